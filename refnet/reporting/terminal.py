@@ -1,0 +1,47 @@
+"""The main blocks of a report as text for a terminal."""
+
+import textwrap
+
+from refnet.reporting.blocks import Claim, Section, Table, Text
+
+WIDTH = 100
+
+
+def section_text(section: Section) -> str:
+    """A section's title, its claims, and the tables and paragraphs that are marked as main."""
+    title = _printable(section.title)
+    pieces = [f"{title}\n{'=' * len(title)}"]
+    for block in section.blocks:
+        if isinstance(block, Table) and block.main:
+            pieces.append(table_text(block))
+        elif isinstance(block, Text) and block.main:
+            pieces.append(_wrap(block.text))
+        elif isinstance(block, Claim):
+            pieces.append(_wrap(f"[{block.verdict}] {block.statement} {block.evidence}", "    "))
+    return "\n\n".join(pieces)
+
+
+def table_text(table: Table) -> str:
+    """A table in aligned columns, with a star before each winner."""
+    rows = [[_printable(text) for text in table.header]]
+    for row in table.cells():
+        rows.append([("*" if c.style == "winner" else "") + _printable(c.text) for c in row])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    lines = [
+        "  ".join(
+            text.ljust(widths[i]) if i < table.labels else text.rjust(widths[i])
+            for i, text in enumerate(row)
+        ).rstrip()
+        for row in rows
+    ]
+    return "\n".join(filter(None, [_wrap(table.caption), *lines, _wrap(table.note)]))
+
+
+def _wrap(text: str, indent: str = "") -> str:
+    return textwrap.fill(_printable(text), WIDTH, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def _printable(text: str) -> str:
+    """A line break or control character in a user's label would garble the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
