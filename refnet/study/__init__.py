@@ -1,0 +1,1 @@
+"""Comparing activations: sweeps, the executors that run them, and their statistics."""
