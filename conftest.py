@@ -1,0 +1,25 @@
+"""Settings that `tests/` and `validation/` share."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "refnet",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("refnet")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder with `mnist/` and `tables/`, which are not ours to distribute."""
+    folder = os.environ.get("REFNET_TEST_DATA")
+    if not folder:
+        pytest.skip("REFNET_TEST_DATA is not set")
+    return Path(folder)
