@@ -1,0 +1,3 @@
+from refnet.cli import main
+
+raise SystemExit(main())
