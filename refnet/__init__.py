@@ -2,6 +2,8 @@
 
 from refnet.network import Network, mlp, qbnn
 from refnet.optimizers import Adam, Momentum
+from refnet.quadrature import quadrature_rule
+from refnet.series import quadrature_series
 from refnet.training import DivergenceError, History, predict, train
 from refnet.version import __version__
 
@@ -15,5 +17,7 @@ __all__ = [
     "mlp",
     "predict",
     "qbnn",
+    "quadrature_rule",
+    "quadrature_series",
     "train",
 ]
