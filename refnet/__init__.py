@@ -1,5 +1,11 @@
 """Activation functions and small networks in plain NumPy, with derivatives written by hand."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from refnet.activations.tabulated import tabulate
+from refnet.barycentric_map import barycentric
+from refnet.data.glass import load_glass
 from refnet.network import Network, mlp, qbnn
 from refnet.optimizers import Adam, Momentum
 from refnet.quadrature import quadrature_rule
@@ -7,17 +13,39 @@ from refnet.series import quadrature_series
 from refnet.training import DivergenceError, History, predict, train
 from refnet.version import __version__
 
+if TYPE_CHECKING:
+    from refnet.plots.barycentric import plot_barycentric
+    from refnet.plots.watcher import Watcher
+
 __all__ = [
     "Adam",
     "DivergenceError",
     "History",
     "Momentum",
     "Network",
+    "Watcher",
     "__version__",
+    "barycentric",
+    "load_glass",
     "mlp",
+    "plot_barycentric",
     "predict",
     "qbnn",
     "quadrature_rule",
     "quadrature_series",
+    "tabulate",
     "train",
 ]
+
+# These modules are slow to import, so each is loaded when its name is first used.
+_LOADED_ON_USE = {"Watcher": "refnet.plots.watcher", "plot_barycentric": "refnet.plots.barycentric"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LOADED_ON_USE:
+        raise AttributeError(f"module 'refnet' has no attribute {name!r}")
+    return getattr(importlib.import_module(_LOADED_ON_USE[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_LOADED_ON_USE]

@@ -93,7 +93,7 @@ def _draw_hulls(ax: Axes, plot: Layout) -> None:
     for column in np.unique(plot.true):
         hull = Polygon(
             convex_hull(plot.points[plot.true == column]),
-            facecolor=to_rgba(color(column), 0.1),
+            facecolor=to_rgba(color(column), min(0.1, 2 / len(plot.classes) ** 2)),  # they add up
             edgecolor=to_rgba(color(column), 0.8),
             linewidth=1,
             zorder=HULLS,
