@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from refnet.activations.tabulated import tabulate
 from refnet.barycentric_map import barycentric
 from refnet.data.glass import load_glass
+from refnet.data.table import Table, read_table
 from refnet.network import Network, mlp, qbnn
 from refnet.optimizers import Adam, Momentum
 from refnet.quadrature import quadrature_rule
@@ -23,6 +24,7 @@ __all__ = [
     "History",
     "Momentum",
     "Network",
+    "Table",
     "Watcher",
     "__version__",
     "barycentric",
@@ -33,6 +35,7 @@ __all__ = [
     "qbnn",
     "quadrature_rule",
     "quadrature_series",
+    "read_table",
     "tabulate",
     "train",
 ]

@@ -1,0 +1,218 @@
+"""Where the column names stand and where the data begins, judged from the top of a file."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from refnet.data.table.cells import counted, folded, is_number, is_word, quoted
+from refnet.data.table.options import Options
+from refnet.data.table.records import Record, comment_mark
+
+
+class Top(NamedTuple):
+    """The header, if there is one, and the first line that can hold data."""
+
+    header: Record | None
+    data_line: int
+
+
+class Sample:
+    """The first rows of a file, and which of their columns hold mostly numbers."""
+
+    def __init__(self, records: list[Record], width: int, options: Options) -> None:
+        self.records, self.width, self.options = records, width, options
+        self.rows = [row for row in records if any(row.cells) and not row.is_comment]
+        self.typical = [
+            row.cells
+            for row in self.rows
+            if len(row.cells) == width and any(map(is_number, row.cells))
+        ]
+        self.numeric = [j for j in range(width) if self._is_numeric(j)]
+        self.ends_empty = not all(cells[-1] for cells in self.typical)
+
+    def _is_numeric(self, column: int) -> bool:
+        cells = [row[column] for row in self.typical]
+        words = sum(is_word(cell, self.options.missing_words) for cell in cells)
+        return sum(map(is_number, cells)) >= max(words, 1)
+
+    def words(self, row: Record) -> list[int]:
+        """The numeric columns in which this row has a word."""
+        missing = self.options.missing_words
+        return [j for j in self.numeric if j < len(row.cells) and is_word(row.cells[j], missing)]
+
+    def numbers(self, row: Record) -> list[int]:
+        """The numeric columns in which this row has a number."""
+        return [j for j in self.numeric if j < len(row.cells) and is_number(row.cells[j])]
+
+    def fits(self, row: Record) -> bool:
+        """Whether the row has a cell for each column, give or take separators at its end."""
+        if len(row.cells) >= self.width:
+            return not any(row.cells[self.width :])
+        return not any(any(cells[len(row.cells) :]) for cells in self.typical)
+
+    def first_full_row(self) -> Record:
+        """The first row that is plainly data; failing that, the first that has a number."""
+        rows = [row for row in self.rows if self.fits(row) and any(map(is_number, row.cells))]
+        if not rows:
+            raise ValueError("it has no rows of numbers")
+        full = (
+            row
+            for row in rows
+            if not self.words(row) and 2 * len(self.numbers(row)) > len(self.numeric)
+        )
+        return next(full, rows[0])
+
+
+def find_top(sample: Sample, wanted: Iterable[str]) -> Top:
+    """Find the header. `wanted` are the names that the user asked for, which point to it."""
+    first = sample.first_full_row()
+    above = [row for row in sample.rows if row.line < first.line]
+    header = None
+    if sample.options.header is not False:
+        header = _row_with_names(sample, first, wanted) or _row_of_words(sample, above)
+    if header is None and sample.options.header:
+        header = next(filter(sample.fits, sample.rows))
+    if header is None:
+        return Top(None, _start_without_header(sample, above, first))
+
+    below = next((row for row in sample.rows if row.line > header.line), None)
+    if below and _is_units(sample, below):
+        return Top(header, below.line + 1)
+    return Top(header, header.line + 1)
+
+
+def _row_with_names(sample: Sample, first: Record, wanted: Iterable[str]) -> Record | None:
+    """The row, or the comment as NumPy writes it, that holds most of the wanted names."""
+    names = {folded(name) for name in wanted if is_word(name)}
+    # A word that also stands in the rows below is a label, not a name.
+    labels = {folded(cell) for row in sample.rows if row.line > first.line for cell in row.cells}
+    candidates = [_uncommented(row, sample) for row in sample.records if row.line <= first.line]
+    found = {
+        row.line: (names - labels if row is first else names) & set(map(folded, row.cells))
+        for row in candidates
+    }
+    named = [_with_row_names(row, sample) for row in candidates if found[row.line]]
+    if fitting := list(filter(sample.fits, named)):
+        best = max(fitting, key=lambda row: (len(found[row.line]), *_merit(row), row.line))
+        return best if _only_table_between(sample, best, first) else None
+    return None
+
+
+def _row_of_words(sample: Sample, above: list[Record]) -> Record | None:
+    """The last row of words above the data, or the one before if the last gives the units."""
+    rows = [_with_row_names(row, sample) for row in above]
+    while rows and sample.fits(rows[-1]) and not _is_wordy(sample, rows[-1]):
+        rows.pop()
+    if not rows or not sample.fits(rows[-1]) or _is_title(sample, rows[-1]):
+        return None
+    last_two = [row for row in rows[-2:] if sample.fits(row) and _is_wordy(sample, row)]
+    return max(last_two, key=_merit)
+
+
+def _merit(row: Record) -> tuple[bool, int]:
+    """Names are all different, unlike units and group titles, and seldom in brackets."""
+    return not row.is_comment, len({cell for cell in row.cells if cell and cell[0] not in "(["})
+
+
+def _is_wordy(sample: Sample, row: Record) -> bool:
+    return len(sample.words(row)) > len(sample.numbers(row))
+
+
+def _is_title(sample: Sample, row: Record) -> bool:
+    """One cell of text, perhaps padded with separators by a spreadsheet."""
+    return _is_lone(row) and sample.width > 1 and is_word(row.cells[0])
+
+
+def _is_lone(row: Record) -> bool:
+    return sum(map(bool, row.cells)) == 1
+
+
+def _is_units(sample: Sample, row: Record) -> bool:
+    words = [row.cells[j] for j in sample.words(row)]
+    if not sample.fits(row) or sample.numbers(row):
+        return False
+    return len(words) > 1 or any(word[0] in "([" for word in words)
+
+
+def _only_table_between(sample: Sample, header: Record, first: Record) -> bool:
+    """False for a line of prose that happens to hold a name and as many words as a row."""
+    between = [row for row in sample.rows if header.line < row.line < first.line]
+    return all(sample.fits(row) or not sample.words(row) for row in between)
+
+
+def _uncommented(row: Record, sample: Sample) -> Record:
+    if not row.is_comment:
+        return row
+    first, *rest = row.cells
+    bare = first.removeprefix(comment_mark(sample.options)).strip()
+    # A mark on its own is the name of a column of row numbers, if it is needed as one.
+    cells = [bare or first, *rest] if bare or len(row.cells) == sample.width else rest
+    return row._replace(cells=cells)
+
+
+def _with_row_names(row: Record, sample: Sample) -> Record:
+    """R's write.table puts a row's number first, and gives that column no header cell."""
+    numbers = [cells[0] for cells in sample.typical]
+    counts = numbers == [str(i + 1) for i in range(len(numbers))] and len(numbers) > 2
+    if counts and len(row.cells) == sample.width - 1 > 1 and not sample.fits(row):
+        return row._replace(cells=["", *row.cells])
+    return row
+
+
+def _start_without_header(sample: Sample, above: list[Record], first: Record) -> int:
+    """The first line of data in a file that seems to have no header, unless that is in doubt."""
+    while above and sample.fits(above[-1]) and not _is_title(sample, above[-1]):
+        *above, first = above
+    if above and not _is_lone(above[-1]):
+        stray = above[-1]
+        raise ValueError(
+            f"line {stray.line} has {counted(len(stray.cells), 'cell')}, but the rows below it "
+            f"have {sample.width}, so it cannot be their header; correct it, or pass it with "
+            f"--skip-rows {stray.line}"
+        )
+    if sample.options.header is None and (doubt := _looks_like_names(sample, first)):
+        raise ValueError(
+            f"line {first.line} could be data or the column names ({doubt}); "
+            "say which with --no-header or --header"
+        )
+    return first.line
+
+
+def _looks_like_names(sample: Sample, row: Record) -> str | None:
+    """Why a first row that is mostly numbers might be a header all the same, if it might."""
+    rest = [cells for cells in sample.typical if cells is not row.cells]
+    if words := sample.words(row):
+        return f"column {words[0] + 1} has {quoted(row.cells[words[0]])} above numbers"
+    for j in sorted(set(range(min(sample.width, len(row.cells)))) - set(sample.numeric)):
+        labels = {cells[j] for cells in rest}
+        if is_word(row.cells[j]) and row.cells[j] not in labels and 5 * len(labels) <= len(rest):
+            return f"{quoted(row.cells[j])} in column {j + 1} is not among the labels below it"
+
+    columns = sample.numbers(row)
+    if len(columns) < 2 or not rest:
+        return None
+    # Among a few columns of whole numbers, a row that counts upward is no rarity.
+    is_common = len(columns) < 4 and all(c[j].isdecimal() for c in rest for j in columns)
+    if _counts_up([row.cells[j] for j in columns]) and not is_common:
+        return "its cells count upward"
+    if len(rest) >= 10 and all(_is_far(row.cells[j], [c[j] for c in rest]) for j in columns):
+        return "each of its numbers is far from those below it"
+    return None
+
+
+def _counts_up(cells: list[str]) -> bool:
+    """0, 1, 2 as pandas names its columns, or 2010, 2015, 2020."""
+    if len(cells) < 3 or not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+        return cells == ["0", "1"]
+    steps = {int(b) - int(a) for a, b in pairwise(cells)}
+    return len(steps) == 1 and min(steps) > 0
+
+
+def _is_far(cell: str, others: list[str]) -> bool:
+    try:
+        value = float(cell)
+        values = [float(other) for other in others if is_number(other)]
+    except ValueError:  # decimal commas
+        return False
+    return bool(values) and abs(value - median(values)) > 3 * (max(values) - min(values))

@@ -1,0 +1,87 @@
+"""`read_columns`: the inputs of a fitted model, found again in a file of new rows."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from refnet.arrays import Array
+from refnet.data.table.cells import counted, listed, quoted
+from refnet.data.table.grid import Grid, naming_the_file, unnamed
+from refnet.data.table.numbers import read_numbers
+from refnet.data.table.options import Options, as_words
+
+
+def read_columns(
+    path: str | os.PathLike[str],
+    names: Sequence[str],
+    *,
+    columns: Sequence[str] = (),
+    target: str | None = None,
+    inputs: Iterable[str | int] | None = None,
+    **options: Any,
+) -> Array:
+    """The named columns as (rows, names), with NaN for what is missing. No data row is dropped.
+
+    Where this file or the one that the model was fitted on has no header, columns go by position.
+    This file must then hold the inputs alone, or all the `columns` of that one, with or without
+    its `target`. Otherwise `inputs` says which columns to take, in the order of `names`.
+    The `options` are those of `read_table`.
+    """
+    chosen = None if inputs is None else as_words(inputs)
+    with naming_the_file(path):
+        grid = Grid(path, Options(**options), wanted=chosen or list(names))
+        if chosen is not None:
+            found = grid.find_all(chosen)
+            if len(found) != len(names):
+                raise ValueError(
+                    f"--inputs names {counted(len(found), 'column')}, "
+                    f"but the model takes {len(names)}: {listed(tuple(names))}"
+                )
+        elif grid.header and not _were_unnamed(columns):
+            found = _by_name(grid, names)
+        else:
+            found = _by_position(grid, names, columns, target)
+        values = read_numbers(grid, found)
+
+    # A row with no value at all keeps its place, unless it is mere padding below the table.
+    empty = [line for line in grid.empty_lines if line < grid.lines[-1]]
+    return np.insert(values, np.searchsorted(grid.lines, empty), np.nan, axis=0)
+
+
+def _were_unnamed(columns: Sequence[str]) -> bool:
+    return bool(columns) and all(name == unnamed(j) for j, name in enumerate(columns))
+
+
+def _by_name(grid: Grid, names: Sequence[str]) -> list[int]:
+    # An exact match comes first, so that a column "X" cannot stand in for both "X" and "x".
+    found = {name: grid.named(name) for name in names}
+    absent = [
+        quoted(name)
+        for name, column in found.items()
+        if column is None or (grid.names[column] != name and grid.names[column] in found)
+    ]
+    if absent:
+        raise ValueError(
+            f"there is no column {listed(absent)} among {listed(grid.names)} ({grid.layout()}); "
+            "if the inputs have other names here, list them with --inputs"
+        )
+    return [column for column in found.values() if column is not None]
+
+
+def _by_position(
+    grid: Grid, names: Sequence[str], columns: Sequence[str], target: str | None
+) -> list[int]:
+    layouts = [
+        list(columns),
+        [name for name in columns if name != target],
+        [name for name in columns if name in names] or list(names),
+    ]
+    for layout in layouts:
+        if len(layout) == len(grid.names) and set(names) <= set(layout):
+            return [layout.index(name) for name in names]
+    raise ValueError(
+        f"it has {counted(len(grid.names), 'column')} ({grid.layout()}), which cannot be matched "
+        f"to the model's inputs, {listed(tuple(names))}; give their numbers here with --inputs"
+    )

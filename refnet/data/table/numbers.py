@@ -1,0 +1,146 @@
+"""A column as numbers, whichever marks it uses for decimals and thousands."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from refnet.arrays import Array
+from refnet.data.table.cells import (
+    GROUP_SEPARATORS,
+    MISSING_NUMBERS,
+    OTHER_MARK,
+    is_number,
+    is_word,
+    number_pattern,
+    quoted,
+)
+from refnet.data.table.grid import Grid
+
+
+def _cell(pattern: str) -> re.Pattern[str]:
+    """A pattern that finds whole cells in a column's text."""
+    return re.compile(f"^(?:{pattern})$", re.MULTILINE)
+
+
+# Each of these is a dict by the mark, "." or ",".
+_READABLE = {mark: _cell(number_pattern(mark)) for mark in ".,"}
+_PROVES_DECIMAL = {  # 0.5 and 1,234,567 prove that the decimal mark is a point
+    mark: _cell(f"(?!(?:{number_pattern(other)})$){number_pattern(mark)}")
+    for mark, other in OTHER_MARK.items()
+}
+_PROVES_GROUPING = {mark: _cell(rf".*\d[{mark}]\d{{3}}[.,]\d+") for mark in ".,"}  # 1,234.5
+_DOUBTFUL = {mark: _cell(rf"[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}") for mark in ".,"}  # 1,234
+_TO_PYTHON = {
+    mark: str.maketrans(f"{mark}−dD", ".-ee", other + GROUP_SEPARATORS)
+    for mark, other in OTHER_MARK.items()
+}
+
+
+def read_numbers(grid: Grid, columns: list[int]) -> Array:
+    """The columns as a (rows, columns) array, with NaN where a value is missing."""
+    values = np.empty((len(grid.lines), len(columns)))
+    if grid.options.decimal:
+        marks = [grid.options.decimal] * len(columns)
+    else:
+        proven = [_proven_mark(grid, column) for column in columns]
+        usual = _usual_mark(grid, filter(None, proven))
+        marks = [_decimal_mark(grid, j, own, usual) for j, own in zip(columns, proven, strict=True)]
+    for place, (column, mark) in enumerate(zip(columns, marks, strict=True)):
+        values[:, place] = _read_column(grid, column, mark)
+    return values
+
+
+def _proven_mark(grid: Grid, column: int) -> str | None:
+    """The decimal mark without which some cell of the column would be no number."""
+    text = grid.text(column)
+    if "." not in text and "," not in text:
+        return None
+    # A search that fails is slow, and only a mark or its use for thousands can prove it.
+    marks = [m for m in ".," if m in text or _PROVES_GROUPING[OTHER_MARK[m]].search(text)]
+    proofs = {mark: proof for mark in marks if (proof := _PROVES_DECIMAL[mark].search(text))}
+    if len(proofs) == 2:
+        earlier, later = sorted(proofs.values(), key=lambda match: match.start())
+        raise ValueError(
+            f"{_place(grid, column, later)}: {quoted(later[0])} has another decimal mark than "
+            f"{quoted(earlier[0])} on line {grid.lines[_row(earlier)]}; correct one of them, "
+            "or leave the column out with --inputs"
+        )
+    return next(iter(proofs), None)
+
+
+def _usual_mark(grid: Grid, proven: Iterable[str]) -> str | None:
+    """The file's decimal mark. Semicolons are what spreadsheets use where it is a comma."""
+    marks = set(proven) or set("" if grid.delimiter == ";" else ".")
+    return marks.pop() if len(marks) == 1 else None
+
+
+def _decimal_mark(grid: Grid, column: int, proven: str | None, usual: str | None) -> str:
+    """The column's decimal mark, unless that leaves a cell such as 1,234 or 1.234 in doubt."""
+    text, decimal = grid.text(column), proven or usual
+    for mark in ".,":
+        if mark not in text or mark == proven or not (doubtful := _DOUBTFUL[mark].search(text)):
+            continue
+        if mark == decimal:
+            # No program writes both 950 and 1.200 with a decimal point.
+            is_settled = not (_cell(r"\d+").search(text) and _cell(r".*[.,]\d\d0").search(text))
+        else:
+            is_settled = bool(_PROVES_GROUPING[mark].search(text))
+        if not is_settled:
+            fraction, whole = doubtful[0].replace(",", "."), doubtful[0].replace(mark, "")
+            flags = ("point", "comma") if mark == "." else ("comma", "point")
+            raise ValueError(
+                f"{_place(grid, column, doubtful)}: {quoted(doubtful[0])} could be {fraction} "
+                f"(--decimal {flags[0]}) or {whole} (--decimal {flags[1]})"
+            )
+    return decimal or "."
+
+
+def _read_column(grid: Grid, column: int, mark: str) -> Array:
+    missing = MISSING_NUMBERS | grid.options.missing_words
+    text = grid.text(column)
+    cells = ["nan" if cell in missing else cell for cell in text.split("\n")]
+    try:
+        if "_" in text or OTHER_MARK[mark] in text:  # float() would take 1_000, and any point
+            raise ValueError
+        plain = cells if mark == "." else [cell.replace(",", ".") for cell in cells]
+        values = np.array(plain, dtype=float)
+    except ValueError:
+        values = np.array([_read_cell(grid, i, column, cell, mark) for i, cell in enumerate(cells)])
+
+    codes = filter(_READABLE[mark].fullmatch, grid.options.missing_words)  # -999 is also -999.0
+    values[np.isin(values, [float(code.translate(_TO_PYTHON[mark])) for code in codes])] = np.nan
+    for row in np.flatnonzero(np.isinf(values))[:1]:
+        raise ValueError(
+            f"{grid.place(row, column)}: {quoted(cells[row])} is not finite; "
+            f"to treat it as missing, pass --missing={quoted(cells[row])}"
+        )
+    return values
+
+
+def _read_cell(grid: Grid, row: int, column: int, cell: str, mark: str) -> float:
+    if _READABLE[mark].fullmatch(cell):
+        return float(cell.translate(_TO_PYTHON[mark]))
+    if cell == "nan" or (is_number(cell) and cell[-1].isalpha()):  # inf, refused with the rest
+        return float(cell)
+    if not is_word(cell):
+        advice = f" with the decimal mark {mark!r}; check --decimal"
+    elif all(is_word(grid.cells(j)[row]) for j in range(min(len(grid.names), 3))):
+        advice = (
+            f"; if the table begins below this line, pass --skip-rows {grid.lines[row]}; "
+            "if it ends above, --skip-footer; to treat the word as a missing value, --missing"
+        )
+    else:
+        advice = (
+            f"; correct it, treat it as missing with --missing={quoted(cell)}, "
+            "or choose other columns with --inputs"
+        )
+    raise ValueError(f"{grid.place(row, column)}: {quoted(cell)} is not a number{advice}")
+
+
+def _row(match: re.Match[str]) -> int:
+    return match.string.count("\n", 0, match.start())
+
+
+def _place(grid: Grid, column: int, match: re.Match[str]) -> str:
+    return grid.place(_row(match), column)

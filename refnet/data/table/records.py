@@ -1,0 +1,99 @@
+"""From a file's bytes to numbered lines, and from those to rows of cells."""
+
+import csv
+import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from refnet.data.table.cells import SPREADSHEET_ERRORS
+from refnet.data.table.options import Options
+
+MAX_BYTES = 500_000_000
+
+_LINE = re.compile(r"(?!\Z)([^\r\n]*)(?:\r\n?|\n)?")
+_RULER = re.compile(r"```\w*|(?=.*(?:---|===))[-=+|:,;\s]+")
+
+Line = tuple[int, str]
+
+
+class Record(NamedTuple):
+    """A row of cells and the line on which it starts. A blank line has no cells."""
+
+    line: int
+    cells: list[str]
+    is_comment: bool = False
+
+
+def read_text(path: str | os.PathLike[str], encoding: str) -> str:
+    """The whole text of a file that is within the size limit."""
+    with Path(path).expanduser().open("rb") as file:
+        size = os.fstat(file.fileno()).st_size  # 0 for a pipe, which must be read to be measured
+        if size > MAX_BYTES or len(data := file.read(size or MAX_BYTES + 1)) > MAX_BYTES:
+            raise ValueError(f"it is over the limit of {MAX_BYTES // 10**6} MB; use fewer rows")
+    advice = "name its encoding with --encoding (cp1252, utf-16, …); save a spreadsheet as CSV"
+    try:
+        text = data.decode(encoding)
+    except LookupError:
+        raise ValueError(f"unknown --encoding {encoding!r}") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"line {line} is not {encoding} text; {advice}") from None
+    if "\0" in text:
+        raise ValueError(f"it holds zero bytes, so it is not {encoding} text; {advice}")
+    return text.removeprefix("\ufeff")
+
+
+def numbered_lines(text: str, skip_rows: int) -> Iterator[Line]:
+    """The lines below the first `skip_rows`, one at a time, numbered as in an editor."""
+    return islice(enumerate((match[1] for match in _LINE.finditer(text)), 1), skip_rows, None)
+
+
+def comment_mark(options: Options) -> str:
+    return "#" if options.comment is None else options.comment
+
+
+def is_comment(line: str, mark: str) -> bool:
+    """Whether a line is a comment, or decoration such as a row of dashes."""
+    line = line.strip()
+    if mark and line.startswith(mark):
+        return not line.startswith(SPREADSHEET_ERRORS)
+    return _RULER.fullmatch(line) is not None
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    """The cells of one line, each with its white space trimmed and collapsed."""
+    return _tidied(next(_reader([line], delimiter)))
+
+
+def read_records(lines: Iterator[Line], delimiter: str, options: Options) -> Iterator[Record]:
+    """Split the lines into cells. A quoted cell may run on over several lines."""
+    mark = comment_mark(options)
+    for number, line in lines:
+        try:
+            if is_comment(line, mark):
+                yield Record(number, split_line(line, delimiter), is_comment=True)
+                continue
+            cells = next(_reader([line], delimiter))
+            if cells and cells[-1].endswith("\n"):
+                # Strictly, or a stray quote would swallow the following rows unnoticed.
+                cells = next(_reader(chain([line], (more for _, more in lines)), delimiter, True))
+        except csv.Error as error:
+            raise ValueError(
+                f"line {number} has a quoted cell that does not end ({error}); "
+                f"close the quote, or pass a title with --skip-rows {number}"
+            ) from None
+        yield Record(number, _tidied(cells))
+
+
+def _reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
+    if delimiter == " ":
+        lines = (" ".join(line.split()) for line in lines)
+    ended = (line + "\n" for line in lines)
+    return csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _tidied(cells: list[str]) -> list[str]:
+    return [" ".join(cell.split()) for cell in cells]
