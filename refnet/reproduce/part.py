@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from refnet.reporting import Block, Verdict
+from refnet.reproduce.protocols import PROTOCOLS
 
 # In the order of the page.
 PARTS = ("bells", "quadrature", "qbnn", "regression", "mnist", "transfer")
-PROTOCOL_NAMES = ("stated", "inferred")
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Settings:
     """The user's choices. Without a `dtype`, each experiment uses the one that suits it."""
 
     seed: int = 0
-    protocols: tuple[str, ...] = PROTOCOL_NAMES
+    protocols: tuple[str, ...] = tuple(PROTOCOLS)
     targets: int = 50
     dtype: str | None = None
     backend: str = "auto"
