@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +11,7 @@ from refnet.arrays import Array, Seed, choice, whole_number
 from refnet.losses import LOSSES
 from refnet.network import Network, parameter_problem
 from refnet.optimizers import Adam, Optimizer
-from refnet.steps import Recipe, optimizer_gradient, stepped
+from refnet.steps import Recipe, Trainer, optimizer_gradient, run_epochs, stepped
 
 BACKENDS = ("auto", "numpy", "numba")
 THETA_UPDATES = ("log", "direct")
@@ -44,14 +43,6 @@ class DivergenceError(ArithmeticError):
         )
 
 
-class Trainer(Protocol):
-    def run(self, epochs: int, orders: Array | None) -> Array:
-        """Update the network and return each epoch's loss; fewer losses if an epoch diverges.
-
-        `orders` has a shuffle of the samples for each epoch, or is None for the full batch.
-        """
-
-
 class ReferenceTrainer:
     """Gradient descent in plain NumPy."""
 
@@ -59,10 +50,10 @@ class ReferenceTrainer:
         self.net, self.x, self.y, self.recipe = net, x, y, recipe
         self.state = recipe.optimizer.init({name: net.params[name] for name in net.trained})
 
-    def step(self, x: Array, y: Array) -> float:
-        """Update the network on one batch. Return the loss before that, or NaN on divergence."""
+    def step(self, batch: Array) -> float:
+        """Take a step on these samples. Return their loss before it, or NaN on divergence."""
         params, log_theta = self.net.params, self.recipe.log_theta
-        loss, grads = self.net.backpropagate(x, y, LOSSES[self.recipe.loss])
+        loss, grads = self.net.backpropagate(self.x[batch], self.y[batch], LOSSES[self.recipe.loss])
         for name in grads:
             grads[name] = optimizer_gradient(name, params[name], grads[name], log_theta)
         updates, self.state = self.recipe.optimizer.update(grads, self.state)
@@ -70,17 +61,8 @@ class ReferenceTrainer:
             params[name][...] = stepped(name, params[name], update, log_theta)
         return math.nan if any(parameter_problem(n, params[n]) for n in updates) else loss
 
-    @np.errstate(all="ignore")  # overflow is reported once, as divergence
     def run(self, epochs: int, orders: Array | None) -> Array:
-        size, losses = self.recipe.batch_size, np.zeros(epochs)
-        for epoch in range(epochs):
-            order = np.arange(len(self.x)) if orders is None else orders[epoch]
-            batches = [order[start : start + size] for start in range(0, len(order), size)]
-            for batch in batches:
-                losses[epoch] += self.step(self.x[batch], self.y[batch]) / len(batches)
-                if not math.isfinite(losses[epoch]):
-                    return losses[:epoch]
-        return losses
+        return run_epochs(self.step, len(self.x), self.recipe.batch_size, epochs, orders)
 
 
 def train(
@@ -134,8 +116,12 @@ def train(
 
 def predict(net: Network, x: ArrayLike, backend: str = "auto") -> Array:
     """`net(x)`, on kernels where there are any: far faster, but exact only relative to the peak."""
-    choice(backend, BACKENDS, "backend")
-    return net(x)
+    if not _use_kernels(backend, net):
+        return net(x)
+    from refnet import kernels
+
+    net.validate()
+    return kernels.predict(net, net.checked_inputs(x))
 
 
 def _checked_recipe(
@@ -169,5 +155,19 @@ def _checked_recipe(
 def _pick_trainer(
     net: Network, x: Array, y: Array, recipe: Recipe, backend: str
 ) -> tuple[Trainer, str]:
-    choice(backend, BACKENDS, "backend")
-    return ReferenceTrainer(net, x, y, recipe), "numpy"
+    if not _use_kernels(backend, net, recipe.optimizer):
+        return ReferenceTrainer(net, x, y, recipe), "numpy"
+    from refnet import kernels
+
+    return kernels.trainer(net, x, y, recipe), "numba"
+
+
+def _use_kernels(backend: str, net: Network, optimizer: Optimizer | None = None) -> bool:
+    if choice(backend, BACKENDS, "backend") == "numpy":
+        return False
+    from refnet import kernels  # only now, because importing Numba takes a while
+
+    obstacle = kernels.obstacle(net, optimizer)
+    if obstacle and backend == "numba":
+        raise ValueError(f"there is no Numba kernel for {obstacle}; use the backend auto or numpy")
+    return obstacle is None

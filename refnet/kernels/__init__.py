@@ -1,0 +1,54 @@
+"""The same mathematics as the reference, written to be fast. Numba is imported only in here.
+
+From the bottom up: `simd` (vectors), `elementary` (exp and log on them), `plain`, `bells` and
+`splines` (the activations), `rows` (those as callable functions), `descent` (the optimisers),
+and three trainers:
+
+- `small`, with `blocks`: a whole run in one call, the samples along the vectors.
+- `wide`, with `panels` and `products`: one large hidden layer, its units along the vectors and over the cores.
+- `layered`: everything else, around BLAS.
+"""
+
+import numpy as np
+
+from refnet.activations import Bell, is_builtin
+from refnet.arrays import Array
+from refnet.kernels.layered import LayeredTrainer, predict
+from refnet.kernels.packing import needs_q
+from refnet.kernels.rows import FORMULAS
+from refnet.kernels.small import SmallTrainer
+from refnet.kernels.wide import WideTrainer
+from refnet.network import Network, unit_parameters
+from refnet.optimizers import Adam, Momentum, Optimizer
+from refnet.steps import Recipe, Trainer
+
+__all__ = ["obstacle", "predict", "trainer"]
+
+
+def obstacle(net: Network, optimizer: Optimizer | None = None) -> str | None:
+    """What there is no kernel for, if anything."""
+    for f in net.activations:
+        if not is_builtin(f) or f.name not in FORMULAS:
+            return f"the activation {f.name}"
+        for name, value in f.params.items():
+            if name not in unit_parameters(f) and np.ndim(value):
+                return f"{f.name} with an array for {name}"
+    if optimizer is not None and type(optimizer) not in (Adam, Momentum):
+        return f"the optimizer {type(optimizer).__name__}"
+    return None
+
+
+def trainer(net: Network, x: Array, y: Array, recipe: Recipe) -> Trainer:
+    """The fastest trainer for a network of this size and shape."""
+    weights = sum(value.size for value in net.params.values())
+    # With this little to multiply in a step, the calls into BLAS would cost more than they save.
+    is_small = weights <= 4096 or weights * max(recipe.batch_size, 32) <= 1_000_000
+    is_one_input = len(net.sizes) == 3 and net.sizes[0] == net.sizes[2] == 1
+    if (is_small or is_one_input) and not isinstance(net.activations[-1], Bell):
+        return SmallTrainer(net, x, y, recipe)
+    # A panel keeps a whole batch in the cache, has no q, and is tuned for many more inputs
+    # than outputs.
+    fits_panels = recipe.batch_size <= 1024 and net.sizes[-1] <= 64 and not needs_q(net, 0)
+    if fits_panels and len(net.sizes) == 3 and net.activations[1].name == "linear":
+        return WideTrainer(net, x, y, recipe)
+    return LayeredTrainer(net, x, y, recipe)

@@ -1,0 +1,65 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Division by zero gives infinity as in NumPy. Kernels allocate nothing, so Numba's reference
+# counting is switched off. There is no `fastmath`, under which NaN would go unseen.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+
+# Numba's cache notices a change to a function's own file only, and would go stale when a helper
+# in another file changes. Putting a hash of all the sources into each name prevents that.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_VERSION = hashlib.sha256(_SOURCES).hexdigest()[:10]
+
+
+def inline(function: Function) -> Function:
+    """Mark a helper of kernels. It becomes part of its caller."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile at the first call from Python. The result runs without the interpreter lock."""
+    return cast(Function, _cached(numba.njit, function, function.__name__, nogil=True))
+
+
+def callback(function: Callable[..., None], name: str, signature: Any) -> Any:
+    """Compile now, into a C function that kernels call by its `address`."""
+    return _cached(lambda **options: numba.cfunc(signature, **options), function, name)
+
+
+def _cached(decorator: Any, function: Callable[..., Any], name: str, **options: Any) -> Any:
+    function.__qualname__ = f"{name}_{_VERSION}"
+    try:
+        return decorator(cache=True, **_OPTIONS, **options)(function)
+    except RuntimeError:  # no cache folder is writable
+        return decorator(**_OPTIONS, **options)(function)
+
+
+@cache
+def _announce_once() -> None:
+    logging.getLogger("refnet").warning("refnet: compiling kernels for this CPU (first use only)")
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Numba reports a compilation only when the cache has missed."""
+
+    def on_start(self, compilation: Any) -> None:
+        if compilation.data["dispatcher"].py_func.__module__.startswith(__package__):
+            _announce_once()
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
