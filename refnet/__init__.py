@@ -7,10 +7,13 @@ from refnet.activations.tabulated import tabulate
 from refnet.barycentric_map import barycentric
 from refnet.data.glass import load_glass
 from refnet.data.table import Table, read_table
+from refnet.model import Model, fit
 from refnet.network import Network, mlp, qbnn
 from refnet.optimizers import Adam, Momentum
 from refnet.quadrature import quadrature_rule
 from refnet.series import quadrature_series
+from refnet.storage import load, save
+from refnet.study.comparison import Comparison, compare
 from refnet.training import DivergenceError, History, predict, train
 from refnet.version import __version__
 
@@ -20,14 +23,19 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Adam",
+    "Comparison",
     "DivergenceError",
     "History",
+    "Model",
     "Momentum",
     "Network",
     "Table",
     "Watcher",
     "__version__",
     "barycentric",
+    "compare",
+    "fit",
+    "load",
     "load_glass",
     "mlp",
     "plot_barycentric",
@@ -36,6 +44,7 @@ __all__ = [
     "quadrature_rule",
     "quadrature_series",
     "read_table",
+    "save",
     "tabulate",
     "train",
 ]

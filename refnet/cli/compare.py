@@ -1,0 +1,73 @@
+"""Find out which activation is best for a table of your own."""
+
+import argparse
+from pathlib import Path
+
+from refnet.cli.model_options import add_network_arguments, network_settings
+from refnet.cli.options import add_workers, parse_activation
+from refnet.cli.table_options import add_table_arguments, read_table_from
+from refnet.model.designs import ARCHITECTURES
+from refnet.study.candidates import DEFAULT_ACTIVATIONS, trainable_names
+from refnet.study.comparison import FOLDS, MAX_ROWS, REPEATS, compare
+from refnet.study.executors import open_executor
+from refnet.study.report import PAGE, RESULTS, check_folder
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_table_arguments(parser)
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("refnet-comparison"),
+        metavar="FOLDER",
+        help=f"where {PAGE} and {RESULTS} go (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--activations",
+        nargs="+",
+        metavar="NAME",
+        help=f"such as mish or b-gelu:theta=0.5, or all (default: {' '.join(DEFAULT_ACTIVATIONS)})",
+    )
+    parser.add_argument(
+        "--architectures",
+        nargs="+",
+        choices=ARCHITECTURES,
+        help="fixed-theta and qbnn are for bells, and qbnn for one input (default: all that apply)",
+    )
+    for flag, default, meaning in (
+        ("--folds", FOLDS, "the parts that the rows are dealt into"),
+        ("--repeats", REPEATS, "how often they are dealt"),
+        ("--max-rows", MAX_ROWS, "a longer table is sampled down to this"),
+    ):
+        parser.add_argument(
+            flag, type=int, default=default, metavar="N", help=f"{meaning} (default: {default})"
+        )
+    add_network_arguments(parser)
+    add_workers(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    names = trainable_names() if args.activations == ["all"] else args.activations
+    activations = names and [parse_activation(name) for name in names]
+    check_folder(args.out)
+    table = read_table_from(args)
+    print(table.summary(), end="\n\n", flush=True)
+    with open_executor(args.workers, args.scheduler) as executor:
+        comparison = compare(
+            table.x,
+            table.y,
+            activations,
+            architectures=args.architectures,
+            folds=args.folds,
+            repeats=args.repeats,
+            max_rows=args.max_rows,
+            executor=executor,
+            progress=True,
+            **network_settings(args, table),
+        )
+    try:
+        print(comparison, flush=True)
+    finally:  # the files are written even if nobody is reading the terminal any more
+        comparison.write(args.out, table.summary())
+    print(f"\nWrote {args.out / PAGE} and {args.out / RESULTS}")
+    return 0

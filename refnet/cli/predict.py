@@ -1,0 +1,83 @@
+"""Apply a model from `refnet fit` to a table, and write its predictions as CSV."""
+
+import argparse
+import csv
+import io
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from refnet.arrays import Array
+from refnet.cli.model_options import check_output
+from refnet.cli.table_options import add_table_arguments, read_columns_from
+from refnet.files import write_atomically
+from refnet.losses import softmax
+from refnet.model import Model
+from refnet.storage import load
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, help="the .npz file that `refnet fit` wrote")
+    add_table_arguments(parser, target=False)
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help="where the CSV goes (default: standard output)"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.out:
+        check_output(args.out, args.model, args.table)
+    model = load(args.model)
+    if not isinstance(model, Model):
+        raise ValueError(
+            f"{args.model} holds a bare network, with no column names to match; "
+            "make a model with `refnet fit`, or use refnet.load in Python"
+        )
+    x = read_columns_from(args, model.inputs, columns=model.columns, target=model.target)
+    complete = ~np.isnan(x).any(axis=1)
+    outputs = np.full((len(x), model.network.sizes[-1]), np.nan)
+    if complete.any():
+        outputs[complete] = model.outputs(x[complete])
+    if args.out:
+        with write_atomically(args.out) as file:
+            text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+            _write(text, model, outputs)
+            text.detach()
+    else:
+        _write(sys.stdout, model, outputs)
+    if blank := np.flatnonzero(~complete).tolist():
+        print(
+            f"refnet: {len(blank):,} of {len(x):,} rows lack an input and have no prediction; "
+            f"the first is row {blank[0] + 1}",
+            file=sys.stderr,
+        )
+    return 0
+
+
+def _write(file: TextIO, model: Model, outputs: Array) -> None:
+    header = ["row", f"predicted {model.target}", *(f"p({c})" for c in model.classes or ())]
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(header)
+    for row, cells in enumerate(_predictions(model, outputs), start=1):
+        writer.writerow([row, *(cells or [""] * (len(header) - 1))])
+
+
+def _predictions(model: Model, outputs: Array) -> Iterator[list[Any] | None]:
+    """The cells of each row: the number, or the label and the probabilities; None for NaN."""
+    labels = [_inert(label) for label in model.classes or ()]
+    for values in softmax(outputs) if labels else outputs:
+        if np.isnan(values[0]):
+            yield None
+        elif labels:
+            yield [labels[values.argmax()], *(f"{p:.6g}" for p in values)]
+        else:
+            yield values.tolist()
+
+
+def _inert(label: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    is_formula = isinstance(label, str) and label.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{label}" if is_formula else label

@@ -1,0 +1,73 @@
+"""The nAI paper's three architectures, built for standardised data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from refnet.activations import Activation, Bell
+from refnet.arrays import choice, whole_number
+from refnet.model.dataset import Dataset
+from refnet.network import Network, mlp, qbnn
+from refnet.quadrature import quadrature_rule
+
+# A plain activation has only the first. In it a bell's θ is trained, and in the second it is not.
+ARCHITECTURES = ("mlp", "fixed-theta", "qbnn")
+HIDDEN = 16
+
+
+@dataclass(frozen=True)
+class Design:
+    """An activation, an architecture, and the number of units in each hidden layer."""
+
+    activation: Activation
+    architecture: str
+    hidden: tuple[int, ...]
+
+    def obstacle(self, inputs: int) -> str | None:
+        """Why this design cannot be trained on so many inputs, if it cannot."""
+        f = self.activation
+        if not f.trainable:
+            return f"{f.name} cannot be trained: its slope is 0, so no gradient passes it"
+        if choice(self.architecture, ARCHITECTURES, "architecture") == "mlp":
+            return None
+        if not isinstance(f, Bell):
+            return f"the architecture {self.architecture} needs a bell, and {f.name} is not one"
+        if self.architecture == "qbnn" and inputs != 1:
+            return f"a QBNN takes one input, not {inputs}"
+        if self.architecture == "qbnn" and (len(self.hidden) != 1 or self.hidden[0] < 2):
+            return "a QBNN has one hidden layer, of at least two units"
+        return None
+
+    def build(self, data: Dataset, seed: int, dtype: str) -> Network:
+        """An untrained network. With one seed, every MLP of these sizes gets the same weights."""
+        if self.architecture == "qbnn":
+            return self._qbnn(data, dtype)
+        layers = range(len(self.hidden))
+        frozen = [f"theta{i}" for i in layers] if self.architecture == "fixed-theta" else []
+        sizes = (len(data.inputs), *self.hidden, data.outputs)
+        rng = np.random.default_rng(seed)
+        net = mlp(sizes, self.activation, frozen=frozen, seed=rng, dtype=dtype)
+        for i in layers:  # with zero biases every unit would bend at the mean of the data
+            net.params[f"b{i}"][:] = rng.uniform(-1, 1, self.hidden[i])
+        net.params[f"W{len(layers)}"][:] = 0  # start at the constant prediction
+        return net
+
+    def _qbnn(self, data: Dataset, dtype: str) -> Network:
+        """Lobatto nodes across the data. The bell's θ counts in mean node spacings."""
+        (count,) = self.hidden
+        low, high = (data.x.min(), data.x.max()) if np.ptp(data.x) else (-1, 1)
+        nodes, _ = quadrature_rule("lobatto", count, interval=(low, high))
+        theta = self.activation.params["theta"] * (high - low) / (count - 1)
+        net = qbnn(nodes, self.activation.with_params(theta=theta), dtype=dtype)
+        net.params["W1"] = np.zeros((count, data.outputs), dtype)
+        net.params["b1"] = np.zeros(data.outputs, dtype)
+        return net
+
+
+def layer_sizes(hidden: int | Sequence[int]) -> tuple[int, ...]:
+    """The units of each hidden layer, from one number or several."""
+    sizes = np.atleast_1d(np.array(hidden, dtype=object))
+    if not len(sizes):
+        raise ValueError("hidden must give the units of at least one layer")
+    return tuple(whole_number(size, "hidden") for size in sizes)

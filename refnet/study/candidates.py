@@ -1,0 +1,70 @@
+"""Which networks a comparison enters, and what they are called."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from refnet.activations import Activation, Bell, activation, activation_names, is_builtin
+from refnet.arrays import choice
+from refnet.model.designs import ARCHITECTURES, Design
+
+DEFAULT_ACTIVATIONS = ("relu", "elu", "gelu", "silu", "tanh", "b-relu", "b-gelu", "b-tanh")
+
+
+def candidates(
+    activations: str | Activation | Sequence[str | Activation] | None,
+    architectures: str | Sequence[str] | None,
+    hidden: tuple[int, ...],
+    inputs: int,
+) -> dict[str, Design]:
+    """Each activation in each architecture that suits it, by name.
+
+    Whatever the caller named must take part, or it is an error. Only defaults are passed over.
+    """
+    functions = [activation(f) for f in _listed(activations, DEFAULT_ACTIVATIONS, "activations")]
+    layouts = _listed(architectures, ARCHITECTURES, "architectures")
+    for layout in layouts:
+        choice(layout, ARCHITECTURES, "architecture")
+    grid = [[Design(f, layout, hidden) for layout in layouts] for f in functions]
+    required = [*grid] if activations is not None else []
+    if architectures is not None:
+        required += [list(column) for column in zip(*grid, strict=True)]
+    for designs in required:
+        if all(design.obstacle(inputs) for design in designs):
+            raise ValueError(designs[-1 if architectures is not None else 0].obstacle(inputs))
+    named: dict[str, Design] = {}
+    for design in (design for row in grid for design in row if not design.obstacle(inputs)):
+        name = activation_label(design.activation)
+        name += "" if design.architecture == "mlp" else f"/{design.architecture}"
+        if named.setdefault(name, design) != design:
+            raise ValueError(f"two different activations are both called {name}; rename one")
+    return named
+
+
+def activation_label(f: Activation) -> str:
+    """The name with each parameter that is not at its default, such as "b-gelu:theta=0.1"."""
+    defaults = activation(f.name).params if is_builtin(f) else {}
+    changed = [
+        f"{name}={' '.join(f'{entry:.12g}' for entry in np.ravel(value))}"
+        for name, value in f.params.items()
+        if not np.array_equal(value, defaults.get(name, 1.0 if name == "theta" else np.nan))
+    ]
+    if isinstance(f, Bell) and f.normalization != "unit":
+        changed.append(f"normalization={f.normalization}")
+    return f"{f.name}:{','.join(changed)}" if changed else f.name
+
+
+def trainable_names() -> list[str]:
+    """Every registered activation and bell that a gradient can pass."""
+    return [name for name in activation_names() if activation(name).trainable]
+
+
+def _listed(given: Any, default: Sequence[str], what: str) -> list[Any]:
+    if given is None:
+        return list(default)
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return [given]
+    if not (items := list(given)):
+        raise ValueError(f"{what} is empty")
+    return items

@@ -1,0 +1,96 @@
+"""The figures of a comparison's page."""
+
+import math
+
+import numpy as np
+
+from refnet.losses import softmax
+from refnet.plots.barycentric import plot_barycentric
+from refnet.plots.comparison import (
+    plot_fitted_curves,
+    plot_gaps,
+    plot_learning_curve,
+    plot_predictions,
+)
+from refnet.plots.style import new_figure
+from refnet.reporting import Figure
+from refnet.study.ranking import leader
+from refnet.study.record import Record
+
+
+def gaps_figure(record: Record) -> Figure:
+    """Each candidate's distance from the leader."""
+    entries = record.ranking
+    gaps, margins = np.array([[entry.gap, entry.gap_margin] for entry in entries]).T
+    # A baseline far behind would squeeze the networks, which are the point, into one dot.
+    is_network = [entry.name in record.designs for entry in entries]
+    reach = 2 * float(np.median((gaps + margins)[is_network]) + gaps[is_network].max()) or math.inf
+    figure, (ax,) = new_figure(size=(7.2, 1.3 + 0.27 * len(entries)))
+    plot_gaps(ax, [e.name for e in entries], gaps, margins, [e.standing for e in entries], reach)
+    ax.set_xlabel(f"test {record.metric} less the leader's")
+    caption = (
+        "The gap to the leader on the same folds, with its 95% interval, widened for multiple "
+        "comparisons. An interval that crosses 0 is a tie."
+    )
+    return Figure.of("gaps", caption, figure)
+
+
+def curves_figure(record: Record) -> Figure | None:
+    """A panel of learning curves for each network that trained."""
+    curves = {e.name: curve for e in record.ranking if (curve := record.learning_curve(e.name))}
+    if not curves:
+        return None
+    columns = min(len(curves), 4)
+    rows = math.ceil(len(curves) / columns)
+    figure, axes = new_figure(
+        rows, columns, size=(max(4.5, 2.1 * columns), 0.8 + 1.7 * rows), sharey=True
+    )
+    for ax, (name, curve) in zip(axes, curves.items(), strict=False):
+        plot_learning_curve(ax, name, **curve)
+    for ax in axes[len(curves) :]:
+        ax.remove()
+    # Overfitting can run far past the level of interest, and an exact fit far below it.
+    best = [curve["holdout_loss"].min() for curve in curves.values()]
+    if 0 < min(best) < 0.01:
+        axes[0].set_yscale("log")
+    else:
+        axes[0].set_ylim(0, min(axes[0].get_ylim()[1], 2.5 * max(best)) or 1)
+    figure.legend(
+        *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False
+    )
+    figure.supxlabel("epoch", fontsize=10)
+    figure.supylabel(
+        "log loss" if record.data.classes else "MSE / variance of the target", fontsize=10
+    )
+    caption = (
+        "The loss at the chosen learning rate, as the median over the folds. Each fold stops at "
+        "the lowest point of its own held-out curve. If that is still falling at the right edge, "
+        "more epochs may change the ranking."
+    )
+    return Figure.of("curves", caption, figure)
+
+
+def fit_figure(record: Record) -> Figure:
+    """The leader's barycentric plot, fitted curves, or predictions against the truth."""
+    data, name = record.data, leader(record.ranking).name
+    unseen = f"Each row as predicted by a {name} network that was not trained on it."
+    if data.classes is not None:
+        figure, (ax,) = new_figure(size=(6.2, 5.6))
+        labels = [data.classes[index] for index in data.y]
+        probabilities = softmax(record.unseen_outputs(name))
+        plot_barycentric(ax, probabilities, labels, targets=(0, 1), classes=data.classes, sigma=0.5)
+        caption = f"{unseen} The surer the network is of a class, the nearer to that corner."
+    elif len(data.inputs) == 1:
+        figure, (ax,) = new_figure(size=(7.2, 4.2))
+        grid = np.linspace(data.x.min(), data.x.max(), 400)
+        curves = [outcome.model.predict(grid) for outcome in record.outcomes[name][: record.folds]]
+        plot_fitted_curves(ax, data.x[:, 0], data.y, grid, curves, (data.inputs[0], data.target))
+        caption = (
+            f"The data, and {name} as fitted on each of {record.folds} training folds. "
+            "Where the curves part, the data do not settle the fit."
+        )
+    else:
+        figure, (ax,) = new_figure(size=(5.6, 5.0))
+        plot_predictions(ax, data.y, record.unseen_outputs(name)[:, 0], data.target)
+        caption = unseen
+    return Figure.of("fit", caption, figure)

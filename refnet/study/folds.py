@@ -1,0 +1,94 @@
+"""Repeated cross-validation: the folds, and one candidate's run on one of them."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from refnet.arrays import Array
+from refnet.losses import cross_entropy
+from refnet.model import Model
+from refnet.model.dataset import Dataset
+from refnet.model.designs import Design
+from refnet.model.scaling import standardized
+from refnet.model.tuning import Schedule, Trial, tune
+from refnet.study.baselines import LINEAR, constant_baseline, linear_baseline
+from refnet.training import DivergenceError
+
+
+@dataclass(frozen=True)
+class Fold:
+    """The rows to test on, and the seed of everything that is trained on the others."""
+
+    test_rows: Array
+    seed: int
+
+
+def make_folds(data: Dataset, folds: int, repeats: int, rng: np.random.Generator) -> list[Fold]:
+    """In each repeat every row is tested once, and each class is spread evenly over the folds."""
+    made = []
+    for _ in range(repeats):
+        order = data.shuffled_rows(rng)
+        made += [Fold(np.sort(order[i::folds]), int(rng.integers(2**63))) for i in range(folds)]
+    return made
+
+
+@dataclass(frozen=True)
+class Task:
+    """One candidate, or a baseline by name, on one fold."""
+
+    candidate: Design | str
+    data: Dataset
+    fold: Fold
+    schedule: Schedule
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a task went. If it `failed`, the model and its scores are the constant baseline's."""
+
+    model: Model
+    score: float
+    accuracy: float | None
+    trial: Trial | None
+    diverged_runs: int
+    failed: bool
+
+
+def run_fold(task: Task) -> Outcome:
+    """Fit on the training rows alone, scaling and search included; then score the test rows."""
+    training, test = task.data.without(task.fold.test_rows)
+    scaled, x_scaling, y_scaling = standardized(training)
+    seed, schedule = task.fold.seed, task.schedule
+    constant = constant_baseline(scaled)
+    net, trial, diverged, failed, backend = constant, None, 0, False, "numpy"
+    if isinstance(task.candidate, Design):
+        try:
+            tuned = tune(task.candidate.build(scaled, seed, schedule.dtype), scaled, schedule, seed)
+            net, trial, diverged, backend = (
+                tuned.network,
+                tuned.trial,
+                tuned.diverged,
+                schedule.backend,
+            )
+        except DivergenceError:
+            diverged, failed = len(schedule.learning_rates), True
+    elif task.candidate == LINEAR:
+        net = linear_baseline(scaled, seed)
+
+    model = Model(net, test.inputs, test.target, x_scaling, y_scaling, test.classes)
+    score, accuracy = scores(model.outputs(test.x, backend), test)
+    if not math.isfinite(score):
+        model, failed = replace(model, network=constant), True
+        score, accuracy = scores(model.outputs(test.x), test)
+    return Outcome(model, score, accuracy, trial, diverged, failed)
+
+
+@np.errstate(all="ignore")
+def scores(outputs: Array, data: Dataset) -> tuple[float, float | None]:
+    """The RMSE and None, or the log loss and the accuracy."""
+    if data.classes is None:
+        return float(
+            np.hypot.reduce(outputs[:, 0] - data.y, initial=0) / math.sqrt(len(data))
+        ), None
+    return cross_entropy(outputs, data.y)[0], float(np.mean(outputs.argmax(axis=1) == data.y))

@@ -1,0 +1,157 @@
+"""A comparison in words and tables: for the terminal, and as a page beside results.json."""
+
+import math
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from refnet.reporting import (
+    Block,
+    Cell,
+    Section,
+    Table,
+    Text,
+    read_results,
+    section_text,
+    write_page,
+    write_results,
+)
+from refnet.study.ranking import Entry, leader
+from refnet.study.record import Record
+
+RESULTS, PAGE = "results.json", "index.html"
+
+
+def as_text(record: Record) -> str:
+    """The ranking, the verdict and the notices."""
+    notices = Text(" ".join(record.notices), main=True)
+    blocks: list[Block] = [notices, _ranking_table(record), *_conclusions(record)]
+    return section_text(Section("ranking", "Ranking", blocks))
+
+
+def check_folder(folder: str | os.PathLike[str]) -> None:
+    """Raise unless `write` can work, and would replace nothing but an earlier comparison."""
+    folder = Path(folder)
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    if not existing.is_dir():
+        raise ValueError(f"cannot write to the folder {folder}: {existing} is a file")
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise ValueError(f"cannot write to the folder {folder}: {error.strerror}") from None
+    if (folder / RESULTS).exists() or (folder / PAGE).exists():
+        try:
+            read_results(folder / RESULTS, "compare")
+        except (ValueError, OSError):
+            raise ValueError(
+                f"{folder} has a {RESULTS} or {PAGE} that is not from a comparison; "
+                "choose another folder"
+            ) from None
+
+
+def write(record: Record, folder: str | os.PathLike[str], description: str) -> None:
+    """Write the numbers first, so that they are safe whatever happens in drawing."""
+    from refnet.study import figures
+
+    check_folder(folder)
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    write_results(Path(folder, RESULTS), "compare", record.results(description))
+    data, curves = record.data, figures.curves_figure(record)
+    about = description.splitlines() or [f"Inputs: {', '.join(data.inputs)}."]
+    ranking: list[Block] = [*_conclusions(record), _ranking_table(record)]
+    sections = [
+        Section("ranking", "Ranking", [*ranking, figures.gaps_figure(record)]),
+        Section("fit", "The leader's fit", [figures.fit_figure(record)]),
+        Section("curves", "Learning curves", [curves or Text("No network trained.")]),
+        Section("data", "Data", [Text(line) for line in (*about, *record.notices)]),
+        Section("method", "Method", [Text(paragraph) for paragraph in _method(record)]),
+    ]
+    count = len(data.inputs)
+    write_page(
+        Path(folder, PAGE),
+        f"Which activation is best for {data.target}?",
+        sections,
+        f"{data.task.capitalize()} on {len(data):,} rows with {count} input{'s' * (count > 1)}.",
+    )
+
+
+def _conclusions(record: Record) -> list[Text]:
+    lines = [record.verdict]
+    if any(entry.diverged_runs or entry.failed_folds for entry in record.ranking):
+        lines.append(
+            "Some training runs diverged, and the search passed over them. A fold that was left "
+            "with no usable network has failed, and counts with the constant baseline's score."
+        )
+    return [Text(line, main=True) for line in lines]
+
+
+def _ranking_table(record: Record) -> Table:
+    best, entries = leader(record.ranking), record.ranking
+    number = _formatter(best.margin or best.score)
+
+    def against_leader(text: Callable[[Entry], str]) -> Callable[[Entry], str]:
+        return lambda entry: "" if entry is best else text(entry)
+
+    columns: dict[str, Callable[[Entry], str]] = {
+        "standing": lambda e: "winner" if e.name == record.winner else e.standing,
+        f"test {record.metric}": lambda e: f"{number(e.score)} ± {number(e.margin)}",
+        "accuracy": lambda e: f"{e.accuracy:.1%}",
+        "gap to leader": against_leader(lambda e: f"{number(e.gap, '+')} ± {number(e.gap_margin)}"),
+        "p": against_leader(lambda e: f"{e.p_value:.3f}" if e.p_value >= 1e-3 else "<0.001"),
+        "diverged": lambda e: (
+            f"{e.diverged_runs} runs, {e.failed_folds} folds failed"
+            if e.failed_folds
+            else f"{e.diverged_runs} runs" * bool(e.diverged_runs)
+        ),
+    }
+    if record.data.classes is None:
+        del columns["accuracy"]
+    if not any(map(columns["diverged"], entries)):
+        del columns["diverged"]
+    rows = [
+        [Cell(e.name, "plain" if e.name in record.designs else "muted")]
+        + [Cell(text(e), "winner" if text(e) == "winner" else "plain") for text in columns.values()]
+        for e in entries
+    ]
+    return Table(
+        f"Means over {record.repeats} × {record.folds} test folds; lower is better",
+        ["candidate", *columns],
+        rows,
+        note="± is a 95% interval that allows for overlapping folds. Gaps and p are paired by "
+        "fold and corrected for multiple comparisons.",
+        labels=2,
+        main=True,
+    )
+
+
+def _formatter(margin: float) -> Callable[..., str]:
+    """Write numbers to the second digit of `margin`, or with an exponent if that would be long."""
+    decimals = max(1 - math.floor(math.log10(margin)), 0) if 0 < margin < math.inf else 2
+
+    def number(value: float, sign: str = "") -> str:
+        is_short = decimals <= 6 and abs(value) < 1e8
+        return format(value, f"{sign}.{decimals}f" if is_short else f"{sign}.2e")
+
+    return number
+
+
+def _method(record: Record) -> list[str]:
+    schedule = record.schedule
+    rates = ", ".join(f"{rate:g}" for rate in schedule.learning_rates)
+    return [
+        f"The rows were dealt into {record.folds} folds in {record.repeats} random ways, with "
+        f"seed {record.seed}. Every candidate met the same folds and seeds. Scaling and all "
+        "choices were made on the training rows alone.",
+        f"Each network has {' and '.join(map(str, record.hidden))} hidden units. It was trained "
+        f"with Adam at the rates {rates}, for up to {schedule.epochs:,} epochs in batches of at "
+        f"most {schedule.batch_size}. {schedule.holdout:.0%} of the training rows were held out to "
+        "pick the rate and the epoch, and that run was then repeated on all the training rows. "
+        "A bell (b-) trains its width θ, unless it is marked fixed-theta. A qbnn has its bells "
+        "at fixed nodes. The linear baseline is ridge or logistic regression.",
+        "The leader is the network with the lowest mean score. It is the winner only if it is "
+        "better than both baselines and every other activation in paired t tests at the 5% level, "
+        "with Nadeau and Bengio's correction for overlapping folds and Bonferroni's for every "
+        "pair that could have been tested. The result holds for networks of this size, trained "
+        "in this way, on rows that are independent of each other.",
+    ]
