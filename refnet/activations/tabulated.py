@@ -22,7 +22,7 @@ def tabulate(
     """A bounded activation as a table of `size` equally spaced entries, constant beyond its ends.
 
     With spacing h, "nearest" is off by at most h/2 · max|f′| and "linear" by h²/8 · max|f″|.
-    The default interval ends where cutting off the tails costs about as much as that.
+    A wider interval cuts off less of the tails but has a larger h; the default balances the two.
     The slope has a table of its own, so it is near f′ rather than the slope of the broken line.
     """
     f = activation(f)
@@ -35,7 +35,7 @@ def tabulate(
     if not is_bounded(f):
         raise ValueError(f"{f.name} is unbounded, so no table can hold it")
     if interval is None:
-        interval = active_interval(f, 0.1 / size ** (2 if interpolation == "linear" else 1))
+        return _best_table(f, size, interpolation)
     if np.shape(interval) != (2,) or not 0 < interval[1] - interval[0] < np.inf:
         raise ValueError(f"interval must be two finite numbers (low, high), not {interval!r}")
     return Tabulated(f, np.linspace(*interval, size), interpolation)
@@ -88,6 +88,20 @@ class Tabulated(Activation):
     __hash__ = Activation.__hash__
 
 
+def _best_table(f: Activation, size: int, interpolation: str) -> Tabulated:
+    """Widen the interval for as long as that lowers the largest error."""
+    least_error = np.inf
+    for tolerance in np.geomspace(0.1, 1e-15, 29):
+        low, high = active_interval(f, tolerance)
+        table = Tabulated(f, np.linspace(low, high, size), interpolation)
+        probes = np.linspace(2 * low - high, 2 * high - low, 10_007)
+        error = np.abs(table(probes) - f(probes)).max()
+        if error >= least_error:
+            break
+        best, least_error = table, error
+    return best
+
+
 def is_bounded(f: Activation) -> bool:
     """Whether f has a finite limit at each end."""
     return bool(np.isfinite(f([-np.inf, np.inf])).all())
@@ -98,9 +112,9 @@ def active_interval(f: Activation, tolerance: float) -> tuple[float, float]:
     left_limit, right_limit = f([-np.inf, np.inf])
     magnitudes = np.geomspace(1e-30, 1e30, 2001)
     x = np.unique([*-magnitudes, 0, *magnitudes, *f.kinks()])
+    allowed = tolerance * np.ptp(f(x))
     for _ in range(3):  # find the scale, then close in on the two ends
         y = f(x)
-        allowed = tolerance * np.ptp(y)
         off_left = np.flatnonzero(np.abs(y - left_limit) > allowed)
         off_right = np.flatnonzero(np.abs(y - right_limit) > allowed)
         if not (off_left.size and off_right.size and off_left[0] and off_right[-1] < len(x) - 1):

@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 
 from refnet.activations import PAPER_BELLS
+from refnet.arrays import choice
 from refnet.cli.options import parse_activation
 
 
@@ -42,6 +43,9 @@ def run(args: argparse.Namespace) -> int:
     curves = {text: parse_activation(text) for text in args.activations or PAPER_BELLS}
     if args.interval and not 0 < args.interval[1] - args.interval[0] < math.inf:
         raise ValueError("--interval needs two finite numbers, the lower one first")
+    for text, f in curves.items():
+        for name in args.wrt:
+            choice(name, ["x", *f.params], f"parameter of {text}")
     panels = ["value", "slope", *["curvature"] * args.second, *args.wrt]
     size = (4.4 * len(panels), 4.4)
 
@@ -54,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     for ax, show in zip(axes, panels, strict=True):
         plot_activations(ax, curves, show, args.interval)
     figure.legend(
-        handles=axes[0].lines, loc="outside lower center", ncols=2 * len(panels), frameon=False
+        handles=axes[0].lines, loc="outside lower center", ncols=2 * len(panels) + 1, frameon=False
     )
 
     if args.out:

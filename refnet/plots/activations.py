@@ -44,8 +44,8 @@ def common_interval(activations: Sequence[Activation]) -> tuple[float, float]:
 def _own_interval(f: Activation) -> tuple[float, float]:
     if not (is_bounded(f) and (f.trainable or len(f.kinks()) > 1)):  # a lone step has no width
         return -4, 4
-    low, high = active_interval(f, 0.01)
-    margin = 0.2 * (high - low)
+    low, high = active_interval(f, 0.05)
+    margin = 0.25 * (high - low)
     return low - margin, high + margin
 
 
