@@ -10,6 +10,7 @@ from refnet.data.table import Table, read_table
 from refnet.model import Model, fit
 from refnet.network import Network, mlp, qbnn
 from refnet.optimizers import Adam, Momentum
+from refnet.projection import solve_qbnn
 from refnet.quadrature import quadrature_rule
 from refnet.series import quadrature_series
 from refnet.storage import load, save
@@ -45,6 +46,7 @@ __all__ = [
     "quadrature_series",
     "read_table",
     "save",
+    "solve_qbnn",
     "tabulate",
     "train",
 ]

@@ -18,7 +18,8 @@ from refnet.activations import Activation, Bell
 from refnet.arrays import Array
 from refnet.network import Network
 
-RIDGES = np.logspace(-12, 0, 25)
+# On the paper's example a ridge of 1e-12 would let weights grow into the thousands.
+RIDGES = np.logspace(-9, 1, 21)
 STARTING_WIDTHS = 8
 MAX_EVALUATIONS = 40
 # The fit expects each ln θ within about this much of its start, and allows ten times as much.
@@ -96,7 +97,8 @@ class LinearFit:
 
         freedom = s**2 / ridges[:, None]
         objectives = np.sum((t - u @ along) ** 2) + np.sum(along**2 / (1 + freedom), axis=1)
-        scores = np.log(objectives + np.finfo(float).tiny) + np.log1p(freedom).sum(axis=1) / len(t)
+        n = max(len(t) - problem.fits_bias, 1)  # the bias uses up one sample
+        scores = np.log(objectives + np.finfo(float).tiny) + np.log1p(freedom).sum(axis=1) / n
         best = np.argmin(scores)
         self.ridge, self.objective, self.score = ridges[best], objectives[best], scores[best]
 

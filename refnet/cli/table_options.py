@@ -11,14 +11,23 @@ from refnet.data.table import Table, read_columns, read_table
 from refnet.data.table.options import DECIMAL_MARKS, DELIMITERS, TASKS, Options
 
 
-def add_table_arguments(parser: argparse.ArgumentParser, target: bool = True) -> None:
-    """Add the path of a table and the flags that say how to read it."""
-    parser.add_argument("table", help="a text file with one row a line, such as a CSV")
+def add_table_arguments(
+    parser: argparse.ArgumentParser, target: bool = True, optional: bool = False
+) -> None:
+    """Add the path of a table and the flags that say how to read it.
+
+    If the table is `optional`, `args.table` is None without one.
+    """
+    parser.add_argument(
+        "table",
+        nargs="?" if optional else None,
+        help="a text file with one row a line, such as a CSV",
+    )
     add = parser.add_argument_group("choosing columns").add_argument
     if target:
         add(
             "--target",
-            required=True,
+            required=not optional,
             metavar="COLUMN",
             help="what to predict: a name, or a number from 1 (-1 is the last)",
         )
@@ -49,6 +58,8 @@ def add_table_arguments(parser: argparse.ArgumentParser, target: bool = True) ->
 
 
 def read_table_from(args: argparse.Namespace) -> Table:
+    if args.target is None:
+        raise ValueError(f"say which column of {args.table} to predict with --target")
     return read_table(args.table, target=args.target, task=args.task, **_keywords(args))
 
 
