@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from refnet.activations import activation
 from refnet.activations.tabulated import tabulate
 from refnet.barycentric_map import barycentric
 from refnet.data.glass import load_glass
@@ -33,6 +34,7 @@ __all__ = [
     "Table",
     "Watcher",
     "__version__",
+    "activation",
     "barycentric",
     "compare",
     "fit",
