@@ -54,7 +54,8 @@ class ReportFolder:
 
     def _read(self) -> tuple[dict[str, Any], dict[str, str]]:
         """What earlier runs left. Files that something else wrote are refused, not replaced."""
-        records, sections = {}, {}
+        records: Any = {}
+        sections = {}
         if self.results.exists():
             records = read_results(self.results, "reproduce").get("parts")
             if not isinstance(records, dict):
