@@ -1,0 +1,182 @@
+"""Bells: B(x) = g(x/θ)/θ, a unit bell g of mass 1 squeezed to width θ.
+
+As θ shrinks, B keeps its mass and gathers it at 0. The nAI paper calls such a family a neural
+network approximate identity.
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from refnet.activations.base import FAR, Activation, ascending
+from refnet.activations.kinds import Asymptotic
+from refnet.activations.parameter import Parameter
+from refnet.arrays import Array, choice
+
+NORMALIZATIONS = ("unit", "printed")
+
+
+class Term(NamedTuple):
+    """weight · σ(u + shift), one term of a bell as the paper writes it."""
+
+    weight: Any
+    shift: Any
+    activation: Activation
+
+
+class Bell(Activation):
+    """B(x) = g(u)/θ at u = x/θ. A subclass supplies the unit bell g; the chain rule is here.
+
+    With `normalization="printed"` the bell is scaled as the paper prints it, to `mass`.
+    """
+
+    theta = Parameter(1.0, positive=True)
+    normalization: str = "unit"
+
+    @abstractmethod
+    def unit_value(self, u: Array) -> Array:
+        """g(u)."""
+
+    @abstractmethod
+    def unit_slope(self, u: Array) -> Array:
+        """g′(u)."""
+
+    @abstractmethod
+    def unit_curvature(self, u: Array) -> Array:
+        """g″(u)."""
+
+    @abstractmethod
+    def unit_parameter_slope(self, name: str, u: Array) -> Array:
+        """∂g/∂p for a parameter p other than θ."""
+
+    @abstractmethod
+    def unit_kinks(self) -> tuple[float, ...]:
+        """The kinks of g. It is called only when every parameter is a single number."""
+
+    @abstractmethod
+    def shifted_terms(self) -> list[Term]:
+        """The terms for which B(x) = Σ weight · σ(x/θ + shift) / θ."""
+
+    @property
+    def mass(self) -> Any:
+        """The factor on the unit bell: 1, unless the normalization is "printed"."""
+        return 1.0
+
+    def unit_stretch(self, u: Array) -> Array:
+        """g + u g′: widening a bell lowers it (g) and moves its flanks outward (u g′)."""
+        return self.unit_value(u) + u * self.unit_slope(u)
+
+    # Each derivative brings one more 1/θ. They are applied in turn, as θ³ alone could overflow.
+
+    def value(self, x: Array) -> Array:
+        return self.mass * self.unit_value(self._u(x)) / self.theta
+
+    def slope(self, x: Array) -> Array:
+        return self.mass * self.unit_slope(self._u(x)) / self.theta / self.theta
+
+    def curvature(self, x: Array) -> Array:
+        return self.mass * self.unit_curvature(self._u(x)) / self.theta / self.theta / self.theta
+
+    def parameter_slope(self, name: str, x: Array) -> Array:
+        if name == "theta":  # ∂/∂θ of g(u)/θ, where ∂u/∂θ = −u/θ
+            return -self.mass * self.unit_stretch(self._u(x)) / self.theta / self.theta
+        return self.mass * self.unit_parameter_slope(name, self._u(x)) / self.theta
+
+    def kinks(self) -> tuple[float, ...]:
+        columns = np.broadcast_arrays(*self.params.values())
+        units = set(zip(*(column.flat for column in columns), strict=True))
+        bells = [self.with_params(**dict(zip(self.params, unit, strict=True))) for unit in units]
+        return ascending(*([one.theta * u for u in one.unit_kinks()] for one in bells))
+
+    def _u(self, x: Array) -> Array:
+        u: Array = x / self.theta
+        if not u.all():  # if x/θ underflowed, keep it on its own side of a kink at 0
+            u = np.where(u == 0, np.sign(x) * np.finfo(np.float64).smallest_subnormal, u)
+        return u
+
+    def _settings(self) -> dict[str, Any]:
+        return {**self.params, "normalization": self.normalization}
+
+    def _set(self, name: str, value: Any) -> None:
+        if name == "normalization":
+            choice(value, NORMALIZATIONS, "normalization")
+        super()._set(name, value)
+
+
+class DifferenceBell(Bell):
+    """The bell of a hinge or a sigmoidal: its finite difference, over that difference's integral.
+
+    These are the paper's equations (3.3) and (3.4), which divide by 2 instead.
+
+    An even bell is evaluated on its left half and mirrored. That makes it exactly even, and turns
+    "from the left" at a kink into "from the side away from the centre".
+    """
+
+    def __init__(self, base: Asymptotic, **params: Any) -> None:
+        self.base = base
+        self.name = f"b-{base.name}"
+        self.trainable = base.trainable
+        if "theta" in base.params:
+            raise ValueError(f"{base.name} has a parameter theta, a name that its bell needs")
+        super().__init__(**params)
+        area = np.abs(self.base.area)
+        if not np.all((area > 1 / FAR**0.5) & (area < FAR**0.5)):
+            ends = "limits" if hasattr(base, "limits") else "end_slopes"
+            raise ValueError(
+                f"{base.name} has no bell: its {ends} must be finite and different, but came out as"
+                f" {getattr(self.base, ends)}; if that is wrong, set {ends} = (low, high) in"
+                f" {type(base).__name__}"
+            )
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {"theta": self.theta, **self.base.params}
+
+    @property
+    def mass(self) -> Any:
+        return self.base.area / 2 if self.normalization == "printed" else 1.0
+
+    def unit_value(self, u: Array) -> Array:
+        return self.base.difference(self._fold(u)) / self.base.area
+
+    def unit_slope(self, u: Array) -> Array:
+        slope = self.base.difference_slope(self._fold(u)) / self.base.area
+        centre = self.base.centre
+        return slope if centre is None else np.sign(centre - u) * slope
+
+    def unit_curvature(self, u: Array) -> Array:
+        return self.base.difference_curvature(self._fold(u)) / self.base.area
+
+    def unit_parameter_slope(self, name: str, u: Array) -> Array:
+        base, u = self.base, np.clip(u, -FAR, FAR)
+        # Mirroring is no help here, as the centre may move with the parameter. To get a kink's
+        # outer side on the right half, step just past it.
+        outward = u > base.centre if base.centre is not None and base.kinks() else False
+
+        def term(x: Array) -> Array:
+            return base.parameter_slope(name, np.where(outward, np.nextafter(x, np.inf), x))
+
+        change = base.apply_stencil(term, u)
+        if self.normalization == "unit":  # the quotient rule, should the area change too
+            change = change - self.unit_value(u) * base.area_slope(name)
+        return change / base.area
+
+    def unit_kinks(self) -> tuple[float, ...]:
+        return ascending([k - shift for k in self.base.kinks() for _, shift in self.base.stencil])
+
+    def shifted_terms(self) -> list[Term]:
+        scale = self.mass / self.base.area
+        return [Term(scale * weight, shift, self.base) for weight, shift in self.base.stencil]
+
+    def _fold(self, u: Array) -> Array:
+        u, centre = np.clip(u, -FAR, FAR), self.base.centre
+        return u if centre is None else centre - np.abs(u - centre)
+
+    def _set(self, name: str, value: Any) -> None:
+        if name in self.base.params:
+            self.base = self.base.with_params(**{name: value})
+        else:
+            super()._set(name, value)

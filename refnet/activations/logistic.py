@@ -1,0 +1,51 @@
+"""The logistic function s(z) = 1 / (1 + e⁻ᶻ), from which most smooth activations are made.
+
+One rule keeps these accurate: exponentiate only numbers that are not positive, and subtract
+nothing from 1. Where a formula wants 1 − s(z), it takes s(−z).
+"""
+
+import numpy as np
+
+from refnet.arrays import Array
+
+
+def logistic(z: Array) -> Array:
+    """s(z). With E = e^(−|z|) it is 1 / (1 + E) on the right and E / (1 + E) on the left."""
+    e = np.exp(-np.abs(z))
+    return np.where(z > 0, 1.0, e) / (1 + e)
+
+
+def logistic_slope(z: Array) -> Array:
+    """s′(z) = s(z)(1 − s(z)), which is 0 once s rounds to 1, at z = 37. It equals E / (1 + E)²."""
+    e = np.exp(-np.abs(z))
+    return e / (1 + e * (2 + e))
+
+
+def logistic_curvature(z: Array) -> Array:
+    """s″(z) = s′(z)(1 − 2s(z)). The bracket cancels near 0, and equals −tanh(z/2)."""
+    return -logistic_slope(z) * np.tanh(z / 2)
+
+
+def window(z: Array, h: Array | float) -> Array:
+    """w(z) = s(z + h) − s(z − h) for h ≥ 0: a smooth window of half-width h.
+
+    The difference cancels for large z or small h. Over a common denominator it is a product,
+    s(h + z) s(h − z) (1 − e^(−2h)), which is also sinh h / (cosh h + cosh z).
+    """
+    return logistic(h + z) * logistic(h - z) * -np.expm1(-2 * h)
+
+
+def window_slope(z: Array, h: Array | float) -> Array:
+    """w′ = w · (ln w)′, since the logarithm turns the product into a sum."""
+    return window(z, h) * _log_window_slope(z, h)
+
+
+def window_curvature(z: Array, h: Array | float) -> Array:
+    """w″ = w · [((ln w)′)² + (ln w)″]."""
+    log_curvature = -logistic_slope(h + z) - logistic_slope(h - z)
+    return window(z, h) * (_log_window_slope(z, h) ** 2 + log_curvature)
+
+
+def _log_window_slope(z: Array, h: Array | float) -> Array:
+    """(ln w)′ = s(−h − z) − s(−h + z), itself a window: of half-width |z|, read at h."""
+    return -np.sign(z) * window(np.asarray(h), np.abs(z))

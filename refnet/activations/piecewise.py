@@ -1,0 +1,111 @@
+"""Sigmoidals made of polynomial pieces: the threshold, the semilinear and the semiquadratic.
+
+They are the distribution functions of a point, a uniform density and a triangular density.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from refnet.activations.base import ascending
+from refnet.activations.kinds import Sigmoidal
+from refnet.activations.parameter import Parameter
+from refnet.arrays import Array
+
+
+class Threshold(Sigmoidal):
+    """σ(x) = 1 for x > 0, else 0. Its slope is 0, so no gradient passes through it."""
+
+    limits = (0.0, 1.0)
+    trainable = False
+
+    def value(self, x: Array) -> Array:
+        return (x > 0).astype(np.float64)
+
+    def slope(self, x: Array) -> Array:
+        return np.zeros_like(x)
+
+    def curvature(self, x: Array) -> Array:
+        return np.zeros_like(x)
+
+    def kinks(self) -> tuple[float, ...]:
+        return (0.0,)
+
+
+class Ramp(Sigmoidal):
+    """A climb from 0 to 1 over [a − Δ, a + Δ], of the form σ(x) = F((x − a)/Δ).
+
+    Whatever F is, the chain rule gives ∂σ/∂a = −σ′ and ∂σ/∂Δ = −σ′ · (x − a)/Δ.
+    """
+
+    a = Parameter(0.0)
+    delta = Parameter(1.0, positive=True)
+
+    def d_a(self, x: Array) -> Array:
+        return -self.slope(x)
+
+    def d_delta(self, x: Array) -> Array:
+        return -self.slope(x) * (self._offset(x) / self.delta)
+
+    def _offset(self, x: Array) -> Array:
+        """x − a, held to [−Δ, Δ]."""
+        return np.clip(x - self.a, -self.delta, self.delta)
+
+    def _climbing(self, x: Array) -> Array:
+        """True on (a − Δ, a + Δ]: each end belongs to the piece on its left."""
+        return (x > self.a - self.delta) & (x <= self.a + self.delta)
+
+
+class Semilinear(Ramp):
+    """σ(x) = (x − a + Δ) / 2Δ on [a − Δ, a + Δ], with 0 before and 1 after."""
+
+    delta = Parameter(2.0, positive=True)
+    limits = (0.0, 1.0)
+
+    @property
+    def centre(self) -> Any:
+        return self.a
+
+    def value(self, x: Array) -> Array:
+        return (self._offset(x) + self.delta) / (2 * self.delta)
+
+    def slope(self, x: Array) -> Array:
+        return np.where(self._climbing(x), 0.5 / self.delta, 0.0)
+
+    def curvature(self, x: Array) -> Array:
+        return np.zeros_like(x)
+
+    def kinks(self) -> tuple[float, ...]:
+        return ascending(self.a - self.delta, self.a + self.delta)
+
+
+class Semiquadratic(Ramp):
+    """Two parabolas that meet at x = a, with 0 before and 1 after.
+
+    With h = 1 − |x − a|/Δ, the height of the triangle relative to its peak, σ is h²/2 left of a
+    and 1 − h²/2 right of it. So σ′ = h/Δ and σ″ = ±1/Δ².
+    """
+
+    delta = Parameter(4.0, positive=True)
+    limits = (0.0, 1.0)
+
+    @property
+    def centre(self) -> Any:
+        return self.a
+
+    def value(self, x: Array) -> Array:
+        corner = self._height(x) ** 2 / 2
+        return np.where(x > self.a, 1 - corner, corner)
+
+    def slope(self, x: Array) -> Array:
+        return self._height(x) / self.delta
+
+    def curvature(self, x: Array) -> Array:
+        bend = np.where(x > self.a, -1.0, 1.0) / self.delta / self.delta
+        return np.where(self._climbing(x), bend, 0.0)
+
+    def kinks(self) -> tuple[float, ...]:
+        return ascending(self.a - self.delta, self.a, self.a + self.delta)
+
+    def _height(self, x: Array) -> Array:
+        return (self.delta - np.abs(self._offset(x))) / self.delta

@@ -1,0 +1,46 @@
+"""The identity and the rectified power."""
+
+import numpy as np
+
+from refnet.activations.base import Activation
+from refnet.activations.parameter import Parameter
+from refnet.arrays import Array
+
+
+class Linear(Activation):
+    """σ(x) = x, for an output layer. It has no bell: every difference of it is constant."""
+
+    def value(self, x: Array) -> Array:
+        return x
+
+    def slope(self, x: Array) -> Array:
+        return np.ones_like(x)
+
+    def curvature(self, x: Array) -> Array:
+        return np.zeros_like(x)
+
+
+class RePU(Activation):
+    """σ(x) = x^q for x > 0, else 0: the rectified power unit. At q = 1 it is ReLU.
+
+    Since x^q = e^(q ln x), its derivative in q is x^q ln x, which tends to 0 with x.
+    """
+
+    q = Parameter(2.0, minimum=1.0)
+
+    def value(self, x: Array) -> Array:
+        return np.maximum(x, 0.0) ** self.q
+
+    def slope(self, x: Array) -> Array:
+        return np.where(x > 0, self.q * np.abs(x) ** (self.q - 1), 0.0)
+
+    def curvature(self, x: Array) -> Array:
+        # Taken whole, x^(q−2) overflows at tiny x, and at q = 1 that would give 0 · ∞.
+        root = np.abs(x) ** (self.q / 2 - 1)
+        return np.where(x > 0, self.q * (self.q - 1) * root * root, 0.0)
+
+    def d_q(self, x: Array) -> Array:
+        return np.where(x > 0, self.value(x) * np.log(np.abs(x)), 0.0)
+
+    def kinks(self) -> tuple[float, ...]:
+        return (0.0,)

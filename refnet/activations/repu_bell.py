@@ -1,0 +1,129 @@
+"""The bell of the rectified power at any real q: the paper's equation (3.2), with m = ⌈q⌉.
+
+    g(u) = (1/m!) Σᵢ (−1)ⁱ C(m+1, i) (u + (m+1)/2 − i)₊^q,    i = 0 … m+1.
+
+This is the (m+1)-th difference of x₊^q. At whole q it is the B-spline Sₘ. At other q it does not
+end at its last knot, and out there the sum is a tiny remainder of huge terms. But a difference
+of order m+1 is a mean of the derivative of that order, weighted by Sₘ, so past the last knot
+
+    g(u) = P(q) ∫ Sₘ(t) (u − t)^(q−m−1) dt,    P(q) = q(q−1)…(q−m) / m!,
+
+where nothing cancels. P(q) is negative for m − 1 < q < m: the bell has a negative tail.
+"""
+
+from functools import cache
+from math import factorial
+
+import numpy as np
+from scipy.special import roots_legendre
+
+from refnet.activations.base import ascending
+from refnet.activations.bells import Bell, Term
+from refnet.activations.parameter import Parameter
+from refnet.activations.powers import RePU
+from refnet.activations.splines import Q_RANGE, knots, power_terms, spline, stencil
+from refnet.arrays import Array
+
+# The integral takes over this far past the last knot, clear of its singularity at t = u.
+_TAIL_MARGIN = 1.0
+_GAUSS_POINTS = 10
+_ORDERS = {"value": 0, "slope": 1, "curvature": 2}
+
+
+class RePUBell(Bell):
+    """The bell of x₊^q, as the paper defines it. Its derivative in q holds m = ⌈q⌉ fixed.
+
+    Only at whole q is it a true bell. In between its mass is 0, and it jumps as q passes an
+    integer. To train q, use `b-spline`.
+    """
+
+    name = "b-repu"
+    q = Parameter(2.0, minimum=Q_RANGE[0], maximum=Q_RANGE[1])
+
+    def unit_value(self, u: Array) -> Array:
+        return self._evaluate_unit("value", u)
+
+    def unit_slope(self, u: Array) -> Array:
+        return self._evaluate_unit("slope", u)
+
+    def unit_curvature(self, u: Array) -> Array:
+        return self._evaluate_unit("curvature", u)
+
+    def unit_stretch(self, u: Array) -> Array:
+        return self._evaluate_unit("stretch", u)
+
+    def unit_parameter_slope(self, name: str, u: Array) -> Array:
+        return self._evaluate_unit("d_q", u)
+
+    def unit_kinks(self) -> tuple[float, ...]:
+        return ascending(knots(int(np.ceil(self.q))))
+
+    def shifted_terms(self) -> list[Term]:
+        return power_terms(np.ceil(self.q), self.q)
+
+    def _evaluate_unit(self, quantity: str, u: Array) -> Array:
+        """Send each point to the form that is accurate there: the spline, the sum or the tail."""
+        degree = np.ceil(self.q)
+        # At whole q the tail is 0, but it starts to grow as soon as q moves.
+        whole = (degree == self.q) & (quantity != "d_q")
+        result = _as_spline(quantity, degree, u) if np.any(whole) else np.zeros_like(u)
+        if np.all(whole):
+            return result
+        q = np.broadcast_to(self.q, u.shape)
+        for m in np.unique(degree).astype(int).tolist():
+            chosen = (degree == m) & ~whole
+            reach = (m + 1) / 2
+            near = chosen & (u > -reach) & (u <= reach + _TAIL_MARGIN)
+            far = chosen & (u > reach + _TAIL_MARGIN) & (u < np.inf)
+            result[near] = _as_sum(quantity, m, q[near], u[near])
+            result[far] = _as_tail(quantity, m, q[far], u[far])
+        return result
+
+
+def _as_spline(quantity: str, degree: Array, u: Array) -> Array:
+    if quantity == "stretch":
+        return spline(degree, u) + np.where(np.isinf(u), 0.0, u) * spline(degree, u, order=1)
+    return spline(degree, u, _ORDERS[quantity])
+
+
+def _as_sum(quantity: str, m: int, q: Array, u: Array) -> Array:
+    """Equation (3.2) as written. Among the knots its terms are of modest size."""
+    if quantity == "stretch":
+        return _as_sum("value", m, q, u) + u * _as_sum("slope", m, q, u)
+    term = getattr(RePU(q=q), quantity)
+    total: Array = sum(float(weight) * term(u + float(shift)) for weight, shift in stencil(m))
+    return total
+
+
+def _as_tail(quantity: str, m: int, q: Array, u: Array) -> Array:
+    """The integral form, differentiated under the integral sign."""
+    p = q - m - 1
+    # P(q) and, by the product rule, P′(q).
+    factor, factor_slope = np.full_like(q, 1 / factorial(m)), np.zeros_like(q)
+    for j in range(m + 1):
+        factor, factor_slope = factor * (q - j), factor_slope * (q - j) + factor
+
+    total = np.zeros_like(u)
+    for t, weight in zip(*_spline_rule(m), strict=True):
+        reach = u - t
+        match quantity:
+            case "value":
+                multiplier = factor
+            case "slope":
+                multiplier = factor * p / reach
+            case "curvature":
+                multiplier = factor * p * (p - 1) / reach / reach
+            case "stretch":  # 1 + pu/(u − t), without its cancellation when p is near −1
+                multiplier = factor * (q - m + p * t / reach)
+            case _:
+                multiplier = factor_slope + factor * np.log(reach)
+        total += weight * multiplier * reach**p
+    return total
+
+
+@cache
+def _spline_rule(m: int) -> tuple[Array, Array]:
+    """Nodes and weights for ∫ Sₘ(t) f(t) dt: a Gauss rule between each pair of knots."""
+    nodes, weights = roots_legendre(_GAUSS_POINTS)
+    t = np.concatenate([knot + (nodes + 1) / 2 for knot in knots(m)[:-1]])
+    return t, np.tile(weights / 2, m + 1) * spline(m, t)

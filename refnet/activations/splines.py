@@ -1,0 +1,144 @@
+"""Centred B-splines, and the bell that blends two of them.
+
+The B-spline of degree k is the bell of the rectified power x₊ᵏ, the paper's equation (3.2):
+
+    Sₖ(u) = (1/k!) Σᵢ (−1)ⁱ C(k+1, i) (u + (k+1)/2 − i)₊ᵏ,    i = 0 … k+1.
+
+It is even, has mass 1, and is 0 for |u| ≥ (k+1)/2. In floating point the sum cancels badly. But
+between knots it is just a polynomial, so we add it up once in exact fractions, and evaluate the
+polynomial that results.
+"""
+
+from fractions import Fraction
+from functools import cache
+from math import comb, factorial
+from typing import Any
+
+import numpy as np
+
+from refnet.activations.base import ascending
+from refnet.activations.bells import Bell, Term
+from refnet.activations.parameter import Parameter
+from refnet.activations.powers import RePU
+from refnet.arrays import Array
+
+Q_RANGE = (1.0, 8.0)
+_TOP_DEGREE = int(Q_RANGE[1])
+
+# Knots are multiples of ½. Piece j of the left half is (−(j+1)/2, −j/2], and the last one lies
+# outside every spline.
+_PIECES = _TOP_DEGREE + 2
+
+
+def stencil(degree: int) -> list[tuple[Fraction, Fraction]]:
+    """The weight and the shift of each term of equation (3.2)."""
+    return [
+        (Fraction((-1) ** i * comb(degree + 1, i), factorial(degree)), Fraction(degree + 1, 2) - i)
+        for i in range(degree + 2)
+    ]
+
+
+def knots(degree: int) -> list[float]:
+    return [float(-shift) for _, shift in stencil(degree)]
+
+
+def power_terms(degree: Any, q: Any, scale: Any = 1.0) -> list[Term]:
+    """Equation (3.2) with power q. Where `degree` is an array, surplus terms have weight 0."""
+    degree = np.asarray(degree, dtype=int)
+    table = np.zeros((_TOP_DEGREE + 1, _TOP_DEGREE + 2, 2))
+    for k in np.unique(degree).tolist():
+        table[k, : k + 2] = stencil(k)
+    return [
+        Term(scale * table[degree, i, 0], table[degree, i, 1], RePU(q=q))
+        for i in range(degree.max() + 2)
+    ]
+
+
+def spline(degree: Any, u: Array, order: int = 0) -> Array:
+    """Sₖ(u) or its derivative of that order, for a degree k or an array of degrees."""
+    values = _evaluate_pieces(_spline_table(order), degree, u)
+    return -np.sign(u) * values if order % 2 else values
+
+
+@cache
+def _exact_coefficients() -> Array:
+    """Entry [p, k, j] is the coefficient of tᵖ in Sₖ on piece j, with t measured from its start."""
+    table = np.zeros((_TOP_DEGREE + 1, _TOP_DEGREE + 1, _PIECES), dtype=object)
+    for k in range(1, _TOP_DEGREE + 1):
+        for weight, shift in stencil(k):
+            for j in range(int(2 * shift)):  # the pieces on which this term is switched on
+                start = shift - Fraction(j + 1, 2)
+                for p in range(k + 1):  # the binomial theorem, for (start + t)ᵏ
+                    table[p, k, j] += weight * comb(k, p) * start ** (k - p)
+    return table
+
+
+@cache
+def _spline_table(order: int) -> Array:
+    table = _exact_coefficients()
+    for _ in range(order):
+        table = np.array([p * table[p] for p in range(1, len(table))])
+    return table.astype(np.float64)
+
+
+@cache
+def _step_table() -> Array:
+    """Sₖ₊₁ − Sₖ. Neighbouring splines are close, so they too are subtracted exactly."""
+    return np.diff(_exact_coefficients(), axis=1).astype(np.float64)
+
+
+def _evaluate_pieces(table: Array, degree: Any, u: Array) -> Array:
+    """The piecewise polynomial table[:, degree] at −|u|, by Horner's rule."""
+    distance = np.fmin(np.abs(u), (_PIECES - 1) / 2)
+    piece = (2 * distance).astype(np.intp)
+    t = (piece + 1) / 2 - distance
+    degree = np.asarray(degree, dtype=np.intp)
+    entry = degree * _PIECES + piece
+    total = np.zeros_like(t)
+    for coefficients in table[degree.max() + 1 :: -1]:
+        total = total * t + coefficients.take(entry)
+    return total
+
+
+class SplineBell(Bell):
+    """g = (1 − t) Sₖ + t Sₖ₊₁, with k = ⌊q⌋ and t = q − k.
+
+    It equals `b-repu` at whole q. In between it still has mass 1, is never negative and moves
+    continuously with q, none of which holds for `b-repu`; so this is the bell to train q on.
+    ∂g/∂q = Sₖ₊₁ − Sₖ, taken from the right at whole q, and from the left at q = 8.
+    """
+
+    name = "b-spline"
+    q = Parameter(2.0, minimum=Q_RANGE[0], maximum=Q_RANGE[1])
+
+    def unit_value(self, u: Array) -> Array:
+        return self._blend(u, order=0)
+
+    def unit_slope(self, u: Array) -> Array:
+        return self._blend(u, order=1)
+
+    def unit_curvature(self, u: Array) -> Array:
+        return self._blend(u, order=2)
+
+    def unit_stretch(self, u: Array) -> Array:
+        return super().unit_stretch(np.clip(u, -_PIECES, _PIECES))
+
+    def unit_parameter_slope(self, name: str, u: Array) -> Array:
+        return _evaluate_pieces(_step_table(), self._split()[0], u)
+
+    def unit_kinks(self) -> tuple[float, ...]:
+        k, _ = self._split()
+        # Both sets, even at whole q: ∂g/∂q always holds both splines.
+        return ascending(knots(int(k)), knots(int(k) + 1))
+
+    def shifted_terms(self) -> list[Term]:
+        k, t = self._split()
+        return power_terms(k, k, 1 - t) + power_terms(k + 1, k + 1, t)
+
+    def _split(self) -> tuple[Any, Any]:
+        k = np.minimum(np.floor(self.q), _TOP_DEGREE - 1)
+        return k, self.q - k
+
+    def _blend(self, u: Array, order: int) -> Array:
+        k, t = self._split()
+        return (1 - t) * spline(k, u, order) + t * spline(k + 1, u, order)
