@@ -11,6 +11,9 @@ from refnet.data.table import Table, read_table
 from refnet.model import Model, fit
 from refnet.network import Network, mlp, qbnn
 from refnet.optimizers import Adam, Momentum
+from refnet.oracle.adapters import check_jax, check_torch
+from refnet.oracle.checking import check
+from refnet.oracle.gradient_check import gradcheck
 from refnet.projection import solve_qbnn
 from refnet.quadrature import quadrature_rule
 from refnet.series import quadrature_series
@@ -36,8 +39,12 @@ __all__ = [
     "__version__",
     "activation",
     "barycentric",
+    "check",
+    "check_jax",
+    "check_torch",
     "compare",
     "fit",
+    "gradcheck",
     "load",
     "load_glass",
     "mlp",

@@ -1,0 +1,121 @@
+"""Judge an implementation of an activation and its derivatives against refnet's own."""
+
+import argparse
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from refnet.cli.options import parse_activation
+from refnet.oracle.adapters import JaxAdapter, TorchAdapter
+from refnet.oracle.checking import check
+from refnet.oracle.formats import FORMATS
+from refnet.oracle.loading import guess_framework, load_function
+from refnet.oracle.probes import DEFAULT_DOMAIN, as_domain
+from refnet.oracle.report import CheckReport
+
+AUTODIFF = ""  # what --grad2 holds when it is given without a function
+
+
+def add_probe_arguments(parser: argparse.ArgumentParser) -> None:
+    """The arguments that decide the probes, which `refnet vectors` shares."""
+    parser.add_argument("activation", help="a name, such as mish or b-gelu:theta=0.1")
+    parser.add_argument(
+        "--dtype", choices=FORMATS, default="float64", help="of the inputs (default: float64)"
+    )
+    parser.add_argument(
+        "--domain",
+        type=_domain,
+        default=DEFAULT_DOMAIN,
+        metavar="BOUND",
+        help="the verdict covers |x| up to BOUND (default: 1e4); or write --domain=LOW,HIGH",
+    )
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_probe_arguments(parser)
+    add = parser.add_argument
+    add("function", nargs="?", help="the value, as MODULE:NAME or FILE.py:NAME")
+    add("--grad", metavar="FUNCTION", help="the slope in NumPy; PyTorch and JAX use autodiff")
+    add(
+        "--grad2",
+        nargs="?",
+        const=AUTODIFF,
+        metavar="FUNCTION",
+        help="the second derivative in NumPy, or without FUNCTION by autodiff",
+    )
+    add(
+        "--param",
+        action="append",
+        default=[],
+        metavar="NAME[=FUNCTION]",
+        help="the derivative in a parameter, likewise; may be repeated",
+    )
+    add("--framework", choices=("numpy", "torch", "jax"), help="default: told from the function")
+    add("--device", default="cpu", help="where PyTorch runs the function (default: cpu)")
+    add("--results", metavar="FILE", help="judge what a program computed from refnet vectors")
+    add("--strict", action="store_true", help="exit with 1 on imprecise as well as on wrong")
+    add("--json", action="store_true", help="print the report as JSON")
+    add("--plot", metavar="FILE", help="draw the error against x to a .png, .svg or .pdf file")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.plot and Path(args.plot).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"--plot {args.plot}: the name must end in .png, .svg or .pdf")
+    with redirect_stdout(sys.stderr):  # what the user's code prints must not spoil the JSON
+        report = _check_file(args) if args.results else _check_functions(args)
+    print(report.to_json() if args.json else report)
+    if args.plot:
+        from refnet.plots.style import save
+
+        save(report.plot().figure, args.plot)  # type: ignore[arg-type]
+    return int(report.verdict == "wrong" or (args.strict and report.verdict == "imprecise"))
+
+
+def _check_file(args: argparse.Namespace) -> CheckReport:
+    from refnet.oracle.vectors import check_results
+
+    if args.function or args.grad or args.grad2 is not None or args.param:
+        raise ValueError("give either functions or --results, not both")
+    f = parse_activation(args.activation)
+    return check_results(f, args.results, FORMATS[args.dtype], as_domain(args.domain))
+
+
+def _check_functions(args: argparse.Namespace) -> CheckReport:
+    params = {name: text for name, _, text in (param.partition("=") for param in args.param)}
+    derivatives = {"grad": args.grad, "grad2": args.grad2}
+    written = [*derivatives.values(), *params.values()]
+    if not args.function and not any(written):
+        raise ValueError("nothing to check: name a function, such as my_file.py:mish, or --results")
+    # Loading comes first, as the file may register the activation.
+    loaded = {text: load_function(text) for text in (args.function, *written) if text}
+    f = parse_activation(args.activation)
+    framework = args.framework or guess_framework(*next(iter(loaded.values())))
+    if framework == "numpy":
+        if AUTODIFF in written:
+            raise ValueError("NumPy has no autodiff: write --grad2 FUNCTION, --param NAME=FUNCTION")
+        named = {"value": args.function, **derivatives}
+        return check(
+            f,
+            **{name: loaded[text][0] for name, text in named.items() if text},
+            param_grads={name: loaded[text][0] for name, text in params.items()},
+            dtype=args.dtype,
+            domain=args.domain,
+        )
+    if any(written):
+        raise ValueError(
+            f"the derivatives of a {framework} function come from autodiff, so name the function"
+            " alone; if it is written in NumPy, pass --framework numpy"
+        )
+    function, form = loaded[args.function][0], FORMATS[args.dtype]
+    is_torch = framework == "torch"
+    adapter = TorchAdapter(function, form, args.device) if is_torch else JaxAdapter(function, form)
+    return adapter.check(f, args.grad2 is not None, params, args.domain)
+
+
+def _domain(text: str) -> tuple[float, float]:
+    try:
+        ends = [float(end) for end in text.split(",")]
+        return as_domain(ends[0] if len(ends) == 1 else ends)
+    except ValueError:
+        message = f"must be a positive bound or LOW,HIGH with LOW < HIGH, not {text!r}"
+        raise argparse.ArgumentTypeError(message) from None

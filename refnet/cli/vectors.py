@@ -1,0 +1,39 @@
+"""Write probes and expected results, to test an activation written in another language."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from refnet.cli.check import add_probe_arguments
+from refnet.cli.options import parse_activation
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_probe_arguments(parser)
+    parser.add_argument(
+        "-o", "--out", metavar="FILE", help="a .csv or .npz file (default: CSV on standard output)"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    import numpy as np
+
+    from refnet.files import write_atomically
+    from refnet.oracle.formats import find_format
+    from refnet.oracle.probes import as_domain
+    from refnet.oracle.vectors import make_vectors, write_csv
+
+    f = parse_activation(args.activation)
+    columns = make_vectors(f, find_format(args.dtype), as_domain(args.domain))
+    if args.out is None:
+        write_csv(sys.stdout.buffer, columns)
+        return 0
+    with write_atomically(args.out) as file:
+        if Path(args.out).suffix.lower() == ".npz":
+            np.savez_compressed(file, **columns)  # type: ignore[arg-type]
+        else:
+            write_csv(file, columns)
+    print(
+        f"wrote {len(columns['x']):,} rows of {', '.join(columns)} to {args.out}", file=sys.stderr
+    )
+    return 0

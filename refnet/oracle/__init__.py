@@ -1,0 +1,1 @@
+"""Judging someone else's derivatives: against a reference (`check`) or by differences."""

@@ -1,0 +1,103 @@
+"""`check`: judging an implementation of an activation against refnet's own."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from refnet.activations import Activation
+from refnet.arrays import Array
+from refnet.oracle.calling import Misbehaviour, call, real_array, require_callable
+from refnet.oracle.formats import Format, find_format
+from refnet.oracle.judging import judge
+from refnet.oracle.probes import DEFAULT_DOMAIN, Domain, as_domain, probes
+from refnet.oracle.quantities import (
+    centre_and_width,
+    label,
+    parameter_quantity,
+    single_activation,
+)
+from refnet.oracle.report import CheckReport, Finding
+
+Function: TypeAlias = Callable[[Array], Any]
+DomainLike: TypeAlias = float | tuple[float, float]
+
+
+def check(
+    activation: str | Activation,
+    *,
+    value: Function | None = None,
+    grad: Function | None = None,
+    grad2: Function | None = None,
+    param_grads: Mapping[str, Function] | None = None,
+    dtype: Any = "float64",
+    domain: DomainLike = DEFAULT_DOMAIN,
+) -> CheckReport:
+    """Judge implementations of an activation's value and derivatives.
+
+    Each is a function from a 1-D array of `dtype` to an array of the same shape. `param_grads`
+    maps a parameter's name to the derivative in it. The verdict covers `domain`, a bound on |x| or
+    a pair (low, high); what happens elsewhere is noted.
+    """
+    f, form = single_activation(activation), find_format(dtype)
+    if form.name == "bfloat16":
+        raise ValueError("NumPy has no bfloat16; use check_torch, check_jax or refnet vectors")
+    if not isinstance(param_grads, Mapping | None):
+        raise ValueError("param_grads must be a dict such as {'theta': function}")
+    given = {"value": value, "grad": grad, "grad2": grad2}
+    functions = {name: function for name, function in given.items() if function is not None}
+    for parameter, function in (param_grads or {}).items():
+        functions[parameter_quantity(f, parameter)] = function
+    return check_functions(f, functions, form, as_domain(domain))
+
+
+def check_functions(
+    f: Activation, functions: Mapping[str, Function], form: Format, domain: Domain
+) -> CheckReport:
+    """Judge a function for each named quantity. They are given arrays of `form.storage`."""
+    if not functions:
+        raise ValueError("nothing to check: pass value, grad, grad2 or param_grads")
+    for quantity, function in functions.items():
+        require_callable(function, quantity)
+    x = probes(f, form, domain)
+    findings = {name: _try(f, name, one, form, domain, x) for name, one in functions.items()}
+    return CheckReport(label(f), form.name, domain, findings)
+
+
+def _try(
+    f: Activation, quantity: str, function: Function, form: Format, domain: Domain, x: Array
+) -> Finding:
+    got, inside, notes = np.empty_like(x), domain.covers(x), []
+    try:
+        got[inside], dtype = _evaluate(f, function, form, x[inside])
+    except Misbehaviour as fault:
+        return Finding("wrong", cause=f"it {fault}")
+    if dtype.kind == "f" and dtype != form.storage:
+        notes.append(f"it returns {dtype} for {form.name} input")
+    # The rest gets its own call, so that a NaN or an exception there cannot spoil the verdict.
+    try:
+        got[~inside], _ = _evaluate(f, function, form, x[~inside])
+    except Misbehaviour as fault:
+        notes.append(f"beyond the domain, at ±inf or at NaN it {fault}")
+        x, got = x[inside], got[inside]
+    finding = judge(f, quantity, form, domain, x, got)
+    return replace(finding, notes=(*notes, *finding.notes))
+
+
+def _evaluate(
+    f: Activation, function: Function, form: Format, x: Array
+) -> tuple[Array, np.dtype[Any]]:
+    """Call `function` in a way that exposes a kernel which mishandles positions.
+
+    The inputs are shuffled and odd in number, and the last is one where nothing is 0 or 1.
+    """
+    order = np.random.default_rng(0).permutation(len(x))
+    centre, width = centre_and_width(f)
+    telling = np.argsort(np.abs(x / 2 - (centre + 0.7 * width) / 2))[0]
+    order = np.r_[order[order != telling], [telling] * (2 - len(x) % 2)]
+    result = real_array(call(function, x[order].astype(form.storage)), order.shape)
+    got = np.empty_like(x)
+    with np.errstate(all="ignore"):
+        got[order] = result
+    return got, result.dtype

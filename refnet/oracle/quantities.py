@@ -1,0 +1,72 @@
+"""The things that can be checked, by name: value, grad, grad2, and grad_P for a parameter P."""
+
+from typing import Any
+
+import numpy as np
+
+from refnet.activations import Activation, Bell, Sigmoidal, activation
+from refnet.arrays import Array
+
+ORDERS = {"value": 0, "grad": 1, "grad2": 2}  # of the derivative in x
+
+
+def single_activation(name: str | Activation) -> Activation:
+    """The activation, which must have one number for each parameter."""
+    f = activation(name)
+    for key, value in f.params.items():
+        if np.ndim(value):
+            raise ValueError(f"{key} is an array; check one value of it at a time")
+    return f
+
+
+def parameter_quantity(f: Activation, parameter: str) -> str:
+    """The name of the derivative in `parameter`."""
+    if parameter not in f.params:
+        has = f"it has {', '.join(f.params)}" if f.params else "it has none"
+        raise ValueError(f"{f.name} has no parameter {parameter!r}; {has}")
+    return f"grad_{parameter}"
+
+
+def quantities_of(f: Activation) -> list[str]:
+    """Every quantity for which `f` has a formula. A user's class may lack some."""
+    known = []
+    for quantity in [*ORDERS, *(parameter_quantity(f, name) for name in f.params)]:
+        try:
+            reference(f, quantity, np.ones(1))
+        except ValueError:
+            continue
+        known.append(quantity)
+    return known
+
+
+def reference(f: Activation, quantity: str, x: Array) -> Array:
+    """refnet's own result, in float64."""
+    try:
+        if quantity in ORDERS:
+            return (f, f.grad, f.grad2)[ORDERS[quantity]](x)
+        return f.grad(x, wrt=quantity.removeprefix("grad_"))
+    except NotImplementedError as error:
+        raise ValueError(f"there is no reference for {quantity}: {error}") from None
+
+
+def label(f: Activation) -> str:
+    """The activation as the command line writes it, such as "b-gelu:theta=0.1"."""
+    settings = ",".join(f"{key}={float(value):.12g}" for key, value in f.params.items())
+    printed = " (as printed)" if isinstance(f, Bell) and f.normalization == "printed" else ""
+    return f"{f.name}:{settings}".rstrip(":") + printed
+
+
+def centre_and_width(f: Activation) -> tuple[float, float]:
+    """Roughly where `f` bends, and over what distance: 0 and 1 for the sigmoid."""
+    if isinstance(f, Bell):
+        base: Any = getattr(f, "base", None)
+        centre, width = centre_and_width(base) if base else (0.0, 1.0)
+        return f.theta * centre, f.theta * max(width, 1.0)
+    centre = float(getattr(f, "centre", None) or 0.0)
+    if isinstance(f, Sigmoidal):
+        offsets = 2.0 ** np.arange(-30, 14, 0.25)
+        steepest = np.abs(f.grad(centre + np.r_[-offsets, offsets])).max()
+        if steepest > 0:
+            # A power of two, so that the last bit of a slope cannot move the probes.
+            return centre, 2.0 ** round(np.log2(abs(f.limits[1] - f.limits[0]) / (4 * steepest)))
+    return centre, 1.0

@@ -1,0 +1,69 @@
+"""How large the terms of a textbook formula are, and so how much rounding it can explain.
+
+1 − tanh² x subtracts two numbers near 1, so it is off by about eps however small the answer is.
+Φ(x) = (1 + erf)/2 is too, and GELU multiplies that error by x. A bell is a sum of shifted
+activations, each with such an error. An error much beyond eps times these sizes is no rounding.
+"""
+
+import numpy as np
+
+from refnet.activations import Activation, Bell, Sigmoidal, is_builtin
+from refnet.arrays import Array
+from refnet.oracle.quantities import ORDERS, centre_and_width, reference
+
+WITHOUT_SUBTRACTION = ("relu", "repu", "linear", "threshold")
+
+
+def term_size(f: Activation, quantity: str, x: Array) -> Array:
+    """The summed sizes of the terms in the textbook formula for `quantity` at `x`."""
+    if isinstance(f, Bell):
+        return _bell_terms(f, quantity, x)
+    result: Array = np.abs(reference(f, quantity, x))
+    name = f.name if is_builtin(f) else ""
+    if name == "repu":  # x^q = exp(q ln x) magnifies the rounding of q and of the logarithm
+        size = result + np.abs(f(x)) * (quantity == "grad_q")
+        result = size * (1 + f.params["q"] * np.abs(np.log(np.where(x > 0, x, 1))) / 4)
+    if name in WITHOUT_SUBTRACTION:
+        return result
+    height, rate = _height_and_rate(f, name, np.abs(x))
+    if quantity in ORDERS:
+        result = result + height * rate ** ORDERS[quantity]
+        return result
+    # A parameter shifts x, scales it or divides the result.
+    parameter = abs(f.params[quantity.removeprefix("grad_")]) or 1.0
+    shifts = name.startswith("semi") or (name == "logexp" and quantity != "grad_c")
+    lever = rate if name.startswith("semi") else 1 + (quantity == "grad_b") / parameter
+    result = result + height * (lever if shifts else (1 + rate * np.abs(x)) / parameter)
+    return result
+
+
+def _height_and_rate(f: Activation, name: str, size: Array) -> tuple[Array | float, float]:
+    """The size of the terms of the value, and the factor that each derivative in x puts on it."""
+    p = f.params
+    if name == "logexp":  # a difference of two softplus values, over 2b
+        return 1 + (1 + abs(p["a"]) + p["c"] * size) / p["b"], p["c"]
+    if name == "semilinear":
+        return 1 + (abs(p["a"]) + size) / p["delta"], 1 / p["delta"]
+    if name == "semiquadratic":
+        return (1 + abs(p["a"]) / p["delta"]) ** 2, 1 / p["delta"]
+    if isinstance(f, Sigmoidal):
+        return float(np.abs(f.limits).max()), 1 / centre_and_width(f)[1]
+    return 1 + size, 1.0
+
+
+def _bell_terms(bell: Bell, quantity: str, x: Array) -> Array:
+    theta, u = bell.theta, x / bell.theta
+    total: Array
+    if quantity == "grad_theta":  # −(g + u g′)/θ²
+        total = (_bell_terms(bell, "value", x) + np.abs(x) * _bell_terms(bell, "grad", x)) / theta
+    elif quantity == "grad_q" and bell.name == "b-spline":  # the difference of two splines
+        halfway = bell.with_params(q=min(np.floor(bell.params["q"]), 7) + 0.5)
+        total = 2 * _bell_terms(halfway, "value", x)
+    else:
+        total = np.zeros_like(x)
+        for weight, shift, base in bell.shifted_terms():
+            # An even bell may be evaluated on either half, so the larger term counts.
+            sizes = [term_size(base, quantity, v + shift) for v in (u, -u)]
+            total = total + np.abs(weight) * np.maximum(*sizes)
+        total = total / theta ** (1 + ORDERS.get(quantity, 0))
+    return total

@@ -1,0 +1,53 @@
+"""The error of an implementation against x."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import SymmetricalLogLocator
+
+from refnet.arrays import Array
+from refnet.plots.style import INK, color, new_figure, plain_text
+
+FLOOR = 0.01  # exact results are drawn here, as a logarithmic axis has no 0
+WRONG_COLOR = color(2)
+
+
+class ErrorSeries(NamedTuple):
+    name: str
+    x: Array
+    units: Array
+    is_wrong: Array
+    bound: float
+
+
+def plot_errors(ax: Axes | None, series: Sequence[ErrorSeries], title: str) -> Axes:
+    """A dot for each probe, a ring around the wrong ones, and a line at each accurate bound."""
+    if ax is None:
+        _, (ax,) = new_figure(size=(7.2, 4.0))
+    largest = max((one.units[np.isfinite(one.units)].max(initial=0) for one in series), default=0)
+    ceiling = min(max(float(largest), 100.0), 1e18) * 3  # NaN and worse are drawn at the top
+    for index, one in enumerate(series):
+        height = np.clip(one.units, FLOOR, ceiling)
+        wrong_label = "wrong" if not any(other.is_wrong.any() for other in series[:index]) else None
+        if one.is_wrong.any():
+            style = {"color": WRONG_COLOR, "zorder": 1.5, "rasterized": True, "label": wrong_label}
+            ax.plot(one.x[one.is_wrong], height[one.is_wrong], "o", markersize=4.5, **style)  # type: ignore[arg-type]
+        shade = color(index + (index >= 2))
+        ax.plot(
+            one.x, height, ".", ms=1.5, color=shade, rasterized=True, label=plain_text(one.name)
+        )
+    for bound in sorted({one.bound for one in series}):
+        ax.axhline(bound, color=INK, linewidth=0.8, linestyle="--", label=f"{bound:g} units")
+    ax.set_xscale("symlog", linthresh=1, linscale=0.7)
+    locator = SymmetricalLogLocator(linthresh=1, base=10)
+    locator.set_params(numticks=13)
+    ax.xaxis.set_major_locator(locator)
+    ax.set(yscale="log", ylim=(FLOOR / 2, ceiling * 3), xlabel="x", ylabel="error in units")
+    ax.set_title(plain_text(title), fontsize=11)
+    if series:
+        legend = ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
+        for line in legend.get_lines():
+            line.set_markersize(8)
+    return ax
