@@ -3,7 +3,16 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from refnet.activations import activation
+from refnet.activations import (
+    Activation,
+    Hinge,
+    Parameter,
+    Sigmoidal,
+    activation,
+    activation_names,
+    bell,
+    register,
+)
 from refnet.activations.tabulated import tabulate
 from refnet.barycentric_map import barycentric
 from refnet.data.glass import load_glass
@@ -20,6 +29,7 @@ from refnet.series import quadrature_series
 from refnet.storage import load, save
 from refnet.study.comparison import Comparison, compare
 from refnet.training import DivergenceError, History, predict, train
+from refnet.unfolding import unfold
 from refnet.version import __version__
 
 if TYPE_CHECKING:
@@ -27,18 +37,24 @@ if TYPE_CHECKING:
     from refnet.plots.watcher import Watcher
 
 __all__ = [
+    "Activation",
     "Adam",
     "Comparison",
     "DivergenceError",
+    "Hinge",
     "History",
     "Model",
     "Momentum",
     "Network",
+    "Parameter",
+    "Sigmoidal",
     "Table",
     "Watcher",
     "__version__",
     "activation",
+    "activation_names",
     "barycentric",
+    "bell",
     "check",
     "check_jax",
     "check_torch",
@@ -54,10 +70,12 @@ __all__ = [
     "quadrature_rule",
     "quadrature_series",
     "read_table",
+    "register",
     "save",
     "solve_qbnn",
     "tabulate",
     "train",
+    "unfold",
 ]
 
 # These modules are slow to import, so each is loaded when its name is first used.

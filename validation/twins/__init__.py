@@ -1,0 +1,1 @@
+"""The papers' formulas written a second time, in other libraries. Nothing here imports refnet."""
