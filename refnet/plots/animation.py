@@ -4,14 +4,19 @@ import base64
 import html
 import io
 from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
+from itertools import combinations
 from pathlib import Path
 from string import Template
 
+import numpy as np
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from PIL import Image  # Pillow comes with Matplotlib, which writes its own images through it
 
-from refnet.plots.style import render
+from refnet.plots.polygon import BACKGROUND, GREY
+from refnet.plots.style import FAINT, INK, PALETTE, render
 
 FRAME_MILLISECONDS = 150
 LAST_FRAME_MILLISECONDS = 2000
@@ -29,7 +34,19 @@ def capture(figure: Figure) -> Image.Image:
     """The figure as it is now, in the 256 colours that a GIF allows."""
     size = figure.canvas.get_width_height()
     picture = Image.frombytes("RGBA", size, render(figure, "rgba", figure.dpi))
-    return picture.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
+    return picture.convert("RGB").quantize(palette=_palette(), dither=Image.Dither.NONE)
+
+
+@cache
+def _palette() -> Image.Image:
+    """Our colours, their tints and their mixtures. A palette per frame would flicker."""
+    inks = to_rgba_array([*PALETTE, INK, GREY, "black"])[:, :3]
+    tints = [1 - share * (1 - ink) for ink in inks for share in np.linspace(0.1, 1, 12)]
+    mixtures = [(a + b) / 2 for a, b in combinations(inks[:-1], 2)]
+    grounds = to_rgba_array(["white", BACKGROUND, FAINT])[:, :3]
+    palette = Image.new("P", (1, 1))
+    palette.putpalette((255 * np.vstack([grounds, tints, mixtures])).round().astype("u1").tobytes())
+    return palette
 
 
 def gif(frames: Sequence[Image.Image]) -> bytes:

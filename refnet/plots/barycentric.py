@@ -117,7 +117,7 @@ def _draw_trails(ax: Axes, starts: Array, plot: Layout) -> None:
 def _draw_samples(ax: Axes, plot: Layout) -> None:
     """Mistakes are what one looks for, so they are larger than the rest and lie on top."""
     wrong = plot.predicted != plot.true
-    small, large = _mark_scale(len(wrong)), _mark_scale(2 * wrong.sum())
+    small, large = _mark_scale(len(wrong)), _mark_scale(6 * wrong.sum())
     for column in np.unique(plot.true):
         members = plot.true == column
         marker, size = class_shape(column)

@@ -14,6 +14,7 @@ from refnet.arrays import Array
 from refnet.barycentric_map import Layout, corners
 from refnet.plots.style import FAINT, INK, MARKERS, color, plain_text
 
+BACKGROUND = "#f7f8fa"
 GREY = "#667085"
 BADGE_RADIUS = 1.13
 LINE_HEIGHT = 13  # points
@@ -33,7 +34,9 @@ def class_shape(column: int) -> tuple[str, float]:
 def draw_polygon(ax: Axes, plot: Layout) -> None:
     """The outline, the borders between the corners' regions, and the name of each corner."""
     vertices = corners(len(plot.classes)).round(12)
-    ax.add_patch(Polygon(vertices, facecolor="#fafbfc", edgecolor="#9aa1ad", linewidth=1, zorder=0))
+    ax.add_patch(
+        Polygon(vertices, facecolor=BACKGROUND, edgecolor="#9aa1ad", linewidth=1, zorder=0)
+    )
     ends = (vertices + np.roll(vertices, 1, axis=0)) / 2
     if len(vertices) == 2:
         ends = np.array([[-0.65, 0], [0.65, 0]])
@@ -42,7 +45,7 @@ def draw_polygon(ax: Axes, plot: Layout) -> None:
     ax.add_collection(LineCollection(spokes, colors=FAINT, linewidths=1, zorder=1))
     for column, vertex in enumerate(vertices):
         _label_corner(ax, plot, column, vertex)
-    ax.set(xlim=(-1.45, 1.45), ylim=(vertices[:, 1].min() - 0.45, 1.4), aspect="equal")
+    ax.set(xlim=(-1.45, 1.45), ylim=(vertices[:, 1].min() - 0.45, 1.52), aspect="equal")
     ax.set_axis_off()
 
 

@@ -38,7 +38,7 @@ class Stage:
         self._trails = trails
         self._plot_options = plot_options
         figure.text(0.5, 0.95, plain_text(title), fontsize=14, color=INK, ha="center")
-        self._polygon = figure.add_axes((0.02, 0.06, 0.6, 0.86))
+        self._polygon = figure.add_axes((0.01, 0.05, 0.6, 0.9))
         self._caption = figure.text(0.67, 0.84, "", fontsize=17, color=INK, weight="bold")
         self._mse = _Curve(figure, (0.67, 0.51, 0.3, 0.24))
         self._accuracy = _Curve(figure, (0.67, 0.12, 0.3, 0.24))

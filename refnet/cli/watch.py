@@ -1,0 +1,145 @@
+"""Train a classifier on Glass or on your table, and watch it learn in a barycentric plot."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from refnet.activations import Sigmoidal, activation
+from refnet.arrays import Array, positive_number, whole_number
+from refnet.barycentric_map import SCALINGS
+from refnet.cli.model_options import check_output
+from refnet.cli.options import add_backend, add_seed, parse_activation
+from refnet.cli.table_options import add_table_arguments, read_table_from
+from refnet.data.glass import CREDIT, GLASS_TYPES, load_glass
+from refnet.network import Network
+from refnet.reproduce import transfer_network as paper
+
+if TYPE_CHECKING:
+    from refnet.model.dataset import Dataset
+    from refnet.plots.watcher import Watcher
+
+FRAMES = 60
+MOST_CLASSES = 30
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_table_arguments(parser, optional=True)
+    parser.add_argument(
+        "--out",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a .gif, or an .html player with a slider; may be repeated (default: open a window)",
+    )
+    training = parser.add_argument_group("training").add_argument
+    training(
+        "--activation",
+        default="sigmoid",
+        help="such as logexp or semiquadratic:delta=1 (default: sigmoid); "
+        "the output layer has it too if it is sigmoidal, and otherwise a sigmoid",
+    )
+    training("--hidden", type=int, default=paper.HIDDEN, help="hidden units (default: %(default)s)")
+    training("--epochs", type=int, default=paper.EPOCHS, help="(default: %(default)s)")
+    training(
+        "--learning-rate",
+        type=float,
+        default=paper.RATE,
+        metavar="RATE",
+        help="for half the squared error of one sample (default: %(default)s)",
+    )
+    training("--momentum", type=float, default=paper.MOMENTUM, help="(default: %(default)s)")
+    picture = parser.add_argument_group("the picture").add_argument
+    picture(
+        "--every", type=int, metavar="K", help="epochs a frame (default: few at first, then more)"
+    )
+    picture("--sigma", type=float, default=0.35, help="smaller is sharper (default: %(default)s)")
+    picture("--scaling", choices=SCALINGS, default="fixed", help="of sigma (default: fixed)")
+    picture("--hulls", action="store_true", help="outline each class")
+    picture("--no-trails", action="store_true", help="leave out the dots' trails")
+    add_seed(parser)
+    add_backend(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from refnet.model.scaling import Scaling
+    from refnet.plots import animation, window
+    from refnet.plots.watcher import Watcher
+
+    hidden = parse_activation(args.activation)
+    output = hidden if isinstance(hidden, Sigmoidal) else activation("sigmoid")
+    whole_number(args.hidden, "--hidden")
+    whole_number(args.epochs, "--epochs")
+    if args.every is not None:
+        whole_number(args.every, "--every")
+    positive_number(args.learning_rate, "--learning-rate")
+    for path in args.out:
+        animation.animation_format(path)
+        check_output(path, *filter(None, [args.table]))
+    if not args.out:
+        window.require_display("save the animation with --out training.gif or --out training.html")
+
+    data, source = _read(args)
+    x, rng = Scaling.of(data.x).apply(data.x), np.random.default_rng(args.seed)
+    net = paper.paper_network((x.shape[1], args.hidden, data.outputs), hidden, output, rng)
+    names = data.classes or ()
+    watcher = Watcher(
+        x, [names[column] for column in data.y], classes=names, live=not args.out,
+        title=f"{source}: a {'-'.join(map(str, net.sizes))} network, {args.activation}",
+        sigma=args.sigma, scaling=args.scaling, hulls=args.hulls, trails=not args.no_trails,
+        backend=args.backend,
+    )  # fmt: skip
+    _train(net, x, watcher, rng, args)
+    print(watcher.snapshots[-1].caption, "on the training rows")
+    if args.out:
+        watcher.save(*args.out)
+        print("wrote", *args.out)
+    else:
+        window.wait_until_closed()
+    return 0
+
+
+def _read(args: argparse.Namespace) -> tuple["Dataset", str]:
+    """The rows to train on, and their name."""
+    from refnet.model.dataset import make_dataset
+
+    if args.table is None:
+        if args.target is not None:
+            raise ValueError("--target needs a table: refnet watch data.csv --target NAME")
+        print(CREDIT)
+        glass = make_dataset(*load_glass(), "classification")
+        return replace(glass, classes=tuple(GLASS_TYPES.values())), "Glass"
+    if args.task == "regression":
+        raise ValueError("watch shows classes, so it cannot do --task regression")
+    table = read_table_from(args)
+    print(table.summary())
+    data = make_dataset(table.x, table.y, "classification", table.inputs, table.target)
+    if data.outputs > MOST_CLASSES:
+        raise ValueError(
+            f"the target {table.target!r} has {data.outputs} different values, but watch needs "
+            f"classes, and at most {MOST_CLASSES}; choose another column with --target"
+        )
+    return data, Path(args.table).name
+
+
+def _train(
+    net: Network, x: Array, watcher: "Watcher", rng: np.random.Generator, args: argparse.Namespace
+) -> None:
+    from tqdm import tqdm
+
+    # Most happens in the first epochs, so by default the frames start close together.
+    shown = {0, *np.geomspace(1, args.epochs, FRAMES).round()}
+    with tqdm(total=args.epochs, desc="training", unit="epoch", leave=False, disable=None) as bar:
+
+        def watch(epoch: int, net: Network) -> bool:
+            bar.update(epoch - bar.n)
+            return (args.every is not None or epoch in shown) and watcher(epoch, net)
+
+        watch(0, net)
+        paper.train_online(
+            net, x, watcher.y, args.learning_rate, args.momentum, epochs=args.epochs,
+            callback=watch, every=args.every or 1, seed=rng, backend=args.backend,
+        )  # fmt: skip
