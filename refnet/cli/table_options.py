@@ -2,8 +2,10 @@
 
 import argparse
 import csv
+import sys
 from collections.abc import Sequence
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from refnet.arrays import Array
@@ -70,7 +72,10 @@ def read_columns_from(
     columns: Sequence[str] = (),
     target: str | None = None,
 ) -> Array:
-    return read_columns(args.table, names, columns=columns, target=target, **_keywords(args))
+    notify = partial(print, file=sys.stderr)  # predictions may be going to stdout
+    return read_columns(
+        args.table, names, columns=columns, target=target, notify=notify, **_keywords(args)
+    )
 
 
 def _keywords(args: argparse.Namespace) -> dict[str, Any]:

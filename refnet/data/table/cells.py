@@ -33,8 +33,8 @@ def is_word(cell: str, also_missing: frozenset[str] = frozenset()) -> bool:
 
 
 def folded(name: str) -> str:
-    """A name without the differences that nobody means: letter case and composed accents."""
-    return unicodedata.normalize("NFKC", name).casefold()
+    """A name without the differences that nobody means, such as letter case."""
+    return unicodedata.normalize("NFKC", name).casefold().replace("_", " ").rstrip(".")
 
 
 def quoted(cell: str) -> str:

@@ -67,7 +67,7 @@ class Grid:
 
         self.lines = array("q")  # of the rows
         self.empty_lines: list[int] = []  # rows of bare separators, which a prediction must keep
-        self.skipped: dict[str, list[int]] = {}  # lines, by the reason
+        self._skipped: dict[str, list[int]] = {}  # lines, by the reason
         self._blocks: list[list[str]] = [[] for _ in range(width)]
         self._fill(self._rows(records(), data_line))
         if not self.lines:
@@ -92,6 +92,13 @@ class Grid:
         header = f"names on line {self.header.line}" if self.header else "no header"
         return f"separated by {separator}s, {header}"
 
+    def notices(self) -> list[str]:
+        """A sentence for each kind of line that was passed over."""
+        return [
+            f"Left out line{'s' * (len(lines) > 1)} {listed([*map(str, lines)], most=5)}: {reason}"
+            for reason, lines in self._skipped.items()
+        ]
+
     def named(self, name: str) -> int | None:
         """The column with this name, in another letter case if none has it exactly."""
         name = " ".join(name.split())
@@ -113,10 +120,10 @@ class Grid:
         width = len(self.names)
         if re.fullmatch(r"-?\d+", name) and 1 <= abs(int(name)) <= width:
             return int(name) - 1 if int(name) > 0 else width + int(name)
-        known = f"line {self.header.line} names {listed(self.names)}" if self.header else ""
+        known = f"among {listed(self.names)}" if self.header else "(see --header, --delimiter)"
         raise ValueError(
-            f"there is no column {quoted(name)}: {known or 'no header was found'}; "
-            f"{flag} also takes a number from 1 to {width}"
+            f"there is no column {quoted(name)} {known}; the file was read as {self.layout()}, "
+            f"and {flag} takes a name or a number from 1 to {width}"
         )
 
     def find_all(self, names: Iterable[str]) -> list[int]:
@@ -146,7 +153,8 @@ class Grid:
                     self._check_comment(row)
                 self._skip(row, "comment")
             elif not any(row.cells):
-                if row.line >= data_line and len(row.cells) >= (self._sample.width > 1):
+                has_separators = len(row.cells) > 1
+                if row.line >= data_line and (has_separators or self._sample.width == 1):
                     self.empty_lines.append(row.line)
             elif row.line < data_line:
                 self._skip(row, "units" if 0 < header_line < row.line else "title")
@@ -207,7 +215,7 @@ class Grid:
             )
 
     def _skip(self, row: Record, reason: str) -> None:
-        self.skipped.setdefault(reason, []).append(row.line)
+        self._skipped.setdefault(reason, []).append(row.line)
 
 
 def _top_lines(text: str, options: Options) -> list[Line]:

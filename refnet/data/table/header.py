@@ -1,5 +1,6 @@
 """Where the column names stand and where the data begins, judged from the top of a file."""
 
+import re
 from collections.abc import Iterable
 from itertools import pairwise
 from statistics import median
@@ -8,6 +9,8 @@ from typing import NamedTuple
 from refnet.data.table.cells import counted, folded, is_number, is_word, quoted
 from refnet.data.table.options import Options
 from refnet.data.table.records import Record, comment_mark
+
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 class Top(NamedTuple):
@@ -129,10 +132,11 @@ def _is_lone(row: Record) -> bool:
 
 
 def _is_units(sample: Sample, row: Record) -> bool:
+    """Such as "s, m/s", "kg, -" or "(mm)". One bare word is more likely a mistake in the data."""
     words = [row.cells[j] for j in sample.words(row)]
-    if not sample.fits(row) or sample.numbers(row):
+    if not words or not sample.fits(row) or sample.numbers(row):
         return False
-    return len(words) > 1 or any(word[0] in "([" for word in words)
+    return len(words) > 1 or "-" in row.cells or words[0][0] in "(["
 
 
 def _only_table_between(sample: Sample, header: Record, first: Record) -> bool:
@@ -192,17 +196,20 @@ def _looks_like_names(sample: Sample, row: Record) -> str | None:
     columns = sample.numbers(row)
     if len(columns) < 2 or not rest:
         return None
-    # Among a few columns of whole numbers, a row that counts upward is no rarity.
-    is_common = len(columns) < 4 and all(c[j].isdecimal() for c in rest for j in columns)
-    if _counts_up([row.cells[j] for j in columns]) and not is_common:
+    numbers, below = [row.cells[j] for j in columns], [c[j] for c in rest for j in columns]
+    # Among a few columns of whole numbers, a full row that counts upward is no rarity.
+    is_common = len(columns) < 4 and all(row.cells) and all(map(str.isdecimal, below))
+    if _counts_up(numbers) and not is_common:
         return "its cells count upward"
+    if all(map(_YEAR.fullmatch, numbers)) and not any(map(_YEAR.fullmatch, below[: len(columns)])):
+        return "its numbers look like years"
     if len(rest) >= 10 and all(_is_far(row.cells[j], [c[j] for c in rest]) for j in columns):
         return "each of its numbers is far from those below it"
     return None
 
 
 def _counts_up(cells: list[str]) -> bool:
-    """0, 1, 2 as pandas names its columns, or 2010, 2015, 2020."""
+    """0, 1, 2 as pandas names its columns, or wavelengths such as 400, 410, 420."""
     if len(cells) < 3 or not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
         return cells == ["0", "1"]
     steps = {int(b) - int(a) for a, b in pairwise(cells)}

@@ -1,7 +1,7 @@
 """`read_columns`: the inputs of a fitted model, found again in a file of new rows."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ def read_columns(
     columns: Sequence[str] = (),
     target: str | None = None,
     inputs: Iterable[str | int] | None = None,
+    notify: Callable[[str], None] | None = None,
     **options: Any,
 ) -> Array:
     """The named columns as (rows, names), with NaN for what is missing. No data row is dropped.
@@ -27,11 +28,12 @@ def read_columns(
     Where this file or the one that the model was fitted on has no header, columns go by position.
     This file must then hold the inputs alone, or all the `columns` of that one, with or without
     its `target`. Otherwise `inputs` says which columns to take, in the order of `names`.
-    The `options` are those of `read_table`.
+    `notify` is told of lines that were passed over. The `options` are those of `read_table`.
     """
     chosen = None if inputs is None else as_words(inputs)
     with naming_the_file(path):
         grid = Grid(path, Options(**options), wanted=chosen or list(names))
+        notices = grid.notices()
         if chosen is not None:
             found = grid.find_all(chosen)
             if len(found) != len(names):
@@ -43,7 +45,12 @@ def read_columns(
             found = _by_name(grid, names)
         else:
             found = _by_position(grid, names, columns, target)
+            numbers = listed([str(column + 1) for column in found])
+            notices.append(f"Took the inputs by position, from columns {numbers}")
         values = read_numbers(grid, found)
+    if notify:
+        for notice in notices:
+            notify(notice)
 
     # A row with no value at all keeps its place, unless it is mere padding below the table.
     empty = [line for line in grid.empty_lines if line < grid.lines[-1]]

@@ -29,7 +29,7 @@ _PROVES_DECIMAL = {  # 0.5 and 1,234,567 prove that the decimal mark is a point
     mark: _cell(f"(?!(?:{number_pattern(other)})$){number_pattern(mark)}")
     for mark, other in OTHER_MARK.items()
 }
-_PROVES_GROUPING = {mark: _cell(rf".*\d[{mark}]\d{{3}}[.,]\d+") for mark in ".,"}  # 1,234.5
+_PROVES_GROUPING = {mark: re.compile(rf"[{mark}]\d{{3}}[.,]\d") for mark in ".,"}  # 1,234.5
 _DOUBTFUL = {mark: _cell(rf"[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}") for mark in ".,"}  # 1,234
 _TO_PYTHON = {
     mark: str.maketrans(f"{mark}−dD", ".-ee", other + GROUP_SEPARATORS)
@@ -54,8 +54,6 @@ def read_numbers(grid: Grid, columns: list[int]) -> Array:
 def _proven_mark(grid: Grid, column: int) -> str | None:
     """The decimal mark without which some cell of the column would be no number."""
     text = grid.text(column)
-    if "." not in text and "," not in text:
-        return None
     # A search that fails is slow, and only a mark or its use for thousands can prove it.
     marks = [m for m in ".," if m in text or _PROVES_GROUPING[OTHER_MARK[m]].search(text)]
     proofs = {mark: proof for mark in marks if (proof := _PROVES_DECIMAL[mark].search(text))}
@@ -123,19 +121,21 @@ def _read_cell(grid: Grid, row: int, column: int, cell: str, mark: str) -> float
         return float(cell.translate(_TO_PYTHON[mark]))
     if cell == "nan" or (is_number(cell) and cell[-1].isalpha()):  # inf, refused with the rest
         return float(cell)
+    problem = f"{grid.place(row, column)}: {quoted(cell)} is not a number"
     if not is_word(cell):
-        advice = f" with the decimal mark {mark!r}; check --decimal"
-    elif all(is_word(grid.cells(j)[row]) for j in range(min(len(grid.names), 3))):
-        advice = (
-            f"; if the table begins below this line, pass --skip-rows {grid.lines[row]}; "
-            "if it ends above, --skip-footer; to treat the word as a missing value, --missing"
-        )
-    else:
-        advice = (
-            f"; correct it, treat it as missing with --missing={quoted(cell)}, "
-            "or choose other columns with --inputs"
-        )
-    raise ValueError(f"{grid.place(row, column)}: {quoted(cell)} is not a number{advice}")
+        raise ValueError(f"{problem} with the decimal mark {mark!r}; check --decimal")
+    raise ValueError(f"{problem}; {ways_out(grid, row, cell)}, or leave the column out of --inputs")
+
+
+def ways_out(grid: Grid, row: int, word: str) -> str:
+    """What a user can do about a word among numbers."""
+    advice = f"correct it, treat it as missing with --missing={quoted(word)}"
+    rows_to_end = len(grid.lines) - row
+    if rows_to_end <= min(row, 3):
+        return f"{advice}, end the table above it with --skip-footer"
+    if row < 10:
+        return f"{advice}, start the table lower with --skip-rows"
+    return advice
 
 
 def _row(match: re.Match[str]) -> int:

@@ -120,7 +120,7 @@ def read_table(
         notices.append(
             f"Left out {counted(dropped, 'row')} with a missing value: {_gap_list(grid, gaps)}"
         )
-    notices += _skipped_lines(grid)
+    notices += grid.notices()
     if has_labels:
         notices += _lookalike_labels(y)
     return Table(
@@ -156,12 +156,6 @@ def _gap_list(grid: Grid, gaps: dict[int, Array]) -> str:
         for j in worst_first
     ]
     return listed(places, most=5)
-
-
-def _skipped_lines(grid: Grid) -> Iterator[str]:
-    for reason, lines in grid.skipped.items():
-        numbers = listed([str(line) for line in lines], most=5)
-        yield f"Left out {'line' if len(lines) == 1 else 'lines'} {numbers}: {reason}"
 
 
 def _lookalike_labels(labels: Array) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -14,13 +15,13 @@ from refnet.data.table.options import Options
 MAX_BYTES = 500_000_000
 
 _LINE = re.compile(r"(?!\Z)([^\r\n]*)(?:\r\n?|\n)?")
-_RULER = re.compile(r"```\w*|(?=.*(?:---|===))[-=+|:,;\s]+")
+_RULER = re.compile(r"```\w*|(?=[-=+|:,;\s]+$).*(?:---|===).*")
 
 Line = tuple[int, str]
 
 
 class Record(NamedTuple):
-    """A row of cells and the line on which it starts. A blank line has no cells."""
+    """A row of cells and the line on which it starts."""
 
     line: int
     cells: list[str]
@@ -43,7 +44,7 @@ def read_text(path: str | os.PathLike[str], encoding: str) -> str:
         raise ValueError(f"line {line} is not {encoding} text; {advice}") from None
     if "\0" in text:
         raise ValueError(f"it holds zero bytes, so it is not {encoding} text; {advice}")
-    return text.removeprefix("\ufeff")
+    return unicodedata.normalize("NFC", text.removeprefix("\ufeff"))  # one spelling for each é
 
 
 def numbered_lines(text: str, skip_rows: int) -> Iterator[Line]:
@@ -63,37 +64,40 @@ def is_comment(line: str, mark: str) -> bool:
     return _RULER.fullmatch(line) is not None
 
 
-def split_line(line: str, delimiter: str) -> list[str]:
-    """The cells of one line, each with its white space trimmed and collapsed."""
-    return _tidied(next(_reader([line], delimiter)))
+def split_line(line: str, delimiter: str, following: Iterable[Line] | None = None) -> list[str]:
+    """The cells of a line, trimmed. A quoted cell may run on into the `following` lines."""
+    if '"' not in line:  # as csv would split it, but several times faster
+        cells = line.split(None if delimiter == " " else delimiter)
+        is_tidy = " " not in line and line.replace(delimiter, "").isprintable()
+        return cells if is_tidy or delimiter == " " else _tidied(cells)
+    cells = _parse([line], delimiter, strict=False)
+    if following is not None and cells[-1].endswith("\n"):
+        # Strictly, or a stray quote would swallow the following rows unnoticed.
+        cells = _parse(chain([line], (more for _, more in following)), delimiter, strict=True)
+    return _tidied(cells)
 
 
 def read_records(lines: Iterator[Line], delimiter: str, options: Options) -> Iterator[Record]:
-    """Split the lines into cells. A quoted cell may run on over several lines."""
+    """Split each line into cells, and mark the comments."""
     mark = comment_mark(options)
     for number, line in lines:
+        comment = is_comment(line, mark)
         try:
-            if is_comment(line, mark):
-                yield Record(number, split_line(line, delimiter), is_comment=True)
-                continue
-            cells = next(_reader([line], delimiter))
-            if cells and cells[-1].endswith("\n"):
-                # Strictly, or a stray quote would swallow the following rows unnoticed.
-                cells = next(_reader(chain([line], (more for _, more in lines)), delimiter, True))
+            yield Record(number, split_line(line, delimiter, None if comment else lines), comment)
         except csv.Error as error:
             raise ValueError(
                 f"line {number} has a quoted cell that does not end ({error}); "
-                f"close the quote, or pass a title with --skip-rows {number}"
+                f"close the quote, or pass over a title with --skip-rows {number}"
             ) from None
-        yield Record(number, _tidied(cells))
 
 
-def _reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Iterator[list[str]]:
+def _parse(lines: Iterable[str], delimiter: str, strict: bool) -> list[str]:
     if delimiter == " ":
         lines = (" ".join(line.split()) for line in lines)
     ended = (line + "\n" for line in lines)
-    return csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    return next(csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict))
 
 
 def _tidied(cells: list[str]) -> list[str]:
+    """Each cell on one line, with single spaces between its words and none around them."""
     return [" ".join(cell.split()) for cell in cells]

@@ -13,6 +13,7 @@ from refnet.data.table.cells import (
     quoted,
 )
 from refnet.data.table.grid import Grid
+from refnet.data.table.numbers import ways_out
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[dD]")
 _ROW_NUMBER_NAME = re.compile(
@@ -20,7 +21,10 @@ _ROW_NUMBER_NAME = re.compile(
     re.IGNORECASE,
 )
 _ZERO_PADDED = re.compile(r"^0\d+$", re.MULTILINE)
-_QUANTITY = re.compile(r"[$€£¥]\s?[-\d.,]+|[-\d.,]+\s?[%$€£¥]|-?\d+[.,]\d+\s?[^\W\d]\D*")
+# $5, 12 %, 1.5 kg, and negative numbers as accountants write them: (3.5) and 3.5-
+_DRESSED_NUMBER = re.compile(
+    r"-?[$€£¥] ?[-\d.,]+|[-\d.,]+ ?[%$€£¥]|-?\d+([.,]\d+ ?| )[^\W\d]+|\([\d.,]+\)|[\d.,]+-"
+)
 # Spread over the whole column, this many cells tell numbers from text.
 CELLS_TO_JUDGE = 2000
 
@@ -78,16 +82,19 @@ def holds_labels(grid: Grid, column: int, task: str | None) -> bool:
     if word is None or task == "classification":
         return word is not None
 
+    row = cells.index(word)
+    problem = f"{grid.place(row, column)}: {quoted(word)} is not a number"
+    as_labels = "read all as labels with --task classification"
     if not why_not_numbers(grid, column):
         raise ValueError(
-            f"{grid.place(cells.index(word), column)}: {quoted(word)} is not a number, though "
-            f"most of the target is; correct it, treat it as missing with --missing={quoted(word)},"
-            " or read all as labels with --task classification"
+            f"{problem}, though most of the target is; {ways_out(grid, row, word)}, or {as_labels}"
         )
-    if all(map(_QUANTITY.fullmatch, [word, *islice(words, CELLS_TO_JUDGE)])):
+    if all(map(_DRESSED_NUMBER.fullmatch, [word, *islice(words, CELLS_TO_JUDGE)])):
+        raise ValueError(f"{problem}; save the target as plain numbers, or {as_labels}")
+    if len(cells) >= 10 and len(set(cells)) > 0.9 * len(cells):
         raise ValueError(
-            f"{grid.place(cells.index(word), column)}: {quoted(word)} is a number with a unit; "
-            "save the target without it, or read it as labels with --task classification"
+            f"{problem}, and hardly any value of the target occurs twice; "
+            f"choose another --target, or {as_labels}"
         )
     return True
 
