@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from string import ascii_letters
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -116,7 +117,7 @@ def train(
 
 def predict(net: Network, x: ArrayLike, backend: str = "auto") -> Array:
     """`net(x)`, on kernels where there are any: far faster, but exact only relative to the peak."""
-    if not _use_kernels(backend, net):
+    if not use_kernels(backend, net):
         return net(x)
     from refnet import kernels
 
@@ -141,7 +142,7 @@ def _checked_recipe(
     for i, f in enumerate(net.activations):
         if f.trainable:
             continue
-        blocked = [name for name in net.trained if int(name.lstrip("Wbthetaq")) <= i]
+        blocked = [name for name in net.trained if int(name.lstrip(ascii_letters)) <= i]
         if blocked:
             raise ValueError(
                 f"cannot train {', '.join(blocked)} through {f.name}: its slope is 0, "
@@ -155,14 +156,15 @@ def _checked_recipe(
 def _pick_trainer(
     net: Network, x: Array, y: Array, recipe: Recipe, backend: str
 ) -> tuple[Trainer, str]:
-    if not _use_kernels(backend, net, recipe.optimizer):
+    if not use_kernels(backend, net, recipe.optimizer):
         return ReferenceTrainer(net, x, y, recipe), "numpy"
     from refnet import kernels
 
     return kernels.trainer(net, x, y, recipe), "numba"
 
 
-def _use_kernels(backend: str, net: Network, optimizer: Optimizer | None = None) -> bool:
+def use_kernels(backend: str, net: Network, optimizer: Optimizer | None = None) -> bool:
+    """Whether `backend` means Numba for this network."""
     if choice(backend, BACKENDS, "backend") == "numpy":
         return False
     from refnet import kernels  # only now, because importing Numba takes a while

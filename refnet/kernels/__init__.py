@@ -4,8 +4,8 @@ From the bottom up: `simd` (vectors), `elementary` (exp and log on them), `plain
 `splines` (the activations), `rows` (those as callable functions), `descent` (the optimisers),
 and three trainers:
 
-- `small`, with `blocks`: a whole run in one call, the samples along the vectors.
-- `wide`, with `panels` and `products`: one large hidden layer, its units along the vectors and over the cores.
+- `small` (with `blocks` and `one_input`): a whole run in one call, samples along the vectors.
+- `wide` (with `panels` and `products`): one large hidden layer, shared among the cores.
 - `layered`: everything else, around BLAS.
 """
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from refnet.activations import Bell, is_builtin
 from refnet.arrays import Array
+from refnet.kernels import one_input
 from refnet.kernels.layered import LayeredTrainer, predict
 from refnet.kernels.packing import needs_q
 from refnet.kernels.rows import FORMULAS
@@ -43,8 +44,7 @@ def trainer(net: Network, x: Array, y: Array, recipe: Recipe) -> Trainer:
     weights = sum(value.size for value in net.params.values())
     # With this little to multiply in a step, the calls into BLAS would cost more than they save.
     is_small = weights <= 4096 or weights * max(recipe.batch_size, 32) <= 1_000_000
-    is_one_input = len(net.sizes) == 3 and net.sizes[0] == net.sizes[2] == 1
-    if (is_small or is_one_input) and not isinstance(net.activations[-1], Bell):
+    if (is_small or one_input.suits(net)) and not isinstance(net.activations[-1], Bell):
         return SmallTrainer(net, x, y, recipe)
     # A panel keeps a whole batch in the cache, has no q, and is tuned for many more inputs
     # than outputs.

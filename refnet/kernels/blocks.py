@@ -12,6 +12,7 @@ from refnet.arrays import Array
 from refnet.kernels.compiler import inline
 from refnet.kernels.elementary import decay, log
 from refnet.kernels.packing import ABSENT
+from refnet.kernels.plain import Shape
 from refnet.kernels.rows import activate_row
 from refnet.kernels.simd import (
     Vector,
@@ -29,12 +30,32 @@ Layer: TypeAlias = Any  # a record of `packing.LAYER`
 
 
 class Block(NamedTuple):
-    """Arrays of (rows, samples)."""
+    """Working space, as (rows, samples)."""
 
     values: Array  # the inputs, each layer's units, then the targets
     slopes: Array  # σ′(z) going forward; the backward pass turns it into ∂loss/∂z
     q_slopes: Array
     upstream: Array  # ∂loss/∂value for the units of one layer
+    windows: Array  # (units, 2), for `one_input.py`
+
+
+@inline
+def gradient(
+    layers: Array, w: Array, grads: Array, block: Block, count: int, scale: float, is_mse: bool
+) -> float:
+    """Add the gradient of scale·Σ loss over the block's samples to `grads`, and return that sum."""
+    for i in range(len(layers)):
+        _forward(layers[i], w, block, count)
+    last = layers[len(layers) - 1]
+    end = last.row + last.units
+    outputs, targets = block.values[last.row : end], block.values[end:]
+    if is_mse:
+        loss = squared_error(outputs, targets, block.upstream, count, scale)
+    else:
+        loss = _cross_entropy(outputs, targets, block.upstream, count, scale)
+    for i in range(len(layers) - 1, -1, -1):
+        _backward(layers[i], w, grads, block, count)
+    return loss
 
 
 @inline
@@ -59,7 +80,7 @@ def _combine(out: Array, rows: Array, w: Array, stride: int, constant: float, co
 
 
 @inline
-def _dot(a: Array, b: Array, count: int) -> float:
+def dot(a: Array, b: Array, count: int) -> float:
     products = full(a, 0)
     for s in range(0, count, lanes(a)):
         products += load(a, s) * load(b, s)
@@ -67,21 +88,20 @@ def _dot(a: Array, b: Array, count: int) -> float:
 
 
 @inline
-def forward(layer: Layer, w: Array, params: Array, block: Block, count: int) -> None:
+def _forward(layer: Layer, w: Array, block: Block, count: int) -> None:
     inputs = block.values[layer.row - layer.inputs : layer.row]
     for j in range(layer.units):
         row = layer.row + j
         value = block.values[row]
-        if layer.inputs == 1 and layer.function != ABSENT:
-            z, scale, shift = inputs[0], float(w[layer.W + j]), float(w[layer.b + j])
-        else:
-            _combine(value, inputs, w[layer.W + j :], layer.units, w[layer.b + j], count)
-            z, scale, shift = value, 1.0, 0.0
+        _combine(value, inputs, w[layer.W + j :], layer.units, w[layer.b + j], count)
         if layer.function != ABSENT:
-            first = layer.first if layer.q == ABSENT else params[layer.q + j]
-            slope, q_slope = block.slopes[row], block.q_slopes[row]
-            shape = (first, layer.second, layer.third)
-            activate_row(layer.function, z, value, slope, q_slope, count, scale, shift, shape)
+            slope, q_slope, shape = block.slopes[row], block.q_slopes[row], shape_of(layer, w, j)
+            activate_row(layer.function, value, value, slope, q_slope, count, 1, 0, shape)
+
+
+@inline
+def shape_of(layer: Layer, w: Array, unit: int) -> Shape:
+    return layer.first if layer.q == ABSENT else w[layer.q + unit], layer.second, layer.third
 
 
 @inline
@@ -103,7 +123,7 @@ def squared_error(outputs: Array, targets: Array, out: Array, count: int, scale:
 
 
 @inline
-def cross_entropy(logits: Array, one_hot: Array, out: Array, count: int, scale: float) -> float:
+def _cross_entropy(logits: Array, one_hot: Array, out: Array, count: int, scale: float) -> float:
     """Return scale·Σ −ln softmax[label], and put its gradient in `out`."""
     losses = full(logits, 0)
     for s in range(0, count, lanes(logits)):
@@ -125,7 +145,7 @@ def cross_entropy(logits: Array, one_hot: Array, out: Array, count: int, scale: 
 
 
 @inline
-def backward(layer: Layer, w: Array, grads: Array, block: Block, count: int) -> None:
+def _backward(layer: Layer, w: Array, grads: Array, block: Block, count: int) -> None:
     """Add this layer's gradients to `grads`, and replace `upstream` by the previous layer's."""
     first_input = layer.row - layer.inputs
     for j in range(layer.units):
@@ -137,39 +157,11 @@ def backward(layer: Layer, w: Array, grads: Array, block: Block, count: int) -> 
             sums += delta
         grads[layer.b + j] += total(sums)
         if layer.q != ABSENT:
-            grads[layer.q + j] += _dot(dh, block.q_slopes[layer.row + j], count)
+            grads[layer.q + j] += dot(dh, block.q_slopes[layer.row + j], count)
         for i in range(layer.inputs):
-            gradient = _dot(dz, block.values[first_input + i], count)
+            gradient = dot(dz, block.values[first_input + i], count)
             grads[uintp(layer.W + i * layer.units + j)] += gradient
     if first_input > 0:
         deltas = block.slopes[layer.row : layer.row + layer.units]
         for i in range(layer.inputs):
             _combine(block.upstream[i], deltas, w[layer.W + i * layer.units :], 1, 0, count)
-
-
-@inline
-def backward_one_input(layers: Array, w: Array, grads: Array, block: Block, count: int) -> None:
-    """Both backward passes of a 1-N-1 network in one.
-
-    With r = ∂loss/∂output, the three sums Σ r·σ, Σ r·σ′ and Σ r·σ′·x give a unit's gradients.
-    """
-    hidden, output = layers[0], layers[1]
-    x, r = block.values[0], block.upstream[0]
-    for j in range(hidden.units):
-        value, slope = block.values[1 + j], block.slopes[1 + j]
-        with_value = with_slope = with_slope_and_x = full(x, 0)
-        for s in range(0, count, lanes(x)):
-            delta = load(r, s) * load(slope, s)
-            with_value += load(r, s) * load(value, s)
-            with_slope += delta
-            with_slope_and_x += delta * load(x, s)
-        outgoing = w[output.W + j]
-        grads[output.W + j] += total(with_value)
-        grads[hidden.b + j] += outgoing * total(with_slope)
-        grads[hidden.W + j] += outgoing * total(with_slope_and_x)
-        if hidden.q != ABSENT:
-            grads[hidden.q + j] += outgoing * _dot(r, block.q_slopes[1 + j], count)
-    sums = full(r, 0)
-    for s in range(0, count, lanes(r)):
-        sums += load(r, s)
-    grads[output.b] += total(sums)

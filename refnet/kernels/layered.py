@@ -62,7 +62,7 @@ def _layer(net: Network, params: Mapping[str, Array], i: int, inputs: Array) -> 
         z += params[f"b{i}"][:, None]
     theta = np.array(params.get(f"theta{i}", np.ones(len(z))), z.dtype)
     q = np.array(params[f"q{i}"] if needs_q(net, i) else (), z.dtype)
-    address, mass, shape = row_function(net, i)
+    address, mass, _, shape = row_function(net, i)
     results, gain = np.empty((3, *z.shape), z.dtype), mass / theta
     _activate(address, shape, q, theta, gain, z, results)
     return _Activated(z, results[0], results[1], results[2], gain, theta)
@@ -84,7 +84,7 @@ class LayeredTrainer:
     def __init__(self, net: Network, x: Array, y: Array, recipe: Recipe) -> None:
         self.net, self.x, self.y, self.recipe, self.steps = net, x, y, recipe, 0
         self.packed = packed = Packed(net, recipe.log_theta)
-        self.params = {name: packed.view(packed.params, name) for name in net.params}
+        self.params = packed.views
         self.grads = {name: packed.view(packed.grads, name) for name in net.trained}
 
     def run(self, epochs: int, orders: Array | None) -> Array:

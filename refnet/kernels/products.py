@@ -73,7 +73,7 @@ def dense_product(a: Array, panel: Array, out: Array) -> None:
 
 @kernel
 def compress(x: Array, rows: Array, matrix: Sparse, transposed: Sparse) -> None:
-    """Write the non-zeros of x[rows] into `matrix`, and those of its transpose into `transposed`."""
+    """Write the non-zeros of x[rows] into `matrix`, and those of its transpose likewise."""
     count = uintp(0)
     for row in range(len(rows)):
         sample = x[rows[row]]

@@ -56,6 +56,18 @@ FORMULAS: dict[str, tuple[Formula, *tuple[str, ...]]] = {
     "b-spline": (splines.spline,),
 }
 
+# The |u| from which on these formulas give exactly 0, in either precision.
+REACH: dict[Formula, float] = {
+    bells.relu: 1.0,
+    bells.quadratic_spline: 1.5,
+    splines.spline: 4.5,
+    bells.gelu: 10.0,
+    bells.tanh: 25.1,
+    bells.elu: 50.1,
+    bells.silu: 50.1,
+    bells.mish: 50.1,
+}
+
 _compiling = threading.Lock()
 
 

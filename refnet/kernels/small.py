@@ -1,16 +1,18 @@
 """Whole training runs of a small network in one kernel, on one core."""
 
 import math
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from refnet.arrays import Array
-from refnet.kernels import blocks
+from refnet.kernels import blocks, one_input
 from refnet.kernels.blocks import Block
 from refnet.kernels.compiler import inline, kernel
 from refnet.kernels.descent import Settings, descend, settings_of
 from refnet.kernels.packing import ABSENT, Packed
-from refnet.kernels.simd import aligned_zeros, full, lane_count, lanes, load, round_up, store, total
+from refnet.kernels.simd import aligned_empty, full, lane_count, lanes, load, round_up, store, total
 from refnet.network import Network
 from refnet.steps import Recipe
 
@@ -20,81 +22,110 @@ _FULL_BATCH = np.empty((0, 0), np.intp)
 
 class SmallTrainer:
     def __init__(self, net: Network, x: Array, y: Array, recipe: Recipe) -> None:
-        self.recipe, self.steps = recipe, 0
+        self.recipe, self.settings, self.steps = recipe, settings_of(recipe.optimizer), 0
         self.packed = Packed(net, recipe.log_theta)
         self.layers = self.packed.layer_table()
         sizes, dtype, vector = net.sizes, net.dtype, lane_count(net.dtype)
-        targets = y if recipe.loss == "mse" else y[:, None] == np.arange(sizes[-1])
-        self.samples = np.concatenate([x, targets], axis=1, dtype=dtype)
+        self.classes = None if recipe.loss == "mse" else np.arange(sizes[-1])
+        self.is_sorted = one_input.suits(net) and recipe.batch_size == len(x)
+        self.train = _training_kernel(one_input.gradient if self.is_sorted else blocks.gradient)
+        width = one_input.WIDTH if self.is_sorted else _ROW_BYTES // dtype.itemsize
+        shape = 4, sum(sizes) + sizes[-1], min(width, round_up(recipe.batch_size, vector))
+        self.block = Block(*aligned_empty(shape, dtype), np.empty((sizes[1], 2), np.intp))
         # The last vector of a batch may reach past the last sample.
-        self.columns = np.zeros((self.samples.shape[1], len(x) + vector), dtype)
-        self.columns[:, : len(x)] = self.samples.T
-        width = min(_ROW_BYTES // dtype.itemsize, round_up(recipe.batch_size, vector))
-        self.block = Block(*aligned_zeros((4, sum(sizes) + sizes[-1], width), dtype))
+        self.columns = np.zeros((sizes[0] + sizes[-1], len(x) + vector), dtype)
+        self.use_data(x, y)
+
+    def use_data(self, x: Array, y: Array) -> None:
+        """Work on these samples from now on. There must be as many as before."""
+        targets = y if self.classes is None else y[:, None] == self.classes
+        self.samples = np.concatenate([x, targets], axis=1, dtype=x.dtype)
+        if self.is_sorted:
+            self.samples = self.samples.take(x[:, 0].argsort(), axis=0)
+        self.columns[:, : -lane_count(x.dtype)] = self.samples.T
+
+    def restart(self) -> None:
+        """Forget the run so far, and start from the values that the network has now."""
+        self.packed.read()
+        self.steps = 0
 
     def run(self, epochs: int, orders: Array | None) -> Array:
-        packed, recipe, losses = self.packed, self.recipe, np.empty(epochs)
-        finished, self.steps = _train(
+        losses, self.steps = self._epochs(epochs, orders, self.packed.segments)
+        self.packed.write_back()
+        return losses
+
+    def loss(self) -> float:
+        """The loss as things stand: that of an epoch in which every parameter is frozen."""
+        losses, _ = self._epochs(1, None, self.packed.segments[:0])
+        return float(losses[0]) if len(losses) else math.nan
+
+    def _epochs(self, epochs: int, orders: Array | None, segments: Array) -> tuple[Array, int]:
+        packed, losses = self.packed, np.empty(epochs)
+        finished, steps = self.train(
             self.layers,
             (packed.params, packed.scratch, packed.grads, packed.first, packed.second),
-            packed.segments,
-            settings_of(recipe.optimizer),
+            segments,
+            self.settings,
             self.steps,
             self.samples,
             self.columns,
             _FULL_BATCH if orders is None else orders,
-            recipe.batch_size,
-            recipe.loss == "mse",
+            self.recipe.batch_size,
+            self.classes is None,
             self.block,
             losses,
         )
-        packed.write_back()
-        return losses[:finished]
+        return losses[:finished], steps
 
 
-@kernel
-def _train(
-    layers: Array,
-    flat: tuple[Array, Array, Array, Array, Array],
-    segments: Array,
-    settings: Settings,
-    steps: int,
-    samples: Array,
-    columns: Array,
-    orders: Array,
-    batch_size: int,
-    is_mse: bool,
-    block: Block,
-    losses: Array,
-) -> tuple[int, int]:
-    """Fill in a loss per epoch. Return the epochs that ended finite, and the steps so far."""
-    params, folded, grads, first, second = flat
-    n, width = len(samples), block.values.shape[1]
-    for epoch in range(len(losses)):
-        if len(orders):
-            for s in range(n):
-                for column in range(len(columns)):
-                    columns[column, s] = samples[orders[epoch, s], column]
-        loss = 0.0
-        for batch in range(0, n, batch_size):
-            stop = min(batch + batch_size, n)
-            for i in range(0, len(params), lanes(params)):
-                store(folded, i, load(params, i))
-                store(grads, i, 0)
-            _fold_theta(layers, params, folded)
-            for start in range(batch, stop, width):
-                count = min(width, stop - start)
-                _fetch(block.values, columns, layers[0].inputs, start, count)
-                loss += _block_gradient(
-                    layers, folded, params, grads, block, count, stop - batch, is_mse
-                )
-            _theta_gradient(layers, params, folded, grads)
-            steps += 1
-            descend(params, grads, first, second, segments, settings, steps)
-        losses[epoch] = loss / math.ceil(n / batch_size)
-        if not (math.isfinite(loss) and _all_finite(params)):
-            return epoch, steps
-    return len(losses), steps
+@cache
+def _training_kernel(gradient: Callable[..., float]) -> Callable[..., tuple[int, int]]:
+    """The training loop, compiled around `blocks.gradient` or `one_input.gradient`."""
+
+    def train(
+        layers: Array,
+        flat: tuple[Array, Array, Array, Array, Array],
+        segments: Array,
+        settings: Settings,
+        steps: int,
+        samples: Array,
+        columns: Array,
+        orders: Array,
+        batch_size: int,
+        is_mse: bool,
+        block: Block,
+        losses: Array,
+    ) -> tuple[int, int]:
+        """Fill in a loss per epoch. Return the epochs that ended finite, and the steps so far."""
+        params, folded, grads, first, second = flat
+        n, width = len(samples), block.values.shape[1]
+        for epoch in range(len(losses)):
+            if len(orders):
+                for s in range(n):
+                    for column in range(len(columns)):
+                        columns[column, s] = samples[orders[epoch, s], column]
+            loss = 0.0
+            for batch in range(0, n, batch_size):
+                stop = min(batch + batch_size, n)
+                scale = 1 / ((stop - batch) * (layers[len(layers) - 1].units if is_mse else 1))
+                for i in range(0, len(params), lanes(params)):
+                    store(folded, i, load(params, i))
+                    store(grads, i, 0)
+                _fold_theta(layers, params, folded)
+                for start in range(batch, stop, width):
+                    count = min(width, stop - start)
+                    _fetch(block.values, columns, layers[0].inputs, start, count)
+                    loss += gradient(layers, folded, grads, block, count, scale, is_mse)
+                _theta_gradient(layers, params, folded, grads)
+                steps += 1
+                descend(params, grads, first, second, segments, settings, steps)
+            losses[epoch] = loss / math.ceil(n / batch_size)
+            if not (math.isfinite(loss) and _all_finite(params)):
+                return epoch, steps
+        return len(losses), steps
+
+    train.__name__ = f"train_{gradient.__module__.rpartition('.')[2]}"
+    return kernel(train)
 
 
 @inline
@@ -104,37 +135,6 @@ def _fetch(values: Array, columns: Array, inputs: int, start: int, count: int) -
         row = column if column < inputs else len(values) - len(columns) + column
         for s in range(0, count, lanes(values)):
             store(values[row], s, load(columns[column], start + s))
-
-
-@inline
-def _block_gradient(
-    layers: Array,
-    w: Array,
-    params: Array,
-    grads: Array,
-    block: Block,
-    count: int,
-    batch_size: int,
-    is_mse: bool,
-) -> float:
-    """Add one block's share of the batch's gradient to `grads`, and return its share of the loss."""
-    for i in range(len(layers)):
-        blocks.forward(layers[i], w, params, block, count)
-    last = layers[len(layers) - 1]
-    end = last.row + last.units
-    outputs, targets = block.values[last.row : end], block.values[end:]
-    if is_mse:
-        scale = 1 / (batch_size * last.units)
-        loss = blocks.squared_error(outputs, targets, block.upstream, count, scale)
-    else:
-        loss = blocks.cross_entropy(outputs, targets, block.upstream, count, 1 / batch_size)
-    is_one_input = len(layers) == 2 and layers[0].inputs == 1 and last.units == 1
-    if is_one_input and layers[0].function != ABSENT and last.function == ABSENT:
-        blocks.backward_one_input(layers, w, grads, block, count)
-    else:
-        for i in range(len(layers) - 1, -1, -1):
-            blocks.backward(layers[i], w, grads, block, count)
-    return loss
 
 
 @inline

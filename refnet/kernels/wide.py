@@ -37,7 +37,7 @@ class WideTrainer:
         self.x = x.view()
         self.x.flags.writeable = False  # one compiled version, whatever the caller's array is
         self.settings = settings_of(recipe.optimizer)
-        self.address, mass, self.shape = row_function(net, 0)
+        self.address, mass, _, self.shape = row_function(net, 0)
         self.inputs, units, outputs = net.sizes
         dtype, size, self.width = net.dtype, recipe.batch_size, 2 * lane_count(net.dtype)
         count, rows = round_up(units, self.width) // self.width, self.inputs + OUTGOING + outputs
@@ -118,7 +118,7 @@ class WideTrainer:
         return np.array(losses)
 
     def _epoch(self, parts: list[Array], pool: Executor) -> float:
-        """In round i each panel finishes batch i − 1 and starts batch i, while it is in the cache."""
+        """In round i each panel finishes batch i − 1 and, still in the cache, starts batch i."""
         batches = [
             self.batches[i % 3]._replace(dense=self.batches[i % 3].dense[: len(samples)])
             for i, samples in enumerate(parts)

@@ -6,7 +6,7 @@ errors of two bells can be compared target by target.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -23,8 +23,9 @@ from refnet.network import Network, mlp, qbnn
 from refnet.optimizers import Adam
 from refnet.quadrature import quadrature_rule
 from refnet.reproduce.protocols import Protocol
+from refnet.steps import Recipe
 from refnet.study.executors import run_tasks
-from refnet.training import DivergenceError, predict, train
+from refnet.training import DivergenceError, predict, train, use_kernels
 
 ARCHITECTURES = ("fixed-theta", "trained-theta", "qbnn")
 UNITS = 10
@@ -34,6 +35,9 @@ NOISE_VARIANCE = 0.04
 EPOCHS = 200
 LEARNING_RATE = 0.05
 SHAPES = {"W0": (1, UNITS), "b0": (UNITS,), "W1": (UNITS, 1), "b1": (1,)}
+
+_NODES, _ = quadrature_rule("lobatto", UNITS)
+_TASK_SIZE = 15  # models of one kind that are trained in one task
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ def make_problem(seed: int, family: str, index: int, dtype: str = "float64") -> 
     target = random_target(family, rng, DEGREE)
     training, test = (noisy_sample(target, POINTS, rng, NOISE_VARIANCE) for _ in range(2))
     x, y, test_x, test_y = (values.astype(dtype)[:, np.newaxis] for values in (*training, *test))
-    nodes, _ = quadrature_rule("lobatto", UNITS, (x.min(), x.max()))
+    nodes = np.interp(_NODES, (-1, 1), (x.min(), x.max()))
     draws = {name: rng.standard_normal(shape) for name, shape in SHAPES.items()}
     return Problem(x, y, test_x, test_y, nodes, draws)
 
@@ -86,10 +90,16 @@ def initial_network(
     else:
         frozen = ["theta0"] if architecture == "fixed-theta" else []
         net = mlp([1, UNITS, 1], bell, frozen=frozen, seed=0, dtype=dtype)
-    for name, draw in problem.draws.items():
-        if name not in net.frozen:
-            net.params[name][...] = protocol.weight_sd * draw
+    _reset(net, problem, protocol)
     return net
+
+
+def _reset(net: Network, problem: Problem, protocol: Protocol) -> None:
+    for name, draw in problem.draws.items():
+        net.params[name][...] = protocol.weight_sd * draw
+    if "b0" in net.frozen:  # the QBNN
+        net.params["W0"][...], net.params["b0"][...] = 1, -problem.nodes
+    net.params["theta0"][...] = protocol.theta
 
 
 def train_and_score(net: Network, problem: Problem, protocol: Protocol, backend: str) -> Score:
@@ -108,9 +118,12 @@ def train_and_score(net: Network, problem: Problem, protocol: Protocol, backend:
         return Score(math.nan, math.nan, error.epoch)
     train_mse, _ = mse(predict(net, problem.x, backend), problem.y)
     test_mse, _ = mse(predict(net, problem.test_x, backend), problem.test_y)
-    if not math.isfinite(train_mse + test_mse):
-        return Score(math.nan, math.nan, EPOCHS)
-    return Score(train_mse, test_mse)
+    return _score(train_mse, test_mse)
+
+
+def _score(train_mse: float, test_mse: float) -> Score:
+    is_finite = math.isfinite(train_mse + test_mse)
+    return Score(train_mse, test_mse) if is_finite else Score(math.nan, math.nan, EPOCHS)
 
 
 def run_sweep(
@@ -125,24 +138,55 @@ def run_sweep(
     progress: str | None = None,
 ) -> Sweep:
     """Train every architecture with every bell on `targets` targets of each family."""
-    work = partial(_score_target, protocol, seed, bells, dtype, backend)
-    tasks = list(product(FAMILIES, range(targets)))
-    scores = np.array(run_tasks(work, tasks, executor, progress=progress, unit="target"))
-    scores = scores.reshape(len(FAMILIES), targets, len(ARCHITECTURES), len(bells), -1)
-    train_mse, test_mse, diverged_at = np.einsum("ftabs->safbt", scores)
+    problems = [make_problem(seed, f, i, dtype) for f in FAMILIES for i in range(targets)]
+    scores = score_models(problems, protocol, bells, backend, executor, progress)
+    scores = scores.reshape(len(ARCHITECTURES), len(bells), len(FAMILIES), targets, -1)
+    train_mse, test_mse, diverged_at = np.einsum("abfts->safbt", scores)
     return Sweep(train_mse, test_mse, diverged_at.astype(int))
 
 
-def _score_target(
+def score_models(
+    problems: Sequence[Problem],
     protocol: Protocol,
-    seed: int,
     bells: Sequence[str | Activation],
-    dtype: str,
-    backend: str,
-    task: tuple[str, int],
+    backend: str = "auto",
+    executor: Executor | None = None,
+    progress: str | None = None,
+) -> Array:
+    """Every model's Score, as an array over (architecture, bell, problem, field)."""
+    groups = [problems[i : i + _TASK_SIZE] for i in range(0, len(problems), _TASK_SIZE)]
+    work = partial(_score_group, protocol, backend)
+    scores = run_tasks(work, product(ARCHITECTURES, bells, groups), executor, progress=progress)
+    return np.concatenate(scores).reshape(len(ARCHITECTURES), len(bells), len(problems), -1)
+
+
+def _score_group(
+    protocol: Protocol, backend: str, task: tuple[str, str | Activation, Sequence[Problem]]
 ) -> list[Score]:
-    problem = make_problem(seed, *task, dtype)
-    return [
-        train_and_score(initial_network(problem, protocol, *model), problem, protocol, backend)
-        for model in product(ARCHITECTURES, bells)
-    ]
+    architecture, bell, problems = task
+    net = initial_network(problems[0], protocol, architecture, bell)
+    if use_kernels(backend, net):
+        return list(_scores_from_one_trainer(net, problems, protocol))
+    nets = [initial_network(problem, protocol, architecture, bell) for problem in problems]
+    return [train_and_score(n, p, protocol, "numpy") for n, p in zip(nets, problems, strict=True)]
+
+
+def _scores_from_one_trainer(
+    net: Network, problems: Sequence[Problem], protocol: Protocol
+) -> Iterator[Score]:
+    """As `train_and_score` for each problem. Setting a kernel up costs as much as running it."""
+    from refnet.kernels.small import SmallTrainer
+
+    recipe = Recipe("mse", Adam(LEARNING_RATE), POINTS, protocol.theta_update == "log")
+    trainer = SmallTrainer(net, problems[0].x, problems[0].y, recipe)
+    for problem in problems:
+        _reset(net, problem, protocol)
+        trainer.restart()
+        trainer.use_data(problem.x, problem.y)
+        finished = len(trainer.run(EPOCHS, None))
+        if finished < EPOCHS:
+            yield Score(math.nan, math.nan, finished + 1)
+            continue
+        train_mse = trainer.loss()
+        trainer.use_data(problem.test_x, problem.test_y)
+        yield _score(train_mse, trainer.loss())

@@ -1,10 +1,11 @@
 """Running a sweep's tasks on threads, or on any other `concurrent.futures.Executor`."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
@@ -40,6 +41,14 @@ def open_executor(workers: int | None = None, scheduler: str | None = None) -> I
         yield client.get_executor(pure=False)
 
 
+def progress_bar(total: int, label: str | None, unit: str) -> Any:
+    """A bar on standard error, or none without a label. A log file gets few updates."""
+    pause = 0.1 if sys.stderr.isatty() else 10
+    return tqdm(
+        total=total, desc=label, unit=unit, leave=False, disable=not label, mininterval=pause
+    )
+
+
 def run_tasks(
     function: Callable[[Task], Result],
     tasks: Iterable[Task],
@@ -53,9 +62,7 @@ def run_tasks(
         pool = executor or stack.enter_context(open_executor())
         futures = [pool.submit(function, task) for task in tasks]
         try:
-            with tqdm(
-                total=len(futures), desc=progress, unit=unit, leave=False, disable=not progress
-            ) as bar:
+            with progress_bar(len(futures), progress, unit) as bar:
                 for future in as_completed(futures):
                     future.result()  # fail at the first error, not after the whole sweep
                     bar.update()
