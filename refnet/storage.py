@@ -146,7 +146,8 @@ def _model(net: Network, table: Mapping[str, Any], arrays: Mapping[str, Array]) 
 
 
 def _scaling(arrays: Mapping[str, Array], name: str, columns: int) -> Scaling:
-    both = np.array([_array(arrays, f"{name}_{part}") for part in ("mean", "spread")], np.float64)
-    if both.shape != (2, columns) or not np.isfinite(both).all() or both[1].min() < 0:
+    mean, spread = _array(arrays, f"{name}_mean"), _array(arrays, f"{name}_spread")
+    fits = mean.shape == spread.shape == (columns,)
+    if not (fits and np.isfinite([mean, spread]).all() and spread.min() >= 0):
         raise ValueError(f"the scaling of {name} is not a mean and a spread for each column")
-    return Scaling(*both)
+    return Scaling(mean, spread)

@@ -78,7 +78,7 @@ def _summary(model: Model, data: Dataset, backend: str) -> str:
     net, found = model.network, model.training
     shape = f"{'-'.join(map(str, net.sizes))} {net.activations[0].name} {found['architecture']}"
     if found["solver"] == "projection":
-        how = f"variable projection, with a ridge of {found['ridge']:g}"
+        how = "variable projection"
     else:
         how = f"{found['epochs']:,} epochs of Adam at the rate {found['learning_rate']:g}"
         if found["diverged_runs"]:

@@ -9,25 +9,14 @@ from numpy.typing import ArrayLike, DTypeLike
 from refnet import activations as registry
 from refnet.activations import Activation
 from refnet.arrays import Seed, choice
-from refnet.model.dataset import Dataset, make_dataset
+from refnet.model.dataset import make_dataset
 from refnet.model.designs import HIDDEN, Design, layer_sizes
 from refnet.model.fitted import Model
 from refnet.model.scaling import standardized
-from refnet.model.tuning import (
-    BATCH_SIZE,
-    HOLDOUT,
-    LEARNING_RATES,
-    Schedule,
-    hold_out,
-    loss_on,
-    tune,
-)
-from refnet.network import Network
+from refnet.model.tuning import BATCH_SIZE, HOLDOUT, LEARNING_RATES, Schedule, tune
+from refnet.projection import solve_qbnn
 
 SOLVERS = ("adam", "projection")
-
-# The ridge terms that the projection solver tries, on standardised data.
-RIDGES = (1e-2, 1e-4, 1e-6, 1e-9)
 
 
 def fit(
@@ -58,11 +47,12 @@ def fit(
         architecture: "mlp", "fixed-theta" or "qbnn". By default "mlp", unless the solver is
             "projection".
         hidden: the units of the hidden layer, or of each of several.
-        solver: "adam", or "projection" for a QBNN regression by variable projection.
+        solver: "adam", or "projection" for a QBNN regression by variable projection, which
+            needs none of the next four.
         learning_rates: Adam tries each.
         epochs: the most to train for; by default as many as take about 2,000 steps.
-        holdout: the share of rows that picks the rate and when to stop, or the ridge term,
-            before a last run on every row. With 0, the training loss picks them.
+        holdout: the share of rows that picks the rate and when to stop, before a last run on
+            every row. With 0, the training loss picks them.
         inputs, target: names for the columns.
     """
     data = make_dataset(x, y, task, inputs, target)
@@ -83,34 +73,13 @@ def fit(
     )
     run_seed = int(np.random.default_rng(seed).integers(2**63))
     scaled, x_scaling, y_scaling = standardized(data)
-    start = design.build(scaled, run_seed, schedule.dtype)
-    net, found = (_project if by_projection else _descend)(start, scaled, schedule, run_seed)
-    training = {"rows": len(data), "architecture": architecture, "solver": solver, **found}
+    net = design.build(scaled, run_seed, schedule.dtype)
+    training: dict[str, Any] = {"rows": len(data), "architecture": architecture, "solver": solver}
+    if by_projection:
+        solve_qbnn(net, scaled.x, scaled.y)
+    else:
+        net, search = tune(net, scaled, schedule, run_seed)
+        training["learning_rate"] = search.chosen.rate
+        training["epochs"] = search.chosen.epochs
+        training["diverged_runs"] = search.diverged
     return Model(net, data.inputs, data.target, x_scaling, y_scaling, data.classes, training)
-
-
-def _descend(
-    start: Network, data: Dataset, schedule: Schedule, seed: int
-) -> tuple[Network, dict[str, Any]]:
-    tuned = tune(start, data, schedule, seed)
-    return tuned.network, {
-        "learning_rate": tuned.trial.rate,
-        "epochs": tuned.trial.best_epoch,
-        "diverged_runs": tuned.diverged,
-    }
-
-
-def _project(
-    start: Network, data: Dataset, schedule: Schedule, seed: int
-) -> tuple[Network, dict[str, Any]]:
-    """An exact solver has no early stop to keep it from fitting noise, so the ridge does that."""
-    from refnet.projection import solve_qbnn
-
-    def solved(rows: Dataset, ridge: float) -> Network:
-        net = start.copy()
-        solve_qbnn(net, rows.x, rows.y, ridge=ridge)
-        return net
-
-    kept, held = hold_out(data, schedule.holdout, seed)
-    ridge = min(RIDGES, key=lambda ridge: loss_on(solved(kept, ridge), held, "numpy"))
-    return solved(data, ridge), {"ridge": ridge}

@@ -1,8 +1,8 @@
 """Choosing the learning rate and the number of epochs on rows held out of the training data."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from numbers import Real
 from typing import Self
 
@@ -22,8 +22,7 @@ HOLDOUT = 0.2
 
 # By default a run takes about this many steps, so that its cost hardly depends on the rows.
 STEPS = 2000
-FEWEST_EPOCHS = 20
-CHECKS = 20  # how often in a run the held-out rows are scored
+CHECKS = 20  # how often in a run the held-out rows are scored, and so the fewest epochs
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Schedule:
         batch_size = whole_number(batch_size, "batch_size")
         if epochs is None:
             batches = math.ceil(rows * (1 - holdout) / batch_size)
-            epochs = CHECKS * max(round(STEPS / batches / CHECKS), FEWEST_EPOCHS // CHECKS)
+            epochs = CHECKS * max(round(STEPS / batches / CHECKS), 1)
         epochs, backend = whole_number(epochs, "epochs"), choice(backend, BACKENDS, "backend")
         return cls(rates, epochs, batch_size, float(holdout), float_dtype(dtype).name, backend)
 
@@ -88,56 +87,68 @@ class Schedule:
         )
 
 
-@dataclass
-class Trial:
-    """One run at one rate: its losses at each check, and the network at the best of them."""
+@dataclass(frozen=True)
+class Check:
+    """The losses after some epochs at some rate."""
 
     rate: float
-    best: Network
-    epochs: list[int] = field(default_factory=list)
-    training_loss: list[float] = field(default_factory=list)
-    holdout_loss: list[float] = field(default_factory=list)
-
-    @property
-    def best_epoch(self) -> int:
-        return self.epochs[int(np.argmin(self.holdout_loss))]
+    epochs: int
+    training_loss: float
+    holdout_loss: float
 
 
 @dataclass(frozen=True)
-class Tuned:
-    """The final network, the trial that set its rate and epochs, and how many runs diverged."""
+class Search:
+    """The check that was chosen, all the checks at its rate, and how many runs diverged."""
 
-    network: Network
-    trial: Trial
+    chosen: Check
+    curve: tuple[Check, ...]
     diverged: int
 
 
-def tune(start: Network, data: Dataset, schedule: Schedule, seed: int) -> Tuned:
-    """Try each rate from `start` on most of `data`; repeat the best run on all of it.
+def tune(start: Network, data: Dataset, schedule: Schedule, seed: int) -> tuple[Network, Search]:
+    """Try each rate from `start` on most of `data`; repeat the chosen run on all of it.
 
     Raises DivergenceError if every rate diverges.
     """
     kept, held = hold_out(data, schedule.holdout, seed)
-    trials, failures = [], []
+    networks: dict[Check, Network] = {}
+    failures = []
     for rate in schedule.learning_rates:
         try:
-            trials.append(_try_rate(start, kept, held, schedule, rate, seed))
+            networks |= _try_rate(start, kept, held, schedule, rate, seed)
         except DivergenceError as error:
             failures.append(error)
-    if not trials:
+    if not networks:
         raise failures[0]
-    trial = min(trials, key=lambda trial: min(trial.holdout_loss))
-    if held is kept:
-        return Tuned(trial.best, trial, len(failures))
 
-    refitted = start.copy()
-    try:
-        schedule.run(refitted, data, trial.rate, trial.best_epoch, seed)
-    except DivergenceError:
-        return Tuned(trial.best, trial, len(failures) + 1)
-    # The second run can stop on a spike of the loss, or in a worse valley than the first.
-    final = min(refitted, trial.best, key=lambda net: loss_on(net, data, schedule.backend))
-    return Tuned(final, trial, len(failures))
+    if held is kept:
+        chosen = min(networks, key=lambda check: check.holdout_loss)
+        final = networks[chosen]
+    else:
+        chosen = gentlest_good_check(networks, held)
+        final = start.copy()
+        try:
+            schedule.run(final, data, chosen.rate, chosen.epochs, seed)
+        except DivergenceError as error:
+            failures.append(error)
+        # The second run can also stop on a spike of the loss, or in a worse valley than the first.
+        final = min(final, networks[chosen], key=lambda net: loss_on(net, data, schedule.backend))
+    curve = tuple(check for check in networks if check.rate == chosen.rate)
+    return final, Search(chosen, curve, len(failures))
+
+
+def gentlest_good_check(checks: Collection[Check], held: Dataset) -> Check:
+    """Of the checks that n held-out rows cannot tell from the best, the least trained.
+
+    The very lowest of many noisy losses is often an overfitted network that was lucky. A mean of
+    n losses is uncertain by about loss/√n. And when all n rows are classified rightly, ever more
+    certainty lowers their log loss for nothing, so a total gain of less than ½ does not count.
+    """
+    best, n = min(check.holdout_loss for check in checks), len(held)
+    slack = best / math.sqrt(n) + (0 if held.classes is None else 0.5 / n)
+    good = [check for check in checks if check.holdout_loss <= best + slack]
+    return min(good, key=lambda check: check.rate * check.epochs)
 
 
 def hold_out(data: Dataset, share: float, seed: int) -> tuple[Dataset, Dataset]:
@@ -156,18 +167,18 @@ def loss_on(net: Network, data: Dataset, backend: str) -> float:
 
 def _try_rate(
     start: Network, kept: Dataset, held: Dataset, schedule: Schedule, rate: float, seed: int
-) -> Trial:
-    trial = Trial(rate, start)
+) -> dict[Check, Network]:
+    """One run: each check, and the network as it was then."""
+    snapshots: dict[int, Network] = {}
 
-    def check(epoch: int, net: Network) -> None:
-        loss = loss_on(net, held, schedule.backend)
-        if loss < min(trial.holdout_loss, default=math.inf):
-            trial.best = net.copy()
-        trial.epochs.append(epoch)
-        trial.holdout_loss.append(loss)
+    def keep(epochs: int, net: Network) -> None:
+        snapshots[epochs] = net.copy()
 
-    history = schedule.run(start.copy(), kept, rate, schedule.epochs, seed, check)
-    if trial.best is start:
-        raise DivergenceError(trial.epochs[0], history)
-    trial.training_loss = [float(history.loss[epoch - 1]) for epoch in trial.epochs]
-    return trial
+    history = schedule.run(start.copy(), kept, rate, schedule.epochs, seed, keep)
+    networks = {}
+    for epochs, net in snapshots.items():
+        holdout_loss = loss_on(net, held, schedule.backend)
+        if holdout_loss == math.inf:
+            raise DivergenceError(epochs, history)
+        networks[Check(rate, epochs, float(history.loss[epochs - 1]), holdout_loss)] = net
+    return networks

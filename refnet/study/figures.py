@@ -63,8 +63,8 @@ def curves_figure(record: Record) -> Figure | None:
         "log loss" if record.data.classes else "MSE / variance of the target", fontsize=10
     )
     caption = (
-        "The loss at the chosen learning rate, as the median over the folds. Each fold stops at "
-        "the lowest point of its own held-out curve. If that is still falling at the right edge, "
+        "The loss at the chosen learning rate, as the median over the folds. Each fold stops near "
+        "the low point of its own held-out curve. If that is still falling at the right edge, "
         "more epochs may change the ranking."
     )
     return Figure.of("curves", caption, figure)

@@ -11,7 +11,8 @@ from refnet.model import Model
 from refnet.model.dataset import Dataset
 from refnet.model.designs import Design
 from refnet.model.scaling import standardized
-from refnet.model.tuning import Schedule, Trial, tune
+from refnet.model.tuning import Schedule, Search, tune
+from refnet.network import Network
 from refnet.study.baselines import LINEAR, constant_baseline, linear_baseline
 from refnet.training import DivergenceError
 
@@ -50,9 +51,9 @@ class Outcome:
     model: Model
     score: float
     accuracy: float | None
-    trial: Trial | None
-    diverged_runs: int
-    failed: bool
+    search: Search | None = None
+    diverged_runs: int = 0
+    failed: bool = False
 
 
 def run_fold(task: Task) -> Outcome:
@@ -60,28 +61,24 @@ def run_fold(task: Task) -> Outcome:
     training, test = task.data.without(task.fold.test_rows)
     scaled, x_scaling, y_scaling = standardized(training)
     seed, schedule = task.fold.seed, task.schedule
-    constant = constant_baseline(scaled)
-    net, trial, diverged, failed, backend = constant, None, 0, False, "numpy"
-    if isinstance(task.candidate, Design):
-        try:
-            tuned = tune(task.candidate.build(scaled, seed, schedule.dtype), scaled, schedule, seed)
-            net, trial, diverged, backend = (
-                tuned.network,
-                tuned.trial,
-                tuned.diverged,
-                schedule.backend,
-            )
-        except DivergenceError:
-            diverged, failed = len(schedule.learning_rates), True
-    elif task.candidate == LINEAR:
-        net = linear_baseline(scaled, seed)
 
-    model = Model(net, test.inputs, test.target, x_scaling, y_scaling, test.classes)
-    score, accuracy = scores(model.outputs(test.x, backend), test)
-    if not math.isfinite(score):
-        model, failed = replace(model, network=constant), True
-        score, accuracy = scores(model.outputs(test.x), test)
-    return Outcome(model, score, accuracy, trial, diverged, failed)
+    def tested(net: Network, backend: str = "numpy") -> Outcome:
+        model = Model(net, test.inputs, test.target, x_scaling, y_scaling, test.classes)
+        return Outcome(model, *scores(model.outputs(test.x, backend), test))
+
+    if not isinstance(task.candidate, Design):
+        is_linear = task.candidate == LINEAR
+        return tested(linear_baseline(scaled, seed) if is_linear else constant_baseline(scaled))
+    start = task.candidate.build(scaled, seed, schedule.dtype)
+    try:
+        net, search = tune(start, scaled, schedule, seed)
+    except DivergenceError:
+        diverged = len(schedule.learning_rates)
+    else:
+        outcome, diverged = tested(net, schedule.backend), search.diverged
+        if math.isfinite(outcome.score):
+            return replace(outcome, search=search, diverged_runs=diverged)
+    return replace(tested(constant_baseline(scaled)), diverged_runs=diverged, failed=True)
 
 
 @np.errstate(all="ignore")

@@ -101,7 +101,9 @@ def judge(ranking: Sequence[Entry], activations: Mapping[str, str]) -> tuple[str
         names = " or the ".join(entry.name for entry in unbeaten)
         reason = f"the leading network, {best.name}, is not clearly better than the {names}."
     elif tied:
-        names = ", ".join(tied) if len(tied) <= 4 else f"{len(tied)} of its rivals"
+        names = (
+            ", ".join(tied) if len(tied) <= 4 else f"{len(tied)} networks with other activations"
+        )
         reason = f"{best.name} leads and beats both baselines, but cannot be told from {names}."
     else:
         also = f" and {beaten}" if others else "; no other network was entered"

@@ -45,13 +45,13 @@ class Record:
 
     def learning_curve(self, name: str) -> dict[str, Array] | None:
         """The losses at each check and the chosen rate: medians over the folds that trained."""
-        trials = [outcome.trial for outcome in self.outcomes[name] if outcome.trial]
-        if not trials:
+        curves = [outcome.search.curve for outcome in self.outcomes[name] if outcome.search]
+        if not curves:
             return None
         return {
-            "epochs": np.array(trials[0].epochs),
-            "training_loss": np.median([trial.training_loss for trial in trials], axis=0),
-            "holdout_loss": np.median([trial.holdout_loss for trial in trials], axis=0),
+            "epochs": np.array([check.epochs for check in curves[0]]),
+            "training_loss": np.median([[c.training_loss for c in run] for run in curves], axis=0),
+            "holdout_loss": np.median([[c.holdout_loss for c in run] for run in curves], axis=0),
         }
 
     def unseen_outputs(self, name: str) -> Array:
@@ -96,8 +96,8 @@ class Record:
             "folds": {
                 "score": [o.score for o in outcomes],
                 "accuracy": [o.accuracy for o in outcomes],
-                "learning_rate": [o.trial and o.trial.rate for o in outcomes],
-                "epochs": [o.trial and o.trial.best_epoch for o in outcomes],
+                "learning_rate": [o.search and o.search.chosen.rate for o in outcomes],
+                "epochs": [o.search and o.search.chosen.epochs for o in outcomes],
                 "failed": [o.failed for o in outcomes],
             },
             "learning_curve": self.learning_curve(name),

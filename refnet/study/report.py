@@ -25,8 +25,8 @@ RESULTS, PAGE = "results.json", "index.html"
 
 def as_text(record: Record) -> str:
     """The ranking, the verdict and the notices."""
-    notices = Text(" ".join(record.notices), main=True)
-    blocks: list[Block] = [notices, _ranking_table(record), *_conclusions(record)]
+    notices = [Text(notice, main=True) for notice in record.notices]
+    blocks: list[Block] = [*notices, _ranking_table(record), *_conclusions(record)]
     return section_text(Section("ranking", "Ranking", blocks))
 
 

@@ -1,0 +1,99 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+
+import refnet
+from refnet.cli import main
+
+X = np.random.default_rng(0).normal(size=(40, 2)).round(3)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def write(name, *rows):
+    with open(name, "w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+
+
+def fit(y, header=("a", "b", "goal")):
+    write("train.csv", *[header] * bool(header), *([*x, v] for x, v in zip(X, y, strict=True)))
+    assert main(["fit", "train.csv", "--target", "3", "--epochs", "60"]) == 0
+    return refnet.load("model.npz")
+
+
+def predict(capsys, *rows):
+    write("new.csv", *rows)
+    capsys.readouterr()
+    assert main(["predict", "model.npz", "new.csv"]) == 0
+    out, err = capsys.readouterr()
+    return list(csv.reader(io.StringIO(out))), err
+
+
+def test_columns_are_matched_by_name_and_every_row_is_kept(folder, capsys):
+    model = fit(X[:, 0] - 2 * X[:, 1])
+    rows, err = predict(capsys, ["note", "b", "a"], ["p", 1, 0.5], ["q", "?", 1], ["r", -1, 0])
+    assert rows[0] == ["row", "predicted goal"]
+    assert [row[0] for row in rows[1:]] == ["1", "2", "3"]
+    assert [float(rows[i][1]) for i in (1, 3)] == model.predict([[0.5, 1], [0, -1]]).tolist()
+    assert rows[2][1] == ""
+    assert "1 of 3 rows" in err
+
+
+def test_a_file_without_a_header(folder, capsys):
+    model = fit(X[:, 0] - 2 * X[:, 1], header=())
+    for line in ([0.5, 1.5], [0.5, 1.5, 9.5]):
+        rows, _ = predict(capsys, line, line)
+        assert float(rows[1][1]) == pytest.approx(model.predict([[0.5, 1.5]])[0])
+
+
+def test_labels_stay_text_in_a_spreadsheet(folder, capsys):
+    fit(np.where(X[:, 0] > 0, "=1+1", 'low, "very"'), header=("a", "b", "@goal"))
+    rows, _ = predict(capsys, ["a", "b"], [2, 0], [-2, 0], [1, ""])
+    assert rows[0] == ["row", "predicted @goal", "p(=1+1)", 'p(low, "very")']
+    assert [row[1] for row in rows[1:]] == ["'=1+1", 'low, "very"', ""]
+    assert float(rows[1][2]) > 0.9
+    assert rows[3] == ["3", "", "", ""]
+
+    assert main(["predict", "model.npz", "new.csv", "--out", "out.csv"]) == 0
+    assert list(csv.reader((folder / "out.csv").read_text().splitlines())) == rows
+
+
+def test_numeric_labels_stay_numbers(folder, capsys):
+    fit(np.where(X[:, 0] > 0, 1, -1))
+    rows, _ = predict(capsys, ["a", "b"], [2, 0], [-2, 0])
+    assert [row[1] for row in rows[1:]] == ["1", "-1"]
+
+
+def test_the_projection_solver(folder):
+    x = np.linspace(0, 6, 80)
+    write("wave.csv", ["x", "y"], *zip(x, np.sin(x), strict=True))
+    assert main(["fit", "wave.csv", "--target", "y", "--solver", "projection"]) == 0
+    assert refnet.load("model.npz").predict([1.0, 4.0]) == pytest.approx(np.sin([1, 4]), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("fit train.csv --target goal --out train.csv", "overwrite"),
+        ("fit train.csv --target goal --out nowhere/m.npz", "cannot write"),
+        ("predict model.npz train.csv --out ./train.csv", "overwrite"),
+        ("predict model.npz train.csv --out model.npz", "overwrite"),
+        ("predict train.csv model.npz", "not a refnet model"),
+        ("predict bare.npz train.csv", "bare network"),
+        ("predict model.npz other.csv", "'b'"),
+    ],
+)
+def test_mistakes_get_a_message_and_lose_nothing(command, message, folder, capsys):
+    fit(X[:, 0])
+    refnet.save(refnet.mlp([2, 1], "relu"), "bare.npz")
+    write("other.csv", ["a", "c"], [1, 2])
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    assert main(command.split()) == 2
+    assert message in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
