@@ -53,17 +53,17 @@ class Tabulated(Activation):
         return self._read(self._values, x)
 
     def slope(self, x: Array) -> Array:
-        return self._read(self._slopes, x) * self._covers(x)
+        return np.where(self._covers(x), self._read(self._slopes, x), 0)
 
     def curvature(self, x: Array) -> Array:
-        return self._read(self._curvatures, x) * self._covers(x)
+        return np.where(self._covers(x), self._read(self._curvatures, x), 0)
 
     def _read(self, table: Array, x: Array) -> Array:
         """On an even grid the place of x is a subtraction and a product away: no search."""
         low, high, last = self.grid[0], self.grid[-1], len(table) - 1
         place = np.clip((x - low) * (last / (high - low)), 0, last)
         if self.interpolation == "nearest":
-            return table.take((place + 0.5).astype(np.intp), mode="clip")
+            return np.asarray(table.take((place + 0.5).astype(np.intp), mode="clip"))
         index = place.astype(np.intp)
         before, after = table.take(index, mode="clip"), table.take(index + 1, mode="clip")
         between: Array = before + (place - index) * (after - before)

@@ -117,10 +117,10 @@ def _read(args: argparse.Namespace) -> tuple["Dataset", str]:
     table = read_table_from(args)
     print(table.summary())
     data = make_dataset(table.x, table.y, "classification", table.inputs, table.target)
-    if data.outputs > MOST_CLASSES:
+    if data.outputs > MOST_CLASSES or data.outputs == len(data):
         raise ValueError(
-            f"the target {table.target!r} has {data.outputs} different values, but watch needs "
-            f"classes, and at most {MOST_CLASSES}; choose another column with --target"
+            f"the target {table.target!r} has {data.outputs} different values in {len(data)} rows, "
+            f"but watch needs classes, at most {MOST_CLASSES}; choose another column with --target"
         )
     return data, Path(args.table).name
 

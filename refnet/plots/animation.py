@@ -9,14 +9,16 @@ from importlib.resources import files
 from itertools import combinations
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from PIL import Image  # Pillow comes with Matplotlib, which writes its own images through it
 
 from refnet.plots.polygon import BACKGROUND, GREY
-from refnet.plots.style import FAINT, INK, PALETTE, render
+from refnet.plots.style import FAINT, INK, PALETTE
 
 FRAME_MILLISECONDS = 150
 LAST_FRAME_MILLISECONDS = 2000
@@ -32,8 +34,9 @@ def animation_format(path: str | Path) -> str:
 
 def capture(figure: Figure) -> Image.Image:
     """The figure as it is now, in the 256 colours that a GIF allows."""
-    size = figure.canvas.get_width_height()
-    picture = Image.frombytes("RGBA", size, render(figure, "rgba", figure.dpi))
+    canvas: Any = FigureCanvasAgg(figure)
+    canvas.draw()
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba()))
     return picture.convert("RGB").quantize(palette=_palette(), dither=Image.Dither.NONE)
 
 

@@ -119,27 +119,19 @@ def _draw_samples(ax: Axes, plot: Layout) -> None:
     wrong = plot.predicted != plot.true
     small, large = _mark_scale(len(wrong)), _mark_scale(6 * wrong.sum())
     for column in np.unique(plot.true):
-        members = plot.true == column
-        marker, size = class_shape(column)
-        look: dict[str, Any] = {"color": color(column), "marker": marker, "edgecolors": "white"}
-        ax.scatter(
-            *plot.points[members & ~wrong].T, s=(5.5 * size * small) ** 2, alpha=0.85,
-            linewidths=0.3 * small, zorder=DOTS, gid="dots", **look,
-        )  # fmt: skip
-        ax.scatter(
-            *plot.points[members & wrong].T, s=(10.5 * size * large) ** 2,
-            linewidths=0.5 * large, zorder=MISTAKES, gid="dots", **look,
-        )  # fmt: skip
+        members, (marker, size) = plot.true == column, class_shape(column)
+        dot = {"color": color(column), "marker": marker, "edgecolors": "white", "gid": "dots"}
+        right, mistaken = plot.points[members & ~wrong], plot.points[members & wrong]
+        _mark(ax, right, 5.5 * size * small, DOTS, linewidths=0.3 * small, alpha=0.85, **dot)
+        _mark(ax, mistaken, 10.5 * size * large, MISTAKES, linewidths=0.5 * large, **dot)
+
     # A white edge keeps the cross apart from the dot, whatever the two colours are.
-    ax.scatter(
-        *plot.points[wrong].T, c=[color(column) for column in plot.predicted[wrong]], marker="x",
-        s=(5 * large) ** 2, linewidths=1.6 * large, zorder=CROSSES, gid="crosses",
-        path_effects=[withStroke(linewidth=2.7 * large, foreground="white")],
-    )  # fmt: skip
-    ax.scatter(
-        *plot.perfect.T, s=190, facecolors="none", edgecolors=INK, linewidths=0.9,
-        zorder=RINGS, gid="perfect",
-    )  # fmt: skip
+    edge = withStroke(linewidth=2.7 * large, foreground="white")
+    cross = {"marker": "x", "linewidths": 1.6 * large, "path_effects": [edge], "gid": "crosses"}
+    answers = [color(column) for column in plot.predicted[wrong]]
+    _mark(ax, plot.points[wrong], 5 * large, CROSSES, c=answers, **cross)
+    ring = {"facecolors": "none", "edgecolors": INK, "linewidths": 0.9, "gid": "perfect"}
+    _mark(ax, plot.perfect, 14, RINGS, **ring)
 
 
 def _draw_piles(ax: Axes, plot: Layout) -> bool:
@@ -147,12 +139,15 @@ def _draw_piles(ax: Axes, plot: Layout) -> bool:
     squares = np.column_stack([plot.true, np.round(plot.points / PILE_SIDE)]).astype(int)
     _, first, counts = np.unique(squares, axis=0, return_index=True, return_counts=True)
     first, counts = first[counts >= PILE_COUNT], counts[counts >= PILE_COUNT]
-    ax.scatter(
-        *plot.points[first].T, c=[color(column) for column in plot.true[first]],
-        s=700 * counts / np.bincount(plot.true).max(), alpha=0.4, linewidths=0,
-        zorder=PILES, gid="piles",
-    )  # fmt: skip
+    widths = 26 * np.sqrt(counts / np.bincount(plot.true).max())
+    colors = [color(column) for column in plot.true[first]]
+    _mark(ax, plot.points[first], widths, PILES, c=colors, alpha=0.4, linewidths=0, gid="piles")
     return len(first) > 0
+
+
+def _mark(ax: Axes, points: Array, width: float | Array, layer: int, **look: Any) -> None:
+    """A mark at each point, `width` typographic points across."""
+    ax.scatter(points[:, 0], points[:, 1], s=np.square(width), zorder=layer, **look)
 
 
 def _mark_scale(count: int) -> float:

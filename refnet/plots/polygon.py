@@ -14,7 +14,7 @@ from refnet.arrays import Array
 from refnet.barycentric_map import Layout, corners
 from refnet.plots.style import FAINT, INK, MARKERS, color, plain_text
 
-BACKGROUND = "#f7f8fa"
+BACKGROUND = "#f8f8fc"
 GREY = "#667085"
 BADGE_RADIUS = 1.13
 LINE_HEIGHT = 13  # points

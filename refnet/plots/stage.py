@@ -34,6 +34,7 @@ class Stage:
     """The axes of an animation. Their places are fixed, so nothing shifts between frames."""
 
     def __init__(self, figure: Figure, title: str, trails: bool, **plot_options: Any) -> None:
+        figure.set_layout_engine("none")
         self.figure = figure
         self._trails = trails
         self._plot_options = plot_options

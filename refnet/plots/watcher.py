@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from PIL.Image import Image
@@ -129,7 +128,6 @@ class Watcher:
 
     def _frames(self) -> list[Image]:
         figure = Figure(figsize=SIZE, dpi=DPI, facecolor="white")
-        FigureCanvasAgg(figure)
         stage = self._stage(figure)
         frames = []
         indices = range(len(self.snapshots))

@@ -1,16 +1,17 @@
 """A window on the screen. This is the only module that uses pyplot."""
 
 from matplotlib import pyplot
-from matplotlib.backends import backend_registry
+from matplotlib.backends.registry import backend_registry
 from matplotlib.figure import Figure
 
 
 def require_display(advice: str) -> None:
     """Raise a ValueError that ends with `advice` unless Matplotlib can open a window."""
     try:
-        toolkit = backend_registry.resolve_backend(pyplot.get_backend())[1]
+        backend = pyplot.get_backend()
+        toolkit = backend_registry.resolve_backend(backend)[1]  # type: ignore[no-untyped-call]
         if toolkit:
-            pyplot.switch_backend(pyplot.get_backend())
+            pyplot.switch_backend(backend)
     except ImportError:  # the user's settings ask for a toolkit that cannot start
         toolkit = None
     if not toolkit:

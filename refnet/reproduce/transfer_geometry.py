@@ -125,9 +125,9 @@ def _draw_surface(
     if levels.min() < 0.5 < levels.max():
         ax.contour(ticks, ticks, levels, [0.5], colors=color(2), linewidths=1.8)
     for label in (0, 1):
-        ax.scatter(
-            *x[labels == label].T, s=110 if len(x) < 10 else 32, color=color(label),
-            marker=MARKERS[label], edgecolors=INK, linewidths=0.6, zorder=3,
+        ax.plot(
+            *x[labels == label].T, MARKERS[label], markersize=10 if len(x) < 10 else 5.5,
+            color=color(label), markeredgecolor=INK, markeredgewidth=0.6,
         )  # fmt: skip
     ax.locator_params(integer=True)
     ax.grid(False)

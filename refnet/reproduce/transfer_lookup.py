@@ -51,7 +51,8 @@ def measure_times() -> dict[str, dict[str, float]]:
     x = np.random.default_rng(0).normal(0, 3, TIMED_VALUES)
     times = {}
     for variant in FUNCTIONS:
-        forms = {"textbook": TEXTBOOK[variant.label], "reference": variant.transfer}
+        forms = {"textbook": TEXTBOOK[variant.label]}
+        forms["reference"] = variant.transfer
         for how in INTERPOLATIONS:
             forms[how] = tabulate(variant.transfer, TIMED_SIZE, interpolation=how)
         times[variant.label] = {name: _nanoseconds(form, x) for name, form in forms.items()}
@@ -85,7 +86,8 @@ def time_blocks(times: dict[str, dict[str, float]]) -> list[Block]:
         [[name, *(f"{row[column]:.1f}" for column in columns)] for name, row in times.items()],
         note=f"NumPy, float64, tables of {TIMED_SIZE:,} entries, the best of {TIMED_REPEATS} calls "
         f"on {TIMED_VALUES:,} values. These times are the only numbers here that differ between "
-        "runs. The reference is the direct form that keeps every digit in the tails.",
+        "runs. The reference is the direct form that keeps every digit in the tails; it and the "
+        "tables include an activation's handling of dtypes and NaN, which the textbook formula lacks.",
     )
 
     def beaten(direct: str) -> str:
