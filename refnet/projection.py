@@ -37,6 +37,7 @@ def solve_qbnn(net: Network, x: ArrayLike, y: ArrayLike, *, ridge: float | None 
     fits_bias = "b1" in net.trained
     fixed_bias = 0 if fits_bias else net.params.get("b1", 0)
     goal = (targets - fixed_bias)[:, 0].astype(float)
+    # Working in units of the spread of y keeps its squares within the range of a float.
     y_unit = float(np.abs(goal - goal.mean() * fits_bias).max()) or 1.0
     nodes, theta = -net.params["b0"].astype(float), net.params["theta0"].astype(float)
     problem = Problem(net.layer_activation(0), inputs - nodes, goal / y_unit, fits_bias)
@@ -132,7 +133,9 @@ class LinearFit:
 def _starting_widths(nodes: Array, x: Array) -> list[Array]:
     """Equal widths, from half the mean gap between the nodes to the width of the data."""
     span = np.ptp(np.append(nodes, x))
-    widths = np.geomspace(span / len(nodes) / 2, span, STARTING_WIDTHS) if span else []
+    if span == 0:
+        return []
+    widths = np.geomspace(span / len(nodes) / 2, span, STARTING_WIDTHS)
     return [np.full_like(nodes, width) for width in widths]
 
 

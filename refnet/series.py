@@ -53,5 +53,5 @@ def quadrature_series(
             f"cannot normalise at x = {x.flat[worst]:.4g}, where the weighted bells sum to "
             f"{mass.flat[worst]:.3g}; widen θ (theta) so that the bells cover every x"
         )
-    series = series / mass
+    series /= mass
     return series

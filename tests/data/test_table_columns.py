@@ -88,9 +88,11 @@ def test_real_tables(real_data, name, options, shape, dropped, classes):
     assert classes in (None, len(set(table.y)))
 
 
-def test_prose_above_a_real_table_names_the_flag(real_data):
-    with pytest.raises(ValueError, match="--skip-rows 60"):
-        read_table(real_data / "tables/Gauss1.dat", target="y")
+@pytest.mark.parametrize("target", ["y", 1])
+def test_sixty_lines_of_prose_above_a_real_table(real_data, target):
+    table = read_table(real_data / "tables/Gauss1.dat", target=target)
+    assert (table.inputs, table.y[0]) == (("x",), 97.62227)
+    assert table.x[:, 0].tolist() == list(range(1, 251))
 
 
 @pytest.mark.parametrize(

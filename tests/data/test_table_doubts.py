@@ -53,6 +53,9 @@ DOUBTS = {
     "pandas' numbered columns": (
         "0,1,2\n1.5,2.5,3\n", -1, "line 1.*--no-header or --header", {"header": True}, [3],
     ),
+    "numbered columns below a title": (
+        "Title,,\n0,1,2\n1.5,2.5,3\n", -1, "line 2.*--header", {"header": True}, [3],
+    ),
     "numbered columns and an index": (
         ",0,1\n0,1,2\n1,2,3\n", -1, "--header", {"header": True}, [2, 3],
     ),
@@ -67,7 +70,7 @@ DOUBTS = {
     ),
     "data that counts": ("0,1\n0.5,0.8\n", 2, "--no-header", {"header": False}, [1, 0.8]),
     "prose": (
-        "Data: y x\n1.5 1\n2.5 2\n", 1, "line 1 has 3 cells.*--skip-rows 1", {"skip_rows": 1},
+        "The data follow\n1.5 1\n2.5 2\n", 1, "line 1 has 3 cells.*--skip-rows 1", {"skip_rows": 1},
         [1.5, 2.5],
     ),
     "sums": (
@@ -112,6 +115,7 @@ def test_refused_until_a_flag_settles_it(read, text, target, message, flags, y):
         ("x,y\n1,2\n", {"skip_footer": 5}, "no rows of data"),
         ("x,y\n1,?\nNA,2\n", {}, "every row has a missing value"),
         ("x,z\n1,2\n", {}, "no column 'y' among x, z"),
+        ("# y is yield\na b yield\n1 2 3\n", {}, "no column 'y' among a, b, yield"),
         ("x,y\n1,2\n", {"target": 0}, "from 1 to 2"),
         ("x,y\n1,2\n", {"inputs": ["x", "y"]}, "is the target"),
         ("x,y\n1,2\n", {"inputs": ["x", 1]}, "twice"),

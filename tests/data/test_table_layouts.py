@@ -37,6 +37,7 @@ SAME_TABLE = {
     "padded": CLEAN.replace(",", " , ").replace("a", ' "a" '),
     "comments": '# a 5" disk, "new\na,b,y\n# about y\n#9,9,9\n' + BODY + "# end\n",
     "NumPy's header": "# " + CLEAN.replace(",", " "),
+    "prose": "Model: y of a\nb1 = 97 94\n\nData: " + CLEAN.replace(",", " "),
     "title": "Results for y, 2024\n\n" + CLEAN,
     "padded title": "Results,,\n,,\n" + CLEAN,
     "metadata": "Samples,3,\nRate,50,\n" + CLEAN,

@@ -26,7 +26,7 @@ from refnet.data.table.records import (
 # The layout is judged from the top of the file: so many lines, or fewer if they are long.
 SAMPLE_LINES = 1000
 SAMPLE_CHARACTERS = 200_000
-BATCH_CELLS = 50_000
+BATCH_CELLS = 10_000
 
 
 @contextmanager

@@ -73,9 +73,9 @@ def find_top(sample: Sample, wanted: Iterable[str]) -> Top:
     above = [row for row in sample.rows if row.line < first.line]
     header = None
     if sample.options.header is not False:
-        header = _row_with_names(sample, first, wanted) or _row_of_words(sample, above)
+        header = _row_with_names(sample, above, first, wanted) or _row_of_words(sample, above)
     if header is None and sample.options.header:
-        header = next(filter(sample.fits, sample.rows))
+        header = next((r for r in above if sample.fits(r) and not _is_title(sample, r)), first)
     if header is None:
         return Top(None, _start_without_header(sample, above, first))
 
@@ -85,17 +85,21 @@ def find_top(sample: Sample, wanted: Iterable[str]) -> Top:
     return Top(header, header.line + 1)
 
 
-def _row_with_names(sample: Sample, first: Record, wanted: Iterable[str]) -> Record | None:
-    """The row, or the comment as NumPy writes it, that holds most of the wanted names."""
+def _row_with_names(
+    sample: Sample, above: list[Record], first: Record, wanted: Iterable[str]
+) -> Record | None:
+    """The row with most of the wanted names. NumPy writes it as a comment just above the data."""
     names = {folded(name) for name in wanted if is_word(name)}
     # A word that also stands in the rows below is a label, not a name.
     labels = {folded(cell) for row in sample.rows if row.line > first.line for cell in row.cells}
-    candidates = [_uncommented(row, sample) for row in sample.records if row.line <= first.line]
+    lines = range(above[-1].line if above else 0, first.line)
+    comments = [row for row in sample.records if row.is_comment and row.line in lines]
+    candidates = [*above, *(_uncommented(row, sample) for row in comments), first]
     found = {
         row.line: (names - labels if row is first else names) & set(map(folded, row.cells))
         for row in candidates
     }
-    named = [_with_row_names(row, sample) for row in candidates if found[row.line]]
+    named = [_lined_up(row, sample) for row in candidates if found[row.line]]
     if fitting := list(filter(sample.fits, named)):
         best = max(fitting, key=lambda row: (len(found[row.line]), *_merit(row), row.line))
         return best if _only_table_between(sample, best, first) else None
@@ -104,7 +108,7 @@ def _row_with_names(sample: Sample, first: Record, wanted: Iterable[str]) -> Rec
 
 def _row_of_words(sample: Sample, above: list[Record]) -> Record | None:
     """The last row of words above the data, or the one before if the last gives the units."""
-    rows = [_with_row_names(row, sample) for row in above]
+    rows = [_lined_up(row, sample) for row in above]
     while rows and sample.fits(rows[-1]) and not _is_wordy(sample, rows[-1]):
         rows.pop()
     if not rows or not sample.fits(rows[-1]) or _is_title(sample, rows[-1]):
@@ -146,8 +150,6 @@ def _only_table_between(sample: Sample, header: Record, first: Record) -> bool:
 
 
 def _uncommented(row: Record, sample: Sample) -> Record:
-    if not row.is_comment:
-        return row
     first, *rest = row.cells
     bare = first.removeprefix(comment_mark(sample.options)).strip()
     # A mark on its own is the name of a column of row numbers, if it is needed as one.
@@ -155,8 +157,11 @@ def _uncommented(row: Record, sample: Sample) -> Record:
     return row._replace(cells=cells)
 
 
-def _with_row_names(row: Record, sample: Sample) -> Record:
-    """R's write.table puts a row's number first, and gives that column no header cell."""
+def _lined_up(row: Record, sample: Sample) -> Record:
+    """A possible header, mended if it is one cell off in a known way."""
+    if len(row.cells) == sample.width + 1 and row.cells[0].endswith(":"):  # "Data:  y  x"
+        return row._replace(cells=row.cells[1:])
+    # R's write.table puts a row's number first, and gives that column no header cell.
     numbers = [cells[0] for cells in sample.typical]
     counts = numbers == [str(i + 1) for i in range(len(numbers))] and len(numbers) > 2
     if counts and len(row.cells) == sample.width - 1 > 1 and not sample.fits(row):
