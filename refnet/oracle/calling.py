@@ -68,4 +68,6 @@ def _identical(copy: Any, original: Array | dict[str, Array]) -> bool:
         return copy.keys() == original.keys() and all(
             _identical(copy[key], array) for key, array in original.items()
         )
-    return isinstance(copy, np.ndarray) and np.array_equal(copy, original, equal_nan=True)
+    return isinstance(copy, np.ndarray) and (
+        np.array_equal(copy, original) or np.array_equal(copy, original, equal_nan=True)
+    )

@@ -17,8 +17,9 @@ def other_function(
     f: Activation, quantity: str, limits: Tolerance, got: Array, grade: int
 ) -> str | None:
     """Name a function that `got` matches at every probe, to `grade` or better."""
-    factor = _typical(got / limits.expected, limits.expected, limits.unit)
-    is_factor = factor != 0 and abs(factor - 1) > 2 * limits.bound * limits.form.eps
+    factor = _typical(got / limits.expected, _digits(limits))
+    # A factor counts only if it is well beyond what rounding can do to the best probes.
+    is_factor = factor and abs(factor - 1) * _digits(limits).max() > 4 * limits.bound
     if is_factor and limits.grades(got / factor).max() <= grade:
         return _factor_text(factor)
     sample = slice(None, None, max(len(got) // 100, 1))
@@ -36,50 +37,90 @@ def likely_cause(
     f: Activation, quantity: str, limits: Tolerance, got: Array, grades: Array
 ) -> str | None:
     """Why the probes with the worst of `grades` fail, if that can be told."""
-    form, failing = limits.form, grades == grades.max()
-    x, expected, bad = limits.x[failing], limits.expected[failing], got[failing]
+    failing = grades == grades.max()
     if grades.max() == IMPRECISE:
-        if (bad == 0).mean() > 0.2:
-            return "a flushed tail: the result is 0 where the true one is small"
-        return "cancellation: a small result is taken as the difference of larger terms"
+        return _lost_digits(limits, got, failing)
+    return (
+        _not_finite(limits, got, failing)
+        or _one_point(limits, failing)
+        or other_function(f, quantity, limits, got, IMPRECISE)
+        or _slope_at_output(f, quantity, limits, got)
+        or _flushed_tail(limits, got, failing)
+        or _coarser_type(limits, got, failing)
+        or _factor_or_offset(limits, got, failing)
+    )
 
-    if not np.isfinite(bad).all():
-        broken = x[~np.isfinite(bad)]
-        if np.isinf(got).all() or np.isnan(got).mean() > 0.9:
-            return "hardly any result is finite"
-        if (
-            len(np.unique(broken)) > 4
-            and np.abs(broken).min() > form.eps
-            and _in_tails(limits.x, broken)
-        ):
-            return f"overflow on the way, from |x| = {np.abs(broken).min():.4g}"
-        return "an undefined step such as 0/0, 0·∞ or the logarithm of a negative number"
-    if np.ptp(x) <= 2 * form.tiny + 8 * form.eps * np.abs(x).max():
-        return (
-            f"a special case at x = {x[np.abs(x).argmin()] + 0.0:.6g}, such as a tie in max or abs"
-        )
-    if text := other_function(f, quantity, limits, got, IMPRECISE):
-        return text
-    if quantity == "grad" and _matches(f.grad(f(limits.x)), limits, got):
-        return "the slope is taken at the output, not at the input"
+
+def _lost_digits(limits: Tolerance, got: Array, failing: Array) -> str:
+    if not limits.form.is_short and np.abs(limits.expected[failing]).max() < limits.form.tiny**0.9:
+        return "underflow on the way to a result that is barely normal"
+    if (got[failing] == 0).mean() > 0.2:
+        return "a flushed tail: rounding leaves 0 where the true result is small"
+    return "cancellation: a small result is taken as the difference of larger terms"
+
+
+def _not_finite(limits: Tolerance, got: Array, failing: Array) -> str | None:
+    broken = np.abs(limits.x[failing & ~np.isfinite(got)])
+    if not len(broken):
+        return None
+    if len(broken) > 0.9 * len(got):
+        return "hardly any result is finite"
+    if broken.min() >= 0.1 and np.ptp(broken) > broken.min() / 100:
+        return f"overflow on the way, from |x| = {broken.min():.4g}"
+    return "an undefined step such as 0/0, 0·∞ or the logarithm of a negative number"
+
+
+def _one_point(limits: Tolerance, failing: Array) -> str | None:
+    x = limits.x[failing]
+    if np.ptp(x) > 2 * limits.form.tiny + limits.form.eps * np.abs(x).max():
+        return None
+    return f"a special case at x = {x[np.abs(x).argmin()] + 0.0:.6g}, such as a tie in max or abs"
+
+
+def _slope_at_output(f: Activation, quantity: str, limits: Tolerance, got: Array) -> str | None:
+    if quantity != "grad":
+        return None
+    slope = f.grad(f(limits.x))
+    matches = replace(limits, low=slope, high=slope).grades(got).max() < WRONG
+    return "the slope is taken at the output, not at the input" if matches else None
+
+
+def _flushed_tail(limits: Tolerance, got: Array, failing: Array) -> str | None:
+    """From the first failure outward, every result is 0, ±1 or x itself."""
+    x, start = limits.x, np.abs(limits.x[failing]).min()
+    outward = (np.abs(x) >= start) & np.isin(np.sign(x), np.sign(x[failing]))
+    if start < 0.1 or not (np.isin(got, [-1, 0, 1]) | (got == x))[outward].all():
+        return None
+    return f"a flushed tail: the asymptote stands in for the function from |x| = {start:.4g}"
+
+
+def _coarser_type(limits: Tolerance, got: Array, failing: Array) -> str | None:
+    """The errors change sign at random, and are as large as a shorter type's rounding."""
+    signs = np.sign(got - limits.expected)[failing]
+    if np.count_nonzero(np.diff(signs)) < len(signs) / 10:
+        return None
     for coarser in (FORMATS["float32"], FORMATS["float16"]):
-        blurred = limits.rounding * (coarser.eps / form.eps) + coarser.tiny
-        scattered = np.mean(np.diff(np.sign(bad - expected)) != 0) > 0.1
-        if coarser.eps > form.eps and scattered and (limits.error(got) <= blurred).all():
+        allowed = limits.rounding * (coarser.eps / limits.form.eps) + coarser.tiny
+        if coarser.eps > limits.form.eps and (limits.error(got) <= allowed).all():
             return f"a step is computed in {coarser.name}"
+    return None
 
+
+def _factor_or_offset(limits: Tolerance, got: Array, failing: Array) -> str | None:
+    expected, bad = limits.expected[failing], got[failing]
     if (bad == 0).all():
-        where = "a flushed tail: " if _in_tails(limits.x, x) else ""
-        return f"{where}the result is 0 where the true one is up to {np.abs(expected).max():.2g}"
-    if _in_tails(limits.x, x) and (np.isin(bad, [-1, 0, 1]) | (bad == x)).all():
-        return f"a flushed tail: the asymptote is used too early, from |x| = {np.abs(x).min():.4g}"
+        return f"the result is 0 where the true one is up to {np.abs(expected).max():.2g}"
     where = "" if failing.mean() > 0.7 else " where it fails"
-    factor = _typical(bad / expected, expected, limits.unit[failing])
-    if len(x) > 8 and factor and (limits.grades(got / factor)[failing] < WRONG).all():
-        return _factor_text(factor) + where
+    factor = _typical(bad / expected, _digits(limits)[failing])
     offset = float(np.median(bad - expected))
-    if len(x) > 8 and (limits.grades(got - offset)[failing] < WRONG).all():
-        return f"a constant offset of {offset:.3g}{where}"
+    for text, mended in (
+        (_factor_text(factor), got / factor),
+        (f"a constant offset of {offset:.3g}", got - offset),
+    ):
+        # Errors that were barely wrong would be mended by almost any small change.
+        is_plain = limits.error(mended)[failing].max() < limits.error(got)[failing].max() / 20
+        if len(bad) > 8 and is_plain and limits.grades(mended)[failing].max() < WRONG:
+            return text + where
     return None
 
 
@@ -108,9 +149,15 @@ def _lookalikes(
                 yield f"this is {other.name}, not {f.name}", other, quantity
 
 
-def _typical(ratios: Array, expected: Array, unit: Array) -> float:
+def _digits(limits: Tolerance) -> Array:
+    """The size of each expected result in units: large where it has many good digits."""
+    digits: Array = np.nan_to_num(np.abs(limits.expected) / limits.unit, posinf=0.0)
+    return np.where(limits.low == limits.high, digits, 0.0)
+
+
+def _typical(ratios: Array, digits: Array) -> float:
     """The median of `ratios` over the probes whose expected result has the most good digits."""
-    digits = np.where(np.isfinite(ratios), np.abs(expected) / unit, 0.0)
+    digits = np.where(np.isfinite(ratios), digits, 0.0)
     good = (digits > 0) & (digits >= digits.max() / 8)
     return float(np.median(ratios[good])) if good.any() else 0.0
 
@@ -120,13 +167,4 @@ def _factor_text(factor: float) -> str:
         return "a flipped sign"
     if abs(factor - 1) < 1e-3:
         return f"a constant factor of 1 {'+' if factor > 1 else '−'} {abs(factor - 1):.2g}"
-    return f"a constant factor of {factor:.5g}"
-
-
-def _matches(candidate: Array, limits: Tolerance, got: Array) -> bool:
-    return bool(replace(limits, low=candidate, high=candidate).grades(got).max() < WRONG)
-
-
-def _in_tails(x: Array, failing: Array) -> bool:
-    """Whether the failures keep away from the origin, and far out on one side or both."""
-    return bool(np.abs(failing).min() >= 0.25 and np.abs(failing).max() >= min(np.abs(x).max(), 12))
+    return f"a constant factor of {factor:.4g}"

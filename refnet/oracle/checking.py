@@ -19,9 +19,12 @@ from refnet.oracle.quantities import (
     single_activation,
 )
 from refnet.oracle.report import CheckReport, Finding
+from refnet.oracle.tolerance import WRONG
 
 Function: TypeAlias = Callable[[Array], Any]
 DomainLike: TypeAlias = float | tuple[float, float]
+
+ERRATIC = "the result depends on more than x: on its place in the array, or an upstream gradient"
 
 
 def check(
@@ -80,21 +83,39 @@ def _try(
         got[~inside], _ = _evaluate(f, function, form, x[~inside])
     except Misbehaviour as fault:
         notes.append(f"beyond the domain, at ±inf or at NaN it {fault}")
-        x, got = x[inside], got[inside]
+        x, got, inside = x[inside], got[inside], inside[inside]
     finding = judge(f, quantity, form, domain, x, got)
+    if finding.verdict == "wrong" and _is_erratic(
+        f, function, form, x[inside], got[inside], finding
+    ):
+        finding = replace(finding, cause=ERRATIC)
     return replace(finding, notes=(*notes, *finding.notes))
 
 
+def _is_erratic(
+    f: Activation, function: Function, form: Format, x: Array, got: Array, finding: Finding
+) -> bool:
+    """Whether the wrong results change when the inputs come in another order."""
+    wrong = finding.grades == WRONG
+    try:
+        again, _ = _evaluate(f, function, form, x, seed=1)
+    except Misbehaviour:
+        return False
+    with np.errstate(all="ignore"):
+        same = np.isclose(again, got, rtol=8 * form.eps, atol=8 * form.eps, equal_nan=True)
+    return bool(same[wrong].mean() < 0.7)
+
+
 def _evaluate(
-    f: Activation, function: Function, form: Format, x: Array
+    f: Activation, function: Function, form: Format, x: Array, seed: int = 0
 ) -> tuple[Array, np.dtype[Any]]:
     """Call `function` in a way that exposes a kernel which mishandles positions.
 
     The inputs are shuffled and odd in number, and the last is one where nothing is 0 or 1.
     """
-    order = np.random.default_rng(0).permutation(len(x))
+    order = np.random.default_rng(seed).permutation(len(x))
     centre, width = centre_and_width(f)
-    telling = np.argsort(np.abs(x / 2 - (centre + 0.7 * width) / 2))[0]
+    telling = np.argsort(np.abs(x / 2 - (centre + (0.7 + seed / 8) * width) / 2))[0]
     order = np.r_[order[order != telling], [telling] * (2 - len(x) % 2)]
     result = real_array(call(function, x[order].astype(form.storage)), order.shape)
     got = np.empty_like(x)

@@ -16,6 +16,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import norm
 
 from refnet.arrays import Array
 from refnet.oracle.calling import Misbehaviour
@@ -44,11 +45,6 @@ class Estimate:
     noise_error: float = 0.0  # the part of `error` that only a longer step can reduce
     rungs: tuple[Rung, ...] = ()
 
-    @property
-    def nearby_slope(self) -> float:
-        """How far the slope strays within the window: a scale for f even where its slope is 0."""
-        return max((abs(r.even) + abs(r.odd - self.mismatch) for r in self.rungs[:1]), default=0.0)
-
 
 UNKNOWN = Estimate(0.0, np.inf)
 
@@ -71,13 +67,19 @@ class Line:
         self.setting, self.indices, self.direction = setting, indices, direction
         self.start, self.claimed = setting.objective.x[indices], setting.claimed[indices]
         terms = self.claimed * direction
-        self.size = max(abs(float(terms.sum())), float(np.hypot.reduce(np.abs(terms))), floor)
+        self.size = max(abs(float(terms.sum())), float(norm(terms, check_finite=False)), floor)
         self.failure = ""  # what f last did in place of returning a number
+        self.noise_limit = np.inf  # the least error that noise alone would have left
         self._slopes: dict[float, float] = {}
+
+    def nearby_slope(self, estimate: Estimate) -> float:
+        """How far one entry's slope strays within the window: a scale even where the slope is 0."""
+        strays = [abs(r.even) + abs(r.odd - estimate.mismatch) for r in estimate.rungs[:1]]
+        return sum(strays) / len(self.indices)
 
     def tolerance(self, estimate: Estimate) -> float:
         """The largest mismatch that a right gradient could show."""
-        return estimate.error + self.setting.precision * max(self.size, estimate.nearby_slope)
+        return estimate.error + self.setting.precision * max(self.size, self.nearby_slope(estimate))
 
     def refutes(self, estimate: Estimate) -> bool:
         if abs(estimate.mismatch) <= MARGIN * self.tolerance(estimate):
@@ -93,6 +95,7 @@ class Line:
         self._last_step = 4 * eps * max(float(np.abs(self.start).max()), first_step)
         estimates = self._descend(first_step)
         best = self._choose(estimates)
+        self.noise_limit = min((estimate.noise_error for estimate in estimates), default=np.inf)
         drowned = best.error > enough and best.error < 30 * best.noise_error
         if (drowned or self.refutes(best) or not estimates) and wide_step > RATIO * first_step:
             best = self._choose(estimates + self._descend(wide_step))

@@ -156,7 +156,7 @@ class _Search:
 
         worst = max(trials, key=lambda trial: trial.doubt)
         entry = self._entry(self._narrow(worst))
-        scale = max(self.largest, *(trial.estimate.nearby_slope for trial in trials))
+        scale = max(self.largest, *(trial.line.nearby_slope(trial.estimate) for trial in trials))
         if scale == 0 and not varies and np.isfinite(worst.doubt):
             return self._report("accurate", "f is constant and grad is 0", entry)
         bound = (worst.doubt / scale if scale else np.inf) + self.setting.precision
@@ -165,10 +165,10 @@ class _Search:
             return self._report("accurate", agreement, entry)
         if not worst.estimate.rungs:
             obstacle = f"{worst.line.failure or 'no step is small enough'} next to {entry.name}"
-        elif worst.doubt > 30 * worst.estimate.noise_error + self.setting.precision * scale:
-            obstacle = f"f has a kink or a jump at or near {entry.name}"
+        elif worst.doubt > 300 * worst.line.noise_limit + self.setting.precision * scale:
+            obstacle = f"f has a kink, a jump or a sharp bend at or near {entry.name}"
             if len(worst.line.indices) > 1:
-                obstacle = f"f has a kink or a jump as {entry.key} moves"
+                obstacle = f"f has a kink, a jump or a sharp bend as {entry.key} moves"
         else:
             obstacle = f"rounding noise of {self.setting.noise:.1g} in f hides anything finer"
         return self._report("inconclusive", f"{agreement}; " * bool(bound < 1) + obstacle, entry)

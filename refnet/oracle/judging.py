@@ -12,6 +12,7 @@ from refnet.oracle.report import Finding, Probe
 from refnet.oracle.tolerance import ACCURATE, IMPRECISE, VERDICTS, WRONG, Tolerance, tolerance
 
 MAX_INTERVALS = 4
+CONVENTIONS = {0.0: "the left side", 0.5: "the mean of both sides", 1.0: "the right side"}
 
 
 def judge(
@@ -77,18 +78,16 @@ def _kink_notes(
 ) -> list[str]:
     """Which of the right answers the implementation gives at each jump."""
     conventions: dict[str, list[str]] = {}
-    for kink in f.kinks() if quantity != "value" or not f.trainable else ():
-        near = 8 * np.spacing(np.abs(f.kinks()).max())
-        left, right = reference(f, quantity, np.array([kink - near, kink + near]))
-        size = max(abs(left), abs(right))
+    near = 1e-9 * (np.abs(f.kinks()).max(initial=0.0) or 1.0)
+    for kink in f.kinks():
+        sides = reference(f, quantity, kink + near * np.array([-100, -1, 1, 100]))
+        jump, wider = sides[2] - sides[1], sides[3] - sides[0]
+        if not abs(wider - jump) < abs(jump) / 100 or abs(jump) < 1e-6 * np.abs(sides).max():
+            continue  # only a true jump stays the same size as we close in on it
         for i in np.flatnonzero((limits.x == limits.form.round(kink)) & (grades < WRONG))[-1:]:
-            if abs(right - left) > max(
-                size / 100, 1e-9 * np.abs(limits.expected).max() * (kink != 0), 1e-30
-            ):
-                share = float((got[i] - left) / (right - left))
-                names = {0: "the left side", 1: "the right side", 0.5: "the mean of both sides"}
-                name = names.get(round(share * 20) / 20, f"{got[i]:.4g}, between the two sides")
-                conventions.setdefault(name, []).append(f"{kink:.6g}")
+            share = np.round(20 * (got[i] - sides[1]) / jump) / 20
+            name = CONVENTIONS.get(share, f"{got[i]:.4g}, between the two sides")
+            conventions.setdefault(name, []).append(f"{kink:.6g}")
     return [f"at the kink x = {', '.join(at)} it takes {name}" for name, at in conventions.items()]
 
 

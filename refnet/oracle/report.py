@@ -10,7 +10,7 @@ import numpy as np
 from refnet.arrays import Array
 from refnet.oracle.formats import FORMATS, Format
 from refnet.oracle.probes import Domain
-from refnet.oracle.tolerance import VERDICTS
+from refnet.oracle.tolerance import VERDICTS, WRONG
 from refnet.oracle.verdicts import Report
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class CheckReport(Report):
         from refnet.plots.errors import ErrorSeries, plot_errors
 
         series = [
-            ErrorSeries(quantity, finding.x, finding.units, finding.grades == 2, finding.bound)
+            ErrorSeries(quantity, finding.x, finding.units, finding.grades == WRONG, finding.bound)
             for quantity, finding in self.findings.items()
             if finding.bound
         ]

@@ -27,7 +27,8 @@ def term_size(f: Activation, quantity: str, x: Array) -> Array:
         return result
     height, rate = _height_and_rate(f, name, np.abs(x))
     if quantity in ORDERS:
-        result = result + height * rate ** ORDERS[quantity]
+        order = ORDERS[quantity]  # the product rule gives a second derivative twice the terms
+        result = result + height * rate**order * max(order, 1)
         return result
     # A parameter shifts x, scales it or divides the result.
     parameter = abs(f.params[quantity.removeprefix("grad_")]) or 1.0

@@ -4,11 +4,14 @@ One *unit* of error at x is ulp(y) + eps · s · |y′|: the rounding of the res
 rounding of the argument does to it. No implementation can be expected to do better than a few.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
 from refnet.activations import Activation, Bell
+from refnet.activations.base import Formula
 from refnet.arrays import Array
 from refnet.oracle.formats import Format
 from refnet.oracle.quantities import ORDERS, reference
@@ -29,7 +32,15 @@ class Tolerance:
     high: Array
     unit: Array
     bound: float  # the units that are still accurate
-    rounding: Array  # the error that is still only imprecise
+    terms: Callable[[], Array]  # the size of the textbook formula's terms, if it is needed
+
+    @cached_property
+    def rounding(self) -> Array:
+        """The error that is still only imprecise."""
+        roundings = 1 if self.form.is_short else 4
+        terms = np.nan_to_num(self.terms(), nan=np.inf)
+        allowed: Array = 2 * self.bound * self.unit + roundings * self.form.eps * terms
+        return allowed
 
     def error(self, got: Array) -> Array:
         """The distance from the right answers. Overflow counts as the largest number."""
@@ -43,56 +54,39 @@ class Tolerance:
 
     def grades(self, got: Array) -> Array:
         """ACCURATE, IMPRECISE or WRONG for each result."""
-        explained = np.isfinite(got) & (self.error(got) <= self.rounding)
-        return np.where(self.units(got) <= self.bound, ACCURATE, WRONG - explained)
+        accurate = self.units(got) <= self.bound
+        explained = accurate.all() or np.isfinite(got) & (self.error(got) <= self.rounding)
+        return np.where(accurate, ACCURATE, np.where(explained, IMPRECISE, WRONG))
 
 
 def tolerance(f: Activation, quantity: str, form: Format, x: Array) -> Tolerance:
     """Call this, and the methods of its result, with NumPy's warnings off."""
-    is_simple = quantity in ("value", "grad") and not isinstance(f, Bell)
-    theta = f.theta if isinstance(f, Bell) else 1.0
-    scale = np.abs(x) if is_simple else np.maximum(np.abs(x), theta)
-    expected = reference(f, quantity, x)
+    exact = partial(reference, f, quantity)
+    expected = exact(x)
     if np.isnan(expected).any():
-        place = x[np.isnan(expected)]
-        raise ValueError(f"the reference {quantity} of {f.name} is NaN at x = {place[0]:g}")
-    kinks = np.array(f.kinks())
-    to_kink = np.abs(x[:, None] - kinks).min(axis=1, initial=np.inf)
+        place = x[np.isnan(expected)][0]
+        raise ValueError(f"the reference {quantity} of {f.name} is NaN at x = {place:g}")
+    is_simple = quantity in ("value", "grad") and not isinstance(f, Bell)
+    theta = np.float64(f.theta if isinstance(f, Bell) else 1)
+    # A bell is the unit bell over a power of θ, which magnifies whatever that one has lost.
+    gain = theta ** -(1 + ORDERS.get(quantity, int(quantity == "grad_theta")))
 
-    # A kink is placed by sums such as x/θ + 1, which round. And a subnormal x may be read as 0.
-    blur = 2 * form.eps * np.abs(kinks).max(initial=0.0) + form.tiny
-    at_kink = to_kink <= blur
-    low, high = expected.copy(), expected.copy()
-    if at_kink.any():
-        kink = kinks[np.abs(x[at_kink, None] - kinks).argmin(axis=1)]
-        sides = [expected[at_kink], *(reference(f, quantity, kink + s * blur) for s in (-1, 0, 1))]
-        low[at_kink], high[at_kink] = np.min(sides, axis=0), np.max(sides, axis=0)
-
-    # Underflow may be flushed to 0, in a bell before the division by θ.
-    divisions = 1 + ORDERS.get(quantity, quantity == "grad_theta")
-    flushed = np.abs(expected) < form.tiny * max(1.0, theta**-divisions)
+    kinks = _Kinks(np.array(f.kinks()), form, x)
+    low, high = kinks.right_answers(exact, expected)
+    flushed = np.abs(expected) < form.tiny * max(gain, 1)  # underflow may give 0
     low, high = np.where(flushed, low.clip(max=0), low), np.where(flushed, high.clip(min=0), high)
     low, high = np.clip(low, -form.max, form.max), np.clip(high, -form.max, form.max)
 
-    # |y′| · s by a difference on each side. Next to a kink it is taken a little farther out.
-    origin = np.where(at_kink, x + 4 * blur, x)
-    centre = expected.copy()
-    centre[at_kink] = reference(f, quantity, origin[at_kink])
-    step = np.minimum(2.0**-26 * scale, np.where(at_kink, blur, to_kink / 2))
-    change = np.fmax(*(np.abs(reference(f, quantity, origin + s * step) - centre) for s in (-1, 1)))
-    sensitivity = form.eps * change * (scale / step)
-    usable = np.isfinite(sensitivity) & (np.abs(expected) <= form.max)
-    unit = form.ulp(np.maximum(-low, high)) + np.where(usable, sensitivity, 0.0)
-    unit = np.where(flushed, np.maximum(unit, _underflow_grain(form, theta, divisions)), unit)
-
+    scale = np.abs(x) if is_simple else np.maximum(np.abs(x), theta)
+    slack = form.eps * kinks.sensitivity(exact, expected, scale)
     bound = accurate_bound(form, is_simple)
     if f.name == "b-repu" and (quantity == "grad_q" or f.params["q"] % 1):
         # Here the reference itself is a cancelling sum, good to nine or ten digits.
-        own_error = 1e-9 * np.abs(expected) + 1e-10 * (to_kink < 2 * theta) / theta**divisions
-        unit = unit + np.where(usable, own_error / bound, 0.0)
-    terms = np.nan_to_num(term_size(f, quantity, x), nan=np.inf)
-    rounding = 2 * bound * unit + (1 if form.is_short else 4) * form.eps * terms
-    return Tolerance(form, x, expected, low, high, unit, bound, rounding)
+        slack += (1e-9 * np.abs(expected) + 1e-10 * gain * (kinks.distance < 2 * theta)) / bound
+    slack = np.where(np.isfinite(slack) & (np.abs(expected) <= form.max), slack, 0.0)
+    unit = form.ulp(np.where(flushed, form.tiny * max(gain, 1), expected)) + slack
+    terms = partial(term_size, f, quantity, x)
+    return Tolerance(form, x, expected, low, high, unit, bound, terms)
 
 
 def accurate_bound(form: Format, is_simple: bool) -> float:
@@ -104,6 +98,32 @@ def accurate_bound(form: Format, is_simple: bool) -> float:
     return (8.0 if is_simple else 32.0) * {53: 2, 24: 1}.get(form.digits, 1 / 4)
 
 
-def _underflow_grain(form: Format, theta: float, divisions: int) -> float:
-    """The spacing of subnormal numbers, once a bell has divided them by θ."""
-    return form.tiny * form.eps * max(1.0, theta**-divisions)
+class _Kinks:
+    """Where the inputs `x` lie among the kinks at `places`."""
+
+    def __init__(self, places: Array, form: Format, x: Array) -> None:
+        self.places, self.x = places, x
+        self.distance = np.abs(x[:, None] - places).min(axis=1, initial=np.inf)
+        # A kink is found by sums such as x/θ + 1, which round. And a subnormal x may be read as 0.
+        self.blur = 2 * form.eps * np.abs(places).max(initial=0.0) + form.tiny
+        self.on = self.distance <= self.blur
+
+    def right_answers(self, exact: Formula, expected: Array) -> tuple[Array, Array]:
+        """The least and the greatest: on a kink, anything between its two sides."""
+        low, high = expected.copy(), expected.copy()
+        for place in self.places:
+            sides = place + np.array([-self.blur, 0, self.blur])
+            values = exact(np.r_[sides, np.nextafter(place, [-np.inf, np.inf])])
+            near = np.abs(self.x - place) <= self.blur
+            low[near] = np.minimum(low[near], values.min())
+            high[near] = np.maximum(high[near], values.max())
+        return low, high
+
+    def sensitivity(self, exact: Formula, expected: Array, scale: Array) -> Array:
+        """s · |y′|, by a difference on each side that never steps across a kink."""
+        x, middle = np.where(self.on, self.x + 4 * self.blur, self.x), expected.copy()
+        middle[self.on] = exact(x[self.on])
+        step = np.minimum(2.0**-26 * scale, np.where(self.on, self.blur, self.distance / 2))
+        change = np.fmax(np.abs(exact(x - step) - middle), np.abs(exact(x + step) - middle))
+        sensitivity: Array = change * (scale / step)
+        return sensitivity
