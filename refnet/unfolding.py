@@ -8,6 +8,7 @@ whose outputs the next layer adds up with the factors cₖ/θ.
 import numpy as np
 
 from refnet.activations import Activation, Bell, activation
+from refnet.activations.parameter import Number
 from refnet.arrays import Array
 from refnet.network import Network
 
@@ -30,7 +31,7 @@ def unfold(net: Network) -> Network:
         bias, f = net.params.get(f"b{i}"), net.layer_activation(i)
         if isinstance(f, Bell):
             source, weight, shift, f_plain = _split(f, units)
-            theta = f.theta[source]
+            theta = f.params["theta"][source]
             weights = weights[:, source] / theta
             bias = shift if bias is None else bias[source] / theta + shift
             layers.append((weights, bias, f_plain))
@@ -54,7 +55,7 @@ def _split(bell: Bell, units: int) -> tuple[Array, Array, Array, Activation]:
     """For each term of each unit, that unit's index, cₖ and sₖ; and the σ that they all share."""
     terms = bell.shifted_terms()
 
-    def by_unit(per_term: list[Array]) -> Array:
+    def by_unit(per_term: list[Number]) -> Array:
         return np.column_stack([np.broadcast_to(entry, units) for entry in per_term])
 
     weights = by_unit([term.weight for term in terms])

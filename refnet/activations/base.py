@@ -11,10 +11,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refnet.activations.parameter import Parameter
+from refnet.activations.parameter import Floats, Parameter
 from refnet.arrays import Array
 
-Formula = Callable[[Array], Array]
+Formula = Callable[[Floats], Floats]
 
 # A stand-in for infinity: far enough for any limit, near enough that its cube is finite.
 FAR = 2.0**300
@@ -50,18 +50,18 @@ class Activation(ABC):
     # The formulas.
 
     @abstractmethod
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         """σ(x)."""
 
     @abstractmethod
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         """σ′(x)."""
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         """σ″(x)."""
         raise self._missing("curvature", "second derivative")
 
-    def parameter_slope(self, name: str, x: Array) -> Array:
+    def parameter_slope(self, name: str, x: Floats) -> Floats:
         """∂σ/∂p for the parameter p called `name`, from the method `d_p`."""
         formula: Formula | None = getattr(self, f"d_{name}", None)
         if formula is None:
@@ -109,8 +109,10 @@ class Activation(ABC):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Activation) or type(other) is not type(self):
             return NotImplemented
-        mine, theirs = self._settings(), other._settings()
-        return self.name == other.name and all(np.array_equal(mine[k], theirs[k]) for k in mine)
+        mine, theirs = vars(self) | self._settings(), vars(other) | other._settings()
+        return mine.keys() == theirs.keys() and all(
+            np.array_equal(mine[key], theirs[key]) for key in mine
+        )
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -165,7 +167,7 @@ class Activation(ABC):
         return result.reshape(shape)[()]
 
 
-def _with_limits(formula: Formula, x: Array) -> Array:
+def _with_limits(formula: Formula, x: Floats) -> Floats:
     """formula(x), but NaN for NaN, and the limit where ±∞ meets a form such as ∞ · 0."""
     result = formula(x)
     if np.isfinite(x).all():

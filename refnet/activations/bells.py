@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from refnet.activations.base import FAR, Activation, ascending
-from refnet.activations.kinds import Asymptotic
-from refnet.activations.parameter import Parameter
-from refnet.arrays import Array, choice
+from refnet.activations.kinds import Asymptotic, Sigmoidal
+from refnet.activations.parameter import Floats, Number, Parameter
+from refnet.arrays import choice
 
 NORMALIZATIONS = ("unit", "printed")
 
@@ -22,8 +22,8 @@ NORMALIZATIONS = ("unit", "printed")
 class Term(NamedTuple):
     """weight · σ(u + shift), one term of a bell as the paper writes it."""
 
-    weight: Any
-    shift: Any
+    weight: Number
+    shift: Number
     activation: Activation
 
 
@@ -37,19 +37,19 @@ class Bell(Activation):
     normalization: str = "unit"
 
     @abstractmethod
-    def unit_value(self, u: Array) -> Array:
+    def unit_value(self, u: Floats) -> Floats:
         """g(u)."""
 
     @abstractmethod
-    def unit_slope(self, u: Array) -> Array:
+    def unit_slope(self, u: Floats) -> Floats:
         """g′(u)."""
 
     @abstractmethod
-    def unit_curvature(self, u: Array) -> Array:
+    def unit_curvature(self, u: Floats) -> Floats:
         """g″(u)."""
 
     @abstractmethod
-    def unit_parameter_slope(self, name: str, u: Array) -> Array:
+    def unit_parameter_slope(self, name: str, u: Floats) -> Floats:
         """∂g/∂p for a parameter p other than θ."""
 
     @abstractmethod
@@ -61,26 +61,27 @@ class Bell(Activation):
         """The terms for which B(x) = Σ weight · σ(x/θ + shift) / θ."""
 
     @property
-    def mass(self) -> Any:
+    def mass(self) -> Number:
         """The factor on the unit bell: 1, unless the normalization is "printed"."""
         return 1.0
 
-    def unit_stretch(self, u: Array) -> Array:
+    def unit_stretch(self, u: Floats) -> Floats:
         """g + u g′: widening a bell lowers it (g) and moves its flanks outward (u g′)."""
+        u = np.clip(u, -FAR, FAR)
         return self.unit_value(u) + u * self.unit_slope(u)
 
     # Each derivative brings one more 1/θ. They are applied in turn, as θ³ alone could overflow.
 
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         return self.mass * self.unit_value(self._u(x)) / self.theta
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         return self.mass * self.unit_slope(self._u(x)) / self.theta / self.theta
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         return self.mass * self.unit_curvature(self._u(x)) / self.theta / self.theta / self.theta
 
-    def parameter_slope(self, name: str, x: Array) -> Array:
+    def parameter_slope(self, name: str, x: Floats) -> Floats:
         if name == "theta":  # ∂/∂θ of g(u)/θ, where ∂u/∂θ = −u/θ
             return -self.mass * self.unit_stretch(self._u(x)) / self.theta / self.theta
         return self.mass * self.unit_parameter_slope(name, self._u(x)) / self.theta
@@ -89,10 +90,10 @@ class Bell(Activation):
         columns = np.broadcast_arrays(*self.params.values())
         units = set(zip(*(column.flat for column in columns), strict=True))
         bells = [self.with_params(**dict(zip(self.params, unit, strict=True))) for unit in units]
-        return ascending(*([one.theta * u for u in one.unit_kinks()] for one in bells))
+        return ascending(*(one.theta * np.array(one.unit_kinks()) for one in bells))
 
-    def _u(self, x: Array) -> Array:
-        u: Array = x / self.theta
+    def _u(self, x: Floats) -> Floats:
+        u: Floats = x / self.theta
         if not u.all():  # if x/θ underflowed, keep it on its own side of a kink at 0
             u = np.where(u == 0, np.sign(x) * np.finfo(np.float64).smallest_subnormal, u)
         return u
@@ -122,41 +123,34 @@ class DifferenceBell(Bell):
         if "theta" in base.params:
             raise ValueError(f"{base.name} has a parameter theta, a name that its bell needs")
         super().__init__(**params)
-        area = np.abs(self.base.area)
-        if not np.all((area > 1 / FAR**0.5) & (area < FAR**0.5)):
-            ends = "limits" if hasattr(base, "limits") else "end_slopes"
-            raise ValueError(
-                f"{base.name} has no bell: its {ends} must be finite and different, but came out as"
-                f" {getattr(self.base, ends)}; if that is wrong, set {ends} = (low, high) in"
-                f" {type(base).__name__}"
-            )
+        self._check_area()
 
     @property
     def params(self) -> dict[str, Any]:
         return {"theta": self.theta, **self.base.params}
 
     @property
-    def mass(self) -> Any:
+    def mass(self) -> Number:
         return self.base.area / 2 if self.normalization == "printed" else 1.0
 
-    def unit_value(self, u: Array) -> Array:
-        return self.base.difference(self._fold(u)) / self.base.area
+    def unit_value(self, u: Floats) -> Floats:
+        return self.base.difference(self._fold(u), 0) / self.base.area
 
-    def unit_slope(self, u: Array) -> Array:
-        slope = self.base.difference_slope(self._fold(u)) / self.base.area
+    def unit_slope(self, u: Floats) -> Floats:
+        slope = self.base.difference(self._fold(u), 1) / self.base.area
         centre = self.base.centre
         return slope if centre is None else np.sign(centre - u) * slope
 
-    def unit_curvature(self, u: Array) -> Array:
-        return self.base.difference_curvature(self._fold(u)) / self.base.area
+    def unit_curvature(self, u: Floats) -> Floats:
+        return self.base.difference(self._fold(u), 2) / self.base.area
 
-    def unit_parameter_slope(self, name: str, u: Array) -> Array:
+    def unit_parameter_slope(self, name: str, u: Floats) -> Floats:
         base, u = self.base, np.clip(u, -FAR, FAR)
         # Mirroring is no help here, as the centre may move with the parameter. To get a kink's
         # outer side on the right half, step just past it.
         outward = u > base.centre if base.centre is not None and base.kinks() else False
 
-        def term(x: Array) -> Array:
+        def term(x: Floats) -> Floats:
             return base.parameter_slope(name, np.where(outward, np.nextafter(x, np.inf), x))
 
         change = base.apply_stencil(term, u)
@@ -171,12 +165,23 @@ class DifferenceBell(Bell):
         scale = self.mass / self.base.area
         return [Term(scale * weight, shift, self.base) for weight, shift in self.base.stencil]
 
-    def _fold(self, u: Array) -> Array:
+    def _fold(self, u: Floats) -> Floats:
         u, centre = np.clip(u, -FAR, FAR), self.base.centre
         return u if centre is None else centre - np.abs(u - centre)
 
     def _set(self, name: str, value: Any) -> None:
         if name in self.base.params:
             self.base = self.base.with_params(**{name: value})
+            self._check_area()
         else:
             super()._set(name, value)
+
+    def _check_area(self) -> None:
+        base, area = self.base, np.abs(self.base.area)
+        if not np.all((area > FAR**-0.5) & (area < FAR**0.5)):
+            ends = "limits" if isinstance(base, Sigmoidal) else "end_slopes"
+            raise ValueError(
+                f"{base.name} has no bell: its {ends} must be finite and different, but came out "
+                f"as {getattr(base, ends)}; if that is wrong, set {ends} = (low, high) in "
+                f"{type(base).__name__}"
+            )

@@ -11,6 +11,8 @@ from scipy.special import erfcx, ndtr
 
 from refnet.activations.kinds import Hinge
 from refnet.activations.logistic import logistic
+from refnet.activations.parameter import Floats
+from refnet.activations.trough import gate_series, mend_trough
 from refnet.arrays import Array
 
 # Beyond this every gate is exactly 0 or 1. Stopping x there keeps ∞ · 0 out of the products.
@@ -27,24 +29,24 @@ class GELU(Hinge):
     end_slopes = (0.0, 1.0)
     centre = 0.0
 
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         return np.maximum(x, -_FLAT) * _normal_cdf(x)
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         x = np.clip(x, -_FLAT, _FLAT)
         return _normal_cdf(x) + x * _normal_density(x)
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         x = np.clip(x, -_FLAT, _FLAT)
         return (2 - x * x) * _normal_density(x)
 
 
-def _normal_density(x: Array) -> Array:
+def _normal_density(x: Floats) -> Floats:
     return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
 
 
-def _normal_cdf(x: Array) -> Array:
-    cdf: Array = ndtr(x)
+def _normal_cdf(x: Floats) -> Floats:
+    cdf: Floats = ndtr(x)
     # ndtr gives 0 where Φ is subnormal, yet Φ still counts in a slope 1,400 times its size.
     deep = x < -37
     cdf[deep] = erfcx(-x[deep] / math.sqrt(2)) / 2 * np.exp(-(x[deep] ** 2) / 2)
@@ -60,24 +62,28 @@ class SiLU(Hinge):
 
     end_slopes = (0.0, 1.0)
     centre = 0.0
+    _GATE_SERIES = gate_series(numerator=(0, 1), denominator=(1, 1))  # s = eˣ / (1 + eˣ)
 
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         return _times_logistic(np.maximum(x, -_FLAT), x)
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         x = np.clip(x, -_FLAT, _FLAT)
         return _times_logistic(1 + x * logistic(-x), x)
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         x = -np.minimum(np.abs(x), _FLAT)  # σ″ is even
         return _times_logistic((2 - x * np.tanh(x / 2)) * logistic(-x), x)
 
+    def difference(self, u: Floats, order: int) -> Floats:
+        return mend_trough(super().difference(u, order), u, order, self._GATE_SERIES)
 
-def _times_logistic(factor: Array, x: Array) -> Array:
+
+def _times_logistic(factor: Floats, x: Floats) -> Floats:
     return _times_exp(factor / (1 + np.exp(-np.abs(x))), np.minimum(x, 0.0))
 
 
-def _times_exp(factor: Array, x: Array) -> Array:
+def _times_exp(factor: Floats, x: Floats) -> Floats:
     """factor · eˣ for x ≤ 0.
 
     Below x = −708, eˣ is subnormal and short of digits, although the product may not be.
@@ -103,31 +109,32 @@ class Mish(Hinge):
     """
 
     end_slopes = (0.0, 1.0)
+    _GATE_SERIES = gate_series(numerator=(0, 2, 1), denominator=(2, 2, 1))
 
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         p, r, d = _mish_parts(x)
         return _times_exp(np.maximum(x, -_FLAT) * ((p + 2 * r) / d), np.minimum(x, 0.0))
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         x = np.clip(x, -_FLAT, _FLAT)
         p, r, d = _mish_parts(x)
         return _times_exp((p + 2 * r + 4 * x * r * r * (p + r) / d) / d, np.minimum(x, 0.0))
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         x = np.clip(x, -_FLAT, _FLAT)
         p, r, d = _mish_parts(x)
         gate = p * (p + 2 * r) / d
         bracket = 2 * (p + r) + x * (r - 2 * p * gate)
         return _times_exp(4 * bracket / (d * d) * r * r, np.minimum(x, 0.0))
 
-    def gap(self, x: Array, right: Array) -> Array:
+    def gap(self, x: Floats, right: Array) -> Floats:
         """x (G − 1) on the right and x G on the left."""
         p, r, d = _mish_parts(x)
         return np.where(
             right, -2 * x / d * r * r, _times_exp(x * ((p + 2 * r) / d), np.minimum(x, 0.0))
         )
 
-    def gap_slope(self, x: Array, right: Array) -> Array:
+    def gap_slope(self, x: Floats, right: Array) -> Floats:
         """(G − 1) + x G′ on the right and G + x G′ on the left."""
         p, r, d = _mish_parts(x)
         pull = 4 * x * (p + r) / d
@@ -137,7 +144,10 @@ class Mish(Hinge):
             _times_exp((p + 2 * r + pull * r * r) / d, np.minimum(x, 0.0)),
         )
 
+    def difference(self, u: Floats, order: int) -> Floats:
+        return mend_trough(super().difference(u, order), u, order, self._GATE_SERIES)
 
-def _mish_parts(x: Array) -> tuple[Array, Array, Array]:
+
+def _mish_parts(x: Floats) -> tuple[Floats, Floats, Floats]:
     p, r = np.exp(np.minimum(x, 0.0)), np.exp(-np.maximum(x, 0.0))
     return p, r, p * p + 2 * r * (p + r)

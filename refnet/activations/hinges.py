@@ -6,6 +6,7 @@ import numpy as np
 
 from refnet.activations.kinds import Hinge
 from refnet.activations.logistic import logistic, logistic_curvature, logistic_slope
+from refnet.activations.parameter import Floats
 from refnet.arrays import Array
 
 
@@ -18,13 +19,13 @@ class ReLU(Hinge):
     end_slopes = (0.0, 1.0)
     centre = 0.0
 
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         return np.maximum(x, 0.0)
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         return (x > 0).astype(np.float64)
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         return np.zeros_like(x)
 
     def kinks(self) -> tuple[float, ...]:
@@ -40,24 +41,24 @@ class ELU(Hinge):
 
     end_slopes = (0.0, 1.0)
 
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         return np.where(x > 0, x, np.expm1(x))
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         return np.exp(np.minimum(x, 0.0))
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         return np.where(x > 0, 0.0, np.exp(x))
 
     def kinks(self) -> tuple[float, ...]:
         return (0.0,)
 
-    def gap(self, x: Array, right: Array) -> Array:
+    def gap(self, x: Floats, right: Array) -> Floats:
         """σ(x) − x on the right and σ(x) + 1 on the left."""
         below, above = np.minimum(x, 0.0), np.maximum(x, 0.0)
         return np.where(right, np.expm1(below) - below, np.exp(below) + above)
 
-    def gap_slope(self, x: Array, right: Array) -> Array:
+    def gap_slope(self, x: Floats, right: Array) -> Floats:
         below = np.minimum(x, 0.0)
         return np.where(right, np.expm1(below), np.exp(below))
 
@@ -76,17 +77,18 @@ class Softplus(Hinge):
     centre = 0.0
     _KAPPA = 4 * math.sinh(0.5) ** 2
 
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         return np.maximum(x, 0.0) + np.log1p(np.exp(-np.abs(x)))
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         return logistic(x)
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         return logistic_slope(x)
 
-    def difference(self, u: Array) -> Array:
-        return np.log1p(self._KAPPA * logistic_slope(u))
-
-    def difference_slope(self, u: Array) -> Array:
-        return self._KAPPA * logistic_curvature(u) / (1 + self._KAPPA * logistic_slope(u))
+    def difference(self, u: Floats, order: int) -> Floats:
+        if order == 0:
+            return np.log1p(self._KAPPA * logistic_slope(u))
+        if order == 1:
+            return self._KAPPA * logistic_curvature(u) / (1 + self._KAPPA * logistic_slope(u))
+        return super().difference(u, order)

@@ -10,13 +10,18 @@ is tiny. So we take the asymptote off each term first. That changes nothing on p
 
 from __future__ import annotations
 
+import inspect
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from refnet.activations.base import FAR, Activation, Formula
+from refnet.activations.parameter import Floats, Number
 from refnet.arrays import Array
+
+# What a class may derive by hand from its `value` and `slope`, to be faster or more accurate.
+_SHORTCUTS = ("centre", "limits", "end_slopes", "gap", "gap_slope", "difference")
 
 
 class Asymptotic(Activation):
@@ -28,64 +33,54 @@ class Asymptotic(Activation):
         """A new `value` or `slope` voids the shortcuts that were derived from the parent's."""
         super().__init_subclass__()
         kind = next(c for c in cls.__mro__ if Asymptotic in c.__bases__)
-        if cls is not kind and {"value", "slope"} & vars(cls).keys():
+        replaces = {"value", "slope"} & vars(cls).keys()
+        if replaces and not all(inspect.isabstract(parent) for parent in cls.__bases__):
             for shortcut in _SHORTCUTS:
                 if shortcut not in vars(cls) and hasattr(kind, shortcut):
                     setattr(cls, shortcut, getattr(kind, shortcut))
 
     @property
-    def centre(self) -> Any:
+    def centre(self) -> Number | None:
         """The point about which the bell is even, or None if it is not known to be."""
         return None
 
     @property
     @abstractmethod
-    def area(self) -> Any:
+    def area(self) -> Number:
         """The integral of `difference` over the whole line."""
 
     @abstractmethod
-    def area_slope(self, name: str) -> Any:
+    def area_slope(self, name: str) -> Number:
         """The derivative of `area` in a parameter."""
 
     @abstractmethod
-    def gap(self, x: Array, right: Array) -> Array:
+    def gap(self, x: Floats, right: Array) -> Floats:
         """σ(x) less its right asymptote where `right` is true, and less its left one elsewhere."""
 
     @abstractmethod
-    def gap_slope(self, x: Array, right: Array) -> Array:
+    def gap_slope(self, x: Floats, right: Array) -> Floats:
         """The derivative of `gap` in x."""
 
-    def apply_stencil(self, term: Formula, u: Array) -> Array:
+    def apply_stencil(self, term: Formula, u: Floats) -> Floats:
         """Σ weight · term(u + shift)."""
-        total: Array = sum(weight * term(u + shift) for weight, shift in self.stencil)
-        return total
+        return sum((weight * term(u + shift) for weight, shift in self.stencil), start=np.zeros(()))
 
-    def difference(self, u: Array) -> Array:
-        """The stencil applied to σ: the bell, before it is scaled to mass 1."""
-        right = self._on_the_right(u)
-        return self.apply_stencil(lambda x: self.gap(x, right), u)
+    def difference(self, u: Floats, order: int) -> Floats:
+        """The stencil applied to σ, σ′ or σ″ (order 0, 1 or 2): the bell, before scaling.
 
-    def difference_slope(self, u: Array) -> Array:
-        right = self._on_the_right(u)
-        return self.apply_stencil(lambda x: self.gap_slope(x, right), u)
-
-    def difference_curvature(self, u: Array) -> Array:
-        return self.apply_stencil(self.curvature, u)
-
-    def _on_the_right(self, u: Array) -> Array:
+        A subclass that knows a closed form overrides this.
+        """
         # An even bell is only ever evaluated on its left half.
-        return u > 0 if self.centre is None else np.array(False)
+        right = u > 0 if self.centre is None else np.array(False)
+        if order == 2:  # the asymptotes have no curvature to take off
+            return self.apply_stencil(self.curvature, u)
+        gap = self.gap_slope if order == 1 else self.gap
+        return self.apply_stencil(lambda x: gap(x, right), u)
 
-    def _at_both_ends(self, formula: Formula) -> tuple[Any, Any]:
+    def _at_both_ends(self, formula: Formula) -> tuple[Number, Number]:
         with np.errstate(all="ignore"):
             low, high = (np.asarray(formula(np.full(1, end)), float) for end in (-FAR, FAR))
         return (low.item(), high.item()) if low.size == 1 else (low, high)
-
-
-_SHORTCUTS = (
-    *("centre", "limits", "end_slopes", "gap", "gap_slope"),
-    *("difference", "difference_slope", "difference_curvature"),
-)
 
 
 class Hinge(Asymptotic):
@@ -98,25 +93,25 @@ class Hinge(Asymptotic):
     stencil = ((1.0, 1.0), (-2.0, 0.0), (1.0, -1.0))
 
     @property
-    def end_slopes(self) -> tuple[Any, Any]:
+    def end_slopes(self) -> tuple[Number, Number]:
         """σ′(−∞) and σ′(∞): 0 and 1 for the usual hinges."""
         return self._at_both_ends(self.slope)
 
     @property
-    def area(self) -> Any:
+    def area(self) -> Number:
         low, high = self.end_slopes
         return high - low
 
-    def area_slope(self, name: str) -> Any:
+    def area_slope(self, name: str) -> Number:
         # Far out σ(x)/x is the slope, so its derivative in the parameter is the slope's.
         low, high = self._at_both_ends(lambda x: self.parameter_slope(name, x) / x)
         return high - low
 
-    def gap(self, x: Array, right: Array) -> Array:
+    def gap(self, x: Floats, right: Array) -> Floats:
         low, high = self.end_slopes
         return self.value(x) - np.where(right, high, low) * x
 
-    def gap_slope(self, x: Array, right: Array) -> Array:
+    def gap_slope(self, x: Floats, right: Array) -> Floats:
         low, high = self.end_slopes
         return self.slope(x) - np.where(right, high, low)
 
@@ -131,22 +126,22 @@ class Sigmoidal(Asymptotic):
     stencil = ((1.0, 1.0), (-1.0, -1.0))
 
     @property
-    def limits(self) -> tuple[Any, Any]:
+    def limits(self) -> tuple[Number, Number]:
         """σ(−∞) and σ(∞)."""
         return self._at_both_ends(self.value)
 
     @property
-    def area(self) -> Any:
+    def area(self) -> Number:
         low, high = self.limits
         return 2 * (high - low)
 
-    def area_slope(self, name: str) -> Any:
+    def area_slope(self, name: str) -> Number:
         low, high = self._at_both_ends(lambda x: self.parameter_slope(name, x))
         return 2 * (high - low)
 
-    def gap(self, x: Array, right: Array) -> Array:
+    def gap(self, x: Floats, right: Array) -> Floats:
         low, high = self.limits
         return self.value(x) - np.where(right, high, low)
 
-    def gap_slope(self, x: Array, right: Array) -> Array:
+    def gap_slope(self, x: Floats, right: Array) -> Floats:
         return self.slope(x)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self, TypeAlias, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from refnet.arrays import Array
+
+Floats: TypeAlias = NDArray[np.float64]  # what formulas take and return
+Number: TypeAlias = float | Floats  # one number, or one for each unit of a layer
 
 
 @dataclass
@@ -29,6 +32,10 @@ class Parameter:
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
+    @overload
+    def __get__(self, instance: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, instance: object, owner: type) -> Number: ...
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         if instance is None:
             return self

@@ -3,13 +3,11 @@
 They are the distribution functions of a point, a uniform density and a triangular density.
 """
 
-from typing import Any
-
 import numpy as np
 
 from refnet.activations.base import ascending
 from refnet.activations.kinds import Sigmoidal
-from refnet.activations.parameter import Parameter
+from refnet.activations.parameter import Floats, Number, Parameter
 from refnet.arrays import Array
 
 
@@ -19,13 +17,13 @@ class Threshold(Sigmoidal):
     limits = (0.0, 1.0)
     trainable = False
 
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         return (x > 0).astype(np.float64)
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         return np.zeros_like(x)
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         return np.zeros_like(x)
 
     def kinks(self) -> tuple[float, ...]:
@@ -40,18 +38,23 @@ class Ramp(Sigmoidal):
 
     a = Parameter(0.0)
     delta = Parameter(1.0, positive=True)
+    limits = (0.0, 1.0)
 
-    def d_a(self, x: Array) -> Array:
+    @property
+    def centre(self) -> Number | None:
+        return self.a
+
+    def d_a(self, x: Floats) -> Floats:
         return -self.slope(x)
 
-    def d_delta(self, x: Array) -> Array:
+    def d_delta(self, x: Floats) -> Floats:
         return -self.slope(x) * (self._offset(x) / self.delta)
 
-    def _offset(self, x: Array) -> Array:
+    def _offset(self, x: Floats) -> Floats:
         """x − a, held to [−Δ, Δ]."""
         return np.clip(x - self.a, -self.delta, self.delta)
 
-    def _climbing(self, x: Array) -> Array:
+    def _climbing(self, x: Floats) -> Array:
         """True on (a − Δ, a + Δ]: each end belongs to the piece on its left."""
         return (x > self.a - self.delta) & (x <= self.a + self.delta)
 
@@ -60,19 +63,14 @@ class Semilinear(Ramp):
     """σ(x) = (x − a + Δ) / 2Δ on [a − Δ, a + Δ], with 0 before and 1 after."""
 
     delta = Parameter(2.0, positive=True)
-    limits = (0.0, 1.0)
 
-    @property
-    def centre(self) -> Any:
-        return self.a
-
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         return (self._offset(x) + self.delta) / (2 * self.delta)
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         return np.where(self._climbing(x), 0.5 / self.delta, 0.0)
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         return np.zeros_like(x)
 
     def kinks(self) -> tuple[float, ...]:
@@ -87,25 +85,20 @@ class Semiquadratic(Ramp):
     """
 
     delta = Parameter(4.0, positive=True)
-    limits = (0.0, 1.0)
 
-    @property
-    def centre(self) -> Any:
-        return self.a
-
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         corner = self._height(x) ** 2 / 2
         return np.where(x > self.a, 1 - corner, corner)
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         return self._height(x) / self.delta
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         bend = np.where(x > self.a, -1.0, 1.0) / self.delta / self.delta
         return np.where(self._climbing(x), bend, 0.0)
 
     def kinks(self) -> tuple[float, ...]:
         return ascending(self.a - self.delta, self.a, self.a + self.delta)
 
-    def _height(self, x: Array) -> Array:
+    def _height(self, x: Floats) -> Floats:
         return (self.delta - np.abs(self._offset(x))) / self.delta

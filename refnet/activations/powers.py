@@ -3,20 +3,19 @@
 import numpy as np
 
 from refnet.activations.base import Activation
-from refnet.activations.parameter import Parameter
-from refnet.arrays import Array
+from refnet.activations.parameter import Floats, Parameter
 
 
 class Linear(Activation):
     """σ(x) = x, for an output layer. It has no bell: every difference of it is constant."""
 
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         return x
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         return np.ones_like(x)
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         return np.zeros_like(x)
 
 
@@ -28,18 +27,18 @@ class RePU(Activation):
 
     q = Parameter(2.0, minimum=1.0)
 
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         return np.maximum(x, 0.0) ** self.q
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         return np.where(x > 0, self.q * np.abs(x) ** (self.q - 1), 0.0)
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         # Taken whole, x^(q−2) overflows at tiny x, and at q = 1 that would give 0 · ∞.
         root = np.abs(x) ** (self.q / 2 - 1)
         return np.where(x > 0, self.q * (self.q - 1) * root * root, 0.0)
 
-    def d_q(self, x: Array) -> Array:
+    def d_q(self, x: Floats) -> Floats:
         return np.where(x > 0, self.value(x) * np.log(np.abs(x)), 0.0)
 
     def kinks(self) -> tuple[float, ...]:

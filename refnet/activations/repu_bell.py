@@ -19,10 +19,9 @@ from scipy.special import roots_legendre
 
 from refnet.activations.base import ascending
 from refnet.activations.bells import Bell, Term
-from refnet.activations.parameter import Parameter
+from refnet.activations.parameter import Floats, Parameter
 from refnet.activations.powers import RePU
 from refnet.activations.splines import Q_RANGE, knots, power_terms, spline, stencil
-from refnet.arrays import Array
 
 # The integral takes over this far past the last knot, clear of its singularity at t = u.
 _TAIL_MARGIN = 1.0
@@ -40,19 +39,19 @@ class RePUBell(Bell):
     name = "b-repu"
     q = Parameter(2.0, minimum=Q_RANGE[0], maximum=Q_RANGE[1])
 
-    def unit_value(self, u: Array) -> Array:
+    def unit_value(self, u: Floats) -> Floats:
         return self._evaluate_unit("value", u)
 
-    def unit_slope(self, u: Array) -> Array:
+    def unit_slope(self, u: Floats) -> Floats:
         return self._evaluate_unit("slope", u)
 
-    def unit_curvature(self, u: Array) -> Array:
+    def unit_curvature(self, u: Floats) -> Floats:
         return self._evaluate_unit("curvature", u)
 
-    def unit_stretch(self, u: Array) -> Array:
+    def unit_stretch(self, u: Floats) -> Floats:
         return self._evaluate_unit("stretch", u)
 
-    def unit_parameter_slope(self, name: str, u: Array) -> Array:
+    def unit_parameter_slope(self, name: str, u: Floats) -> Floats:
         return self._evaluate_unit("d_q", u)
 
     def unit_kinks(self) -> tuple[float, ...]:
@@ -61,7 +60,7 @@ class RePUBell(Bell):
     def shifted_terms(self) -> list[Term]:
         return power_terms(np.ceil(self.q), self.q)
 
-    def _evaluate_unit(self, quantity: str, u: Array) -> Array:
+    def _evaluate_unit(self, quantity: str, u: Floats) -> Floats:
         """Send each point to the form that is accurate there: the spline, the sum or the tail."""
         degree = np.ceil(self.q)
         # At whole q the tail is 0, but it starts to grow as soon as q moves.
@@ -80,22 +79,23 @@ class RePUBell(Bell):
         return result
 
 
-def _as_spline(quantity: str, degree: Array, u: Array) -> Array:
+def _as_spline(quantity: str, degree: Floats, u: Floats) -> Floats:
     if quantity == "stretch":
         return spline(degree, u) + np.where(np.isinf(u), 0.0, u) * spline(degree, u, order=1)
     return spline(degree, u, _ORDERS[quantity])
 
 
-def _as_sum(quantity: str, m: int, q: Array, u: Array) -> Array:
+def _as_sum(quantity: str, m: int, q: Floats, u: Floats) -> Floats:
     """Equation (3.2) as written. Among the knots its terms are of modest size."""
     if quantity == "stretch":
         return _as_sum("value", m, q, u) + u * _as_sum("slope", m, q, u)
     term = getattr(RePU(q=q), quantity)
-    total: Array = sum(float(weight) * term(u + float(shift)) for weight, shift in stencil(m))
-    return total
+    return sum(
+        (float(weight) * term(u + float(shift)) for weight, shift in stencil(m)), start=np.zeros(())
+    )
 
 
-def _as_tail(quantity: str, m: int, q: Array, u: Array) -> Array:
+def _as_tail(quantity: str, m: int, q: Floats, u: Floats) -> Floats:
     """The integral form, differentiated under the integral sign."""
     p = q - m - 1
     # P(q) and, by the product rule, P′(q).
@@ -122,7 +122,7 @@ def _as_tail(quantity: str, m: int, q: Array, u: Array) -> Array:
 
 
 @cache
-def _spline_rule(m: int) -> tuple[Array, Array]:
+def _spline_rule(m: int) -> tuple[Floats, Floats]:
     """Nodes and weights for ∫ Sₘ(t) f(t) dt: a Gauss rule between each pair of knots."""
     nodes, weights = roots_legendre(_GAUSS_POINTS)
     t = np.concatenate([knot + (nodes + 1) / 2 for knot in knots(m)[:-1]])

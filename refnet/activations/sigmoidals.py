@@ -1,9 +1,7 @@
 """The smooth sigmoidals: tanh, the logistic sigmoid and log-exp."""
 
-from typing import Any
-
 import numpy as np
-from scipy.special import roots_legendre
+from numpy.polynomial.legendre import leggauss
 
 from refnet.activations.kinds import Sigmoidal
 from refnet.activations.logistic import (
@@ -14,8 +12,9 @@ from refnet.activations.logistic import (
     window_curvature,
     window_slope,
 )
-from refnet.activations.parameter import Parameter
-from refnet.arrays import Array
+from refnet.activations.parameter import Floats, Number, Parameter
+
+_GAUSS_RULE = leggauss(16)
 
 
 class Tanh(Sigmoidal):
@@ -29,23 +28,17 @@ class Tanh(Sigmoidal):
     limits = (-1.0, 1.0)
     centre = 0.0
 
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         return np.tanh(x)
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         return 4 * logistic_slope(2 * x)
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         return 8 * logistic_curvature(2 * x)
 
-    def difference(self, u: Array) -> Array:
-        return 2 * window(2 * u, 2.0)
-
-    def difference_slope(self, u: Array) -> Array:
-        return 4 * window_slope(2 * u, 2.0)
-
-    def difference_curvature(self, u: Array) -> Array:
-        return 8 * window_curvature(2 * u, 2.0)
+    def difference(self, u: Floats, order: int) -> Floats:
+        return 2 * _logistic_difference(u, 2.0, order)
 
 
 class Sigmoid(Sigmoidal):
@@ -58,26 +51,29 @@ class Sigmoid(Sigmoidal):
     limits = (0.0, 1.0)
     centre = 0.0
 
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         return logistic(self.beta * x)
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         return self.beta * logistic_slope(self.beta * x)
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         return self.beta * (self.beta * logistic_curvature(self.beta * x))
 
-    def d_beta(self, x: Array) -> Array:
+    def d_beta(self, x: Floats) -> Floats:
         return x * logistic_slope(self.beta * x)
 
-    def difference(self, u: Array) -> Array:
-        return window(self.beta * u, self.beta)
+    def difference(self, u: Floats, order: int) -> Floats:
+        return _logistic_difference(u, self.beta, order)
 
-    def difference_slope(self, u: Array) -> Array:
-        return self.beta * window_slope(self.beta * u, self.beta)
 
-    def difference_curvature(self, u: Array) -> Array:
-        return self.beta * (self.beta * window_curvature(self.beta * u, self.beta))
+def _logistic_difference(u: Floats, beta: Number, order: int) -> Floats:
+    """s(β(u+1)) − s(β(u−1)) is a window at βu, and each derivative brings a factor β."""
+    if order == 0:
+        return window(beta * u, beta)
+    if order == 1:
+        return beta * window_slope(beta * u, beta)
+    return beta * (beta * window_curvature(beta * u, beta))
 
 
 class LogExp(Sigmoidal):
@@ -94,27 +90,27 @@ class LogExp(Sigmoidal):
     limits = (0.0, 1.0)
 
     @property
-    def centre(self) -> Any:
+    def centre(self) -> Number | None:
         return self.a / self.c
 
-    def value(self, x: Array) -> Array:
+    def value(self, x: Floats) -> Floats:
         z = self._z(x)
         left_half = self._left_half(-np.abs(z))
         return np.where(z > 0, 1 - left_half, left_half)
 
-    def slope(self, x: Array) -> Array:
+    def slope(self, x: Floats) -> Floats:
         return self.c * self._density(x)
 
-    def curvature(self, x: Array) -> Array:
+    def curvature(self, x: Floats) -> Floats:
         return self.c * (self.c * window_slope(self._z(x), self.b) / (2 * self.b))
 
-    def d_a(self, x: Array) -> Array:
+    def d_a(self, x: Floats) -> Floats:
         return -self._density(x)
 
-    def d_c(self, x: Array) -> Array:
+    def d_c(self, x: Floats) -> Floats:
         return x * self._density(x)
 
-    def d_b(self, x: Array) -> Array:
+    def d_b(self, x: Floats) -> Floats:
         """∂F/∂b = [(s(z + b) + s(z − b))/2 − F(z)] / b, which is odd in z.
 
         The bracket is the error of the trapezoid rule for the mean of s, so it cancels unless b
@@ -123,17 +119,17 @@ class LogExp(Sigmoidal):
         """
         z, b = -np.abs(self._z(x)), self.b
         wide = ((logistic(z + b) + logistic(z - b)) / 2 - self._left_half(z)) / b
-        rule = zip(*roots_legendre(16), strict=True)
+        rule = zip(*_GAUSS_RULE, strict=True)
         narrow = b / 4 * sum(w * (1 - t * t) * logistic_curvature(z + b * t) for t, w in rule)
         return -np.sign(self._z(x)) * np.where(b <= 2, narrow, wide)
 
-    def _z(self, x: Array) -> Array:
+    def _z(self, x: Floats) -> Floats:
         return self.c * x - self.a
 
-    def _density(self, x: Array) -> Array:
+    def _density(self, x: Floats) -> Floats:
         return window(self._z(x), self.b) / (2 * self.b)
 
-    def _left_half(self, z: Array) -> Array:
+    def _left_half(self, z: Floats) -> Floats:
         """F(z) for z ≤ 0, where the two logarithms join into one that does not cancel."""
         b = self.b
         excess = np.exp(z + b) * -np.expm1(-2 * b) * logistic(b - z)

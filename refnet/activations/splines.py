@@ -12,13 +12,12 @@ polynomial that results.
 from fractions import Fraction
 from functools import cache
 from math import comb, factorial
-from typing import Any
 
 import numpy as np
 
 from refnet.activations.base import ascending
 from refnet.activations.bells import Bell, Term
-from refnet.activations.parameter import Parameter
+from refnet.activations.parameter import Floats, Number, Parameter
 from refnet.activations.powers import RePU
 from refnet.arrays import Array
 
@@ -42,19 +41,19 @@ def knots(degree: int) -> list[float]:
     return [float(-shift) for _, shift in stencil(degree)]
 
 
-def power_terms(degree: Any, q: Any, scale: Any = 1.0) -> list[Term]:
+def power_terms(degree: Number, q: Number, scale: Number = 1.0) -> list[Term]:
     """Equation (3.2) with power q. Where `degree` is an array, surplus terms have weight 0."""
-    degree = np.asarray(degree, dtype=int)
+    degrees = np.asarray(degree, dtype=np.intp)
     table = np.zeros((_TOP_DEGREE + 1, _TOP_DEGREE + 2, 2))
-    for k in np.unique(degree).tolist():
+    for k in np.unique(degrees).tolist():
         table[k, : k + 2] = stencil(k)
     return [
-        Term(scale * table[degree, i, 0], table[degree, i, 1], RePU(q=q))
-        for i in range(degree.max() + 2)
+        Term(scale * table[degrees, i, 0], table[degrees, i, 1], RePU(q=q))
+        for i in range(degrees.max() + 2)
     ]
 
 
-def spline(degree: Any, u: Array, order: int = 0) -> Array:
+def spline(degree: Number, u: Floats, order: int = 0) -> Floats:
     """Sₖ(u) or its derivative of that order, for a degree k or an array of degrees."""
     values = _evaluate_pieces(_spline_table(order), degree, u)
     return -np.sign(u) * values if order % 2 else values
@@ -74,7 +73,7 @@ def _exact_coefficients() -> Array:
 
 
 @cache
-def _spline_table(order: int) -> Array:
+def _spline_table(order: int) -> Floats:
     table = _exact_coefficients()
     for _ in range(order):
         table = np.array([p * table[p] for p in range(1, len(table))])
@@ -82,12 +81,12 @@ def _spline_table(order: int) -> Array:
 
 
 @cache
-def _step_table() -> Array:
+def _step_table() -> Floats:
     """Sₖ₊₁ − Sₖ. Neighbouring splines are close, so they too are subtracted exactly."""
     return np.diff(_exact_coefficients(), axis=1).astype(np.float64)
 
 
-def _evaluate_pieces(table: Array, degree: Any, u: Array) -> Array:
+def _evaluate_pieces(table: Floats, degree: Number, u: Floats) -> Floats:
     """The piecewise polynomial table[:, degree] at −|u|, by Horner's rule."""
     distance = np.fmin(np.abs(u), (_PIECES - 1) / 2)
     piece = (2 * distance).astype(np.intp)
@@ -111,19 +110,16 @@ class SplineBell(Bell):
     name = "b-spline"
     q = Parameter(2.0, minimum=Q_RANGE[0], maximum=Q_RANGE[1])
 
-    def unit_value(self, u: Array) -> Array:
+    def unit_value(self, u: Floats) -> Floats:
         return self._blend(u, order=0)
 
-    def unit_slope(self, u: Array) -> Array:
+    def unit_slope(self, u: Floats) -> Floats:
         return self._blend(u, order=1)
 
-    def unit_curvature(self, u: Array) -> Array:
+    def unit_curvature(self, u: Floats) -> Floats:
         return self._blend(u, order=2)
 
-    def unit_stretch(self, u: Array) -> Array:
-        return super().unit_stretch(np.clip(u, -_PIECES, _PIECES))
-
-    def unit_parameter_slope(self, name: str, u: Array) -> Array:
+    def unit_parameter_slope(self, name: str, u: Floats) -> Floats:
         return _evaluate_pieces(_step_table(), self._split()[0], u)
 
     def unit_kinks(self) -> tuple[float, ...]:
@@ -135,10 +131,10 @@ class SplineBell(Bell):
         k, t = self._split()
         return power_terms(k, k, 1 - t) + power_terms(k + 1, k + 1, t)
 
-    def _split(self) -> tuple[Any, Any]:
+    def _split(self) -> tuple[Number, Number]:
         k = np.minimum(np.floor(self.q), _TOP_DEGREE - 1)
         return k, self.q - k
 
-    def _blend(self, u: Array, order: int) -> Array:
+    def _blend(self, u: Floats, order: int) -> Floats:
         k, t = self._split()
         return (1 - t) * spline(k, u, order) + t * spline(k + 1, u, order)

@@ -1,0 +1,56 @@
+"""The twins in JAX and optax, in float64. NumPy arrays go in and come out."""
+
+import math
+from types import SimpleNamespace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax.scipy.special import ndtr
+
+from validation.twins import networks
+
+jax.config.update("jax_enable_x64", True)
+
+LIB = SimpleNamespace(
+    exp=jnp.exp,
+    log=jnp.log,
+    tanh=jnp.tanh,
+    normal_cdf=ndtr,
+    where=jnp.where,
+    stack=jnp.stack,
+    floor=lambda q: math.floor(jax.lax.stop_gradient(q).item()),
+    ceil=lambda q: math.ceil(jax.lax.stop_gradient(q).item()),
+    mse=lambda outputs, y: optax.squared_error(outputs, y).mean(),
+    cross_entropy=lambda z, y: optax.softmax_cross_entropy_with_integer_labels(z, y).mean(),
+)
+
+
+def loss_and_grads(kind, params, layers, x, y):
+    value, grads = jax.value_and_grad(
+        lambda p: networks.loss(LIB, kind, p, layers, jnp.asarray(x), jnp.asarray(y))
+    )(jax.tree.map(jnp.asarray, params))
+    return float(value), jax.tree.map(np.asarray, grads)
+
+
+def adam(params, learning_rate, beta1, beta2, eps):
+    """A function that takes one step's gradients and returns the parameters after that step."""
+    return _stepper(optax.adam(learning_rate, b1=beta1, b2=beta2, eps=eps), params)
+
+
+def momentum(params, learning_rate, momentum):
+    return _stepper(optax.sgd(learning_rate, momentum=momentum), params)
+
+
+def _stepper(optimizer, params):
+    params = jax.tree.map(jnp.array, params)
+    state = optimizer.init(params)
+
+    def step(grads):
+        nonlocal params, state
+        updates, state = optimizer.update(jax.tree.map(jnp.asarray, grads), state)
+        params = optax.apply_updates(params, updates)
+        return jax.tree.map(np.asarray, params)
+
+    return step

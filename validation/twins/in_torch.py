@@ -1,0 +1,54 @@
+"""The twins in PyTorch, in float64. NumPy arrays go in and come out."""
+
+import math
+from types import SimpleNamespace
+
+import torch
+
+from validation.twins import networks
+
+LIB = SimpleNamespace(
+    exp=torch.exp,
+    log=torch.log,
+    tanh=torch.tanh,
+    normal_cdf=torch.special.ndtr,
+    where=torch.where,
+    stack=torch.stack,
+    floor=lambda q: math.floor(q.item()),
+    ceil=lambda q: math.ceil(q.item()),
+    mse=torch.nn.functional.mse_loss,
+    cross_entropy=torch.nn.functional.cross_entropy,
+)
+
+
+def loss_and_grads(kind, params, layers, x, y):
+    leaves = _leaves(params)
+    value = networks.loss(LIB, kind, leaves, layers, torch.tensor(x), torch.tensor(y))
+    value.backward()
+    return value.item(), {name: leaf.grad.numpy() for name, leaf in leaves.items()}
+
+
+def adam(params, learning_rate, beta1, beta2, eps):
+    """A function that takes one step's gradients and returns the parameters after that step."""
+    return _stepper(torch.optim.Adam, params, lr=learning_rate, betas=(beta1, beta2), eps=eps)
+
+
+def momentum(params, learning_rate, momentum):
+    return _stepper(torch.optim.SGD, params, lr=learning_rate, momentum=momentum)
+
+
+def _leaves(params):
+    return {name: torch.tensor(value, requires_grad=True) for name, value in params.items()}
+
+
+def _stepper(optimizer_class, params, **settings):
+    leaves = _leaves(params)
+    optimizer = optimizer_class(leaves.values(), **settings)
+
+    def step(grads):
+        for name, leaf in leaves.items():
+            leaf.grad = torch.tensor(grads[name])
+        optimizer.step()
+        return {name: leaf.detach().numpy().copy() for name, leaf in leaves.items()}
+
+    return step
