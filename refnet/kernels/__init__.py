@@ -4,7 +4,7 @@ From the bottom up: `simd` (vectors), `elementary` (exp and log on them), `plain
 `splines` (the activations), `rows` (those as callable functions), `descent` (the optimisers),
 and three trainers:
 
-- `small` (with `blocks` and `one_input`): a whole run in one call, samples along the vectors.
+- `small` (with `blocks`, `one_input` and `online`): a whole run in one call.
 - `wide` (with `panels` and `products`): one large hidden layer, shared among the cores.
 - `layered`: everything else, around BLAS.
 """

@@ -39,17 +39,36 @@ class Block(NamedTuple):
     windows: Array  # (units, 2), for `one_input.py`
 
 
+class Span(NamedTuple):
+    """Some consecutive samples of a batch."""
+
+    columns: Array  # a row for each input, then for each target (one-hot for cross-entropy)
+    start: int
+    size: int
+    scale: float  # the loss is scale·Σ over the batch
+    is_mse: bool
+
+
 @inline
-def gradient(
-    layers: Array, w: Array, grads: Array, block: Block, count: int, scale: float, is_mse: bool
-) -> float:
-    """Add the gradient of scale·Σ loss over the block's samples to `grads`, and return that sum."""
+def fetch(span: Span, inputs: int, values: Array) -> None:
+    """Copy the inputs to the first rows of `values`, and the targets to the last."""
+    for column in range(len(span.columns)):
+        row = column if column < inputs else len(values) - len(span.columns) + column
+        for s in range(0, span.size, lanes(values)):
+            store(values[row], s, load(span.columns[column], span.start + s))
+
+
+@inline
+def gradient(layers: Array, w: Array, grads: Array, block: Block, span: Span) -> float:
+    """Add the span's share of the batch's gradient to `grads`; return its share of the loss."""
+    count, scale = span.size, span.scale
+    fetch(span, layers[0].inputs, block.values)
     for i in range(len(layers)):
         _forward(layers[i], w, block, count)
     last = layers[len(layers) - 1]
     end = last.row + last.units
     outputs, targets = block.values[last.row : end], block.values[end:]
-    if is_mse:
+    if span.is_mse:
         loss = squared_error(outputs, targets, block.upstream, count, scale)
     else:
         loss = _cross_entropy(outputs, targets, block.upstream, count, scale)

@@ -24,7 +24,7 @@ from refnet.steps import Recipe, run_epochs, split
 _CHUNK = 2048  # samples at a time, so that memory does not grow with the batch
 
 
-class _Activated(NamedTuple):
+class Activated(NamedTuple):
     """A layer's output h = mass·g(z/θ)/θ, with g′ and ∂g/∂q."""
 
     z: Array
@@ -49,14 +49,14 @@ def _activate(
             store(h, s, gain[j] * load(h, s))
 
 
-def _padded_rows(x: Array) -> Array:
+def padded_rows(x: Array) -> Array:
     """(samples, inputs) as (inputs, samples), with samples of zero added to fill whole vectors."""
     padded = np.zeros((round_up(len(x), lane_count(x.dtype)), x.shape[1]), x.dtype)
     padded[: len(x)] = x
     return padded.T
 
 
-def _layer(net: Network, params: Mapping[str, Array], i: int, inputs: Array) -> _Activated:
+def apply_layer(net: Network, params: Mapping[str, Array], i: int, inputs: Array) -> Activated:
     z = np.dot(params[f"W{i}"].T, inputs)
     if f"b{i}" in params:
         z += params[f"b{i}"][:, None]
@@ -65,7 +65,7 @@ def _layer(net: Network, params: Mapping[str, Array], i: int, inputs: Array) -> 
     address, mass, _, shape = row_function(net, i)
     results, gain = np.empty((3, *z.shape), z.dtype), mass / theta
     _activate(address, shape, q, theta, gain, z, results)
-    return _Activated(z, results[0], results[1], results[2], gain, theta)
+    return Activated(z, results[0], results[1], results[2], gain, theta)
 
 
 @np.errstate(all="ignore")
@@ -73,9 +73,9 @@ def predict(net: Network, x: Array) -> Array:
     outputs = np.empty((len(x), net.sizes[-1]), x.dtype)
     for start in range(0, len(x), _CHUNK):
         chunk = x[start : start + _CHUNK]
-        h = _padded_rows(chunk)
+        h = padded_rows(chunk)
         for i in range(len(net.activations)):
-            h = _layer(net, net.params, i, h).h
+            h = apply_layer(net, net.params, i, h).h
         outputs[start : start + _CHUNK] = h.T[: len(chunk)]
     return outputs
 
@@ -104,12 +104,12 @@ class LayeredTrainer:
 
     def _add_gradient(self, chunk: Array, share: float) -> float:
         """`Network.backpropagate` on a part of the batch, weighted by its share of the samples."""
-        h, layers = [_padded_rows(self.x[chunk])], []
+        h, layers = [padded_rows(self.x[chunk])], []
         for i in range(len(self.net.activations)):
-            layers.append(_layer(self.net, self.params, i, h[i]))
+            layers.append(apply_layer(self.net, self.params, i, h[i]))
             h.append(layers[i].h)
         loss, gradient = LOSSES[self.recipe.loss](h[-1].T[: len(chunk)], self.y[chunk])
-        dh = _padded_rows(share * gradient)
+        dh = padded_rows(share * gradient)
         for i, layer in reversed(list(enumerate(layers))):
             dz = dh * layer.slope * (layer.gain / layer.theta)[:, None]
             if f"W{i}" in self.grads:

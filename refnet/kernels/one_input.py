@@ -5,7 +5,7 @@ As in `blocks.py`, θ has been folded into the weights `w`.
 """
 
 from refnet.arrays import Array
-from refnet.kernels.blocks import Block, dot, shape_of, squared_error
+from refnet.kernels.blocks import Block, Span, dot, fetch, shape_of, squared_error
 from refnet.kernels.compiler import inline
 from refnet.kernels.packing import ABSENT
 from refnet.kernels.rows import activate_row
@@ -33,11 +33,10 @@ def _window(x: Array, count: int, scale: float, shift: float, reach: float) -> t
 
 
 @inline
-def gradient(
-    layers: Array, w: Array, grads: Array, block: Block, count: int, scale: float, is_mse: bool
-) -> float:
+def gradient(layers: Array, w: Array, grads: Array, block: Block, span: Span) -> float:
     """As `blocks.gradient`, for the mean squared error."""
-    hidden, last = layers[0], layers[1]
+    fetch(span, 1, block.values)
+    hidden, last, count = layers[0], layers[1], span.size
     x, output, r = block.values[0], block.values[last.row], block.upstream[0]
 
     for s in range(0, count, lanes(x)):
@@ -54,7 +53,7 @@ def gradient(
             store(output, start + s, load(output, start + s) + outgoing * load(value, s))
 
     outputs, targets = block.values[last.row : last.row + 1], block.values[last.row + 1 :]
-    loss = squared_error(outputs, targets, block.upstream, count, scale)
+    loss = squared_error(outputs, targets, block.upstream, count, span.scale)
 
     # With r = ∂loss/∂output, the sums Σ r·σ, Σ r·σ′ and Σ r·σ′·x give a unit's three gradients.
     for j in range(hidden.units):

@@ -7,12 +7,12 @@ from functools import cache
 import numpy as np
 
 from refnet.arrays import Array
-from refnet.kernels import blocks, one_input
-from refnet.kernels.blocks import Block
+from refnet.kernels import blocks, one_input, online
+from refnet.kernels.blocks import Block, Span
 from refnet.kernels.compiler import inline, kernel
 from refnet.kernels.descent import Settings, descend, settings_of
 from refnet.kernels.packing import ABSENT, Packed
-from refnet.kernels.simd import aligned_empty, full, lane_count, lanes, load, round_up, store, total
+from refnet.kernels.simd import aligned_zeros, full, lane_count, lanes, load, round_up, store, total
 from refnet.network import Network
 from refnet.steps import Recipe
 
@@ -28,10 +28,17 @@ class SmallTrainer:
         sizes, dtype, vector = net.sizes, net.dtype, lane_count(net.dtype)
         self.classes = None if recipe.loss == "mse" else np.arange(sizes[-1])
         self.is_sorted = one_input.suits(net) and recipe.batch_size == len(x)
-        self.train = _training_kernel(one_input.gradient if self.is_sorted else blocks.gradient)
-        width = one_input.WIDTH if self.is_sorted else _ROW_BYTES // dtype.itemsize
-        shape = 4, sum(sizes) + sizes[-1], min(width, round_up(recipe.batch_size, vector))
-        self.block = Block(*aligned_empty(shape, dtype), np.empty((sizes[1], 2), np.intp))
+        rows, width = sum(sizes) + sizes[-1], round_up(recipe.batch_size, vector)
+        if self.is_sorted:
+            gradient, width = one_input.gradient, min(width, one_input.WIDTH)
+        elif recipe.batch_size == 1 and recipe.loss == "mse" and (self.layers["q"] == ABSENT).all():
+            gradient, rows, width = online.gradient, len(sizes), round_up(max(sizes), vector)
+        else:
+            gradient, width = blocks.gradient, min(width, _ROW_BYTES // dtype.itemsize)
+        self.train = _training_kernel(gradient)
+        self.block = Block(
+            *aligned_zeros((4, rows, width), dtype), np.empty((sizes[1], 2), np.intp)
+        )
         # The last vector of a batch may reach past the last sample.
         self.columns = np.zeros((sizes[0] + sizes[-1], len(x) + vector), dtype)
         self.use_data(x, y)
@@ -80,7 +87,7 @@ class SmallTrainer:
 
 @cache
 def _training_kernel(gradient: Callable[..., float]) -> Callable[..., tuple[int, int]]:
-    """The training loop, compiled around `blocks.gradient` or `one_input.gradient`."""
+    """The training loop, compiled around the `gradient` of `blocks`, `one_input` or `online`."""
 
     def train(
         layers: Array,
@@ -113,9 +120,8 @@ def _training_kernel(gradient: Callable[..., float]) -> Callable[..., tuple[int,
                     store(grads, i, 0)
                 _fold_theta(layers, params, folded)
                 for start in range(batch, stop, width):
-                    count = min(width, stop - start)
-                    _fetch(block.values, columns, layers[0].inputs, start, count)
-                    loss += gradient(layers, folded, grads, block, count, scale, is_mse)
+                    span = Span(columns, start, min(width, stop - start), scale, is_mse)
+                    loss += gradient(layers, folded, grads, block, span)
                 _theta_gradient(layers, params, folded, grads)
                 steps += 1
                 descend(params, grads, first, second, segments, settings, steps)
@@ -126,15 +132,6 @@ def _training_kernel(gradient: Callable[..., float]) -> Callable[..., tuple[int,
 
     train.__name__ = f"train_{gradient.__module__.rpartition('.')[2]}"
     return kernel(train)
-
-
-@inline
-def _fetch(values: Array, columns: Array, inputs: int, start: int, count: int) -> None:
-    """Copy a block's inputs to the first rows of `values`, and its targets to the last."""
-    for column in range(len(columns)):
-        row = column if column < inputs else len(values) - len(columns) + column
-        for s in range(0, count, lanes(values)):
-            store(values[row], s, load(columns[column], start + s))
 
 
 @inline

@@ -137,3 +137,13 @@ def test_divergence_is_seen_in_the_same_epoch(kind, name):
     recipe = Recipe("mse", refnet.Momentum(1e12), 301, True)
     expected = len(ReferenceTrainer(net.copy(), x, y, recipe).run(100, None))
     assert len(kind(net, x, y, recipe).run(100, None)) == expected < 100
+
+
+@pytest.mark.parametrize("name", ["b-relu", "b-gelu", "b-spline"])
+@pytest.mark.parametrize("samples", [1, 33, 2500])
+def test_narrow_bells_in_their_windows(name, samples):
+    net, x, y = problem((1, 8, 1), activation(name, theta=0.1), samples=samples, frozen=["theta0"])
+    # A unit that sees every sample, one that sees none, and two that do not depend on x.
+    net.params["W0"][0, :4], net.params["b0"][:4] = (1e-3, 1, 0, 0), (0, 30, 0.05, 0)
+    net.params["W0"][0, 4], net.params["b0"][4] = 1, 0.03 - x[0, 0]  # one that sees the first
+    assert_agrees(SmallTrainer, net, x, y, Recipe("mse", refnet.Momentum(1e-4), samples, True))
