@@ -78,7 +78,7 @@ def train(
     theta_update: str = "log",
     backend: str = "auto",
     seed: Seed = None,
-    callback: Callable[[int, Network], bool | None] | None = None,
+    callback: Callable[[int, Network], object] | None = None,
     every: int = 1,
 ) -> History:
     """Train `net` in place on the full batch, or on batches that `seed` shuffles each epoch.
@@ -110,8 +110,10 @@ def train(
             for name, value in start.items():
                 net.params[name][...] = value
             raise DivergenceError(done + 1, History(losses[:done], backend))
-        if callback and (done % every == 0 or done == epochs) and callback(done, net):
-            break
+        if callback and (done % every == 0 or done == epochs):
+            answer = callback(done, net)
+            if answer is True or answer is np.True_:  # not whatever a lambda happens to return
+                break
     return History(losses[:done], backend)
 
 
