@@ -13,3 +13,9 @@ def replace_block(page: Path, name: str, markdown: str) -> None:
     page.write_text(
         f"{before}{opening}\n\n{markdown.strip()}\n\n{closing}{after}", encoding="utf-8"
     )
+
+
+def table(header, rows) -> str:
+    """A Markdown table."""
+    lines = (header, ["---"] * len(header), *rows)
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)

@@ -1,0 +1,1 @@
+"""refnet against JAX and PyTorch, on the same work, in turns."""

@@ -1,0 +1,77 @@
+"""Time refnet against JAX and PyTorch. Needs Linux, and an otherwise idle machine."""
+
+import argparse
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+from refnet.study.executors import available_cores
+from scripts.benchmarks import against_peers, alone
+from scripts.manual_parts._blocks import replace_block
+
+BENCHMARKS = {
+    "sweep": against_peers.sweep,
+    "one-model": against_peers.one_model,
+    "trained-q": against_peers.trained_q,
+    "mnist": against_peers.mnist,
+    "start-up": against_peers.start_up,
+    "cores": alone.cores,
+    "scaling": alone.scaling,
+    "online": alone.online,
+}
+
+# What confines each library to AVX2. The contestants' processes inherit it.
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
+
+
+def _options():
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--rounds", type=int, default=3, help="turns for each contestant")
+    parser.add_argument("--targets", type=int, default=50, help="of each family, in the sweep")
+    parser.add_argument("--mnist", metavar="DIR", help="the MNIST files, else they are downloaded")
+    parser.add_argument("--avx2", action="store_true", help="keep every library from AVX-512")
+    parser.add_argument("--no-torch", action="store_true", help="leave out the slower peer")
+    parser.add_argument("--docs", action="store_true", help="put the tables in docs/performance.md")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"unknown benchmark {unknown.pop()!r}; choose from {', '.join(BENCHMARKS)}")
+    if min(options.rounds, options.targets) < 1:
+        parser.error("--rounds and --targets must be at least 1")
+    return options
+
+
+def _machine():
+    cpu = Path("/proc/cpuinfo").read_text().partition("model name\t: ")[2].partition("\n")[0]
+    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "jax", "torch"))
+    hardware = f"{cpu or platform.machine()}, {available_cores()} cores"
+    return f"{hardware}; Python {platform.python_version()}, {packages}."
+
+
+def main():
+    options, status = _options(), 0
+    os.environ.update(AVX2 if options.avx2 else {})
+    page = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
+    print(_machine(), flush=True)
+    if options.docs:
+        replace_block(page, "machine", _machine())
+    for name in options.names or BENCHMARKS:
+        result = BENCHMARKS[name](options)
+        print(f"\n## {BENCHMARKS[name].__doc__}\n\n{result}", flush=True)
+        status |= against_peers.DIFFERENT_LOSS in result
+        if options.docs:
+            replace_block(page, f"{name}-avx2" if options.avx2 else name, result)
+    return status
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,125 @@
+"""The work in JAX: jitted, `lax.scan` over the steps, units on the first axis, buffers donated."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from refnet.steps import THETA_FLOOR
+from refnet.study.executors import available_cores
+from scripts.benchmarks.formulas import bell_with_q, fixed_bell
+
+_ACTIVATIONS = {
+    "relu": jax.nn.relu,
+    "elu": jax.nn.elu,
+    "gelu": partial(jax.nn.gelu, approximate=False),
+    "silu": jax.nn.silu,
+    "mish": jax.nn.mish,
+}
+
+
+def _descend(loss, params, learning_rate, batches, length=None):
+    optimizer = optax.adam(learning_rate)
+
+    def step(carry, batch):
+        params, state = carry
+        value, grads = jax.value_and_grad(loss)(params, batch)
+        updates, state = optimizer.update(grads, state)
+        params = optax.apply_updates(params, updates)
+        if "theta0" in params:
+            params["theta0"] = jnp.maximum(params["theta0"], THETA_FLOOR)
+        if "q0" in params:
+            params["q0"] = jnp.clip(params["q0"], 1, 8)
+        return (params, state), value
+
+    (params, _), losses = jax.lax.scan(step, (params, optimizer.init(params)), batches, length)
+    return params, losses
+
+
+def _fit(models):
+    """A function that trains one model of this kind."""
+    net = models.nets[0]
+    name = net.activations[0].name
+    if "q0" in net.trained:
+        bell = bell_with_q(name, jnp, lambda table, m: jnp.asarray(table, m.dtype)[m.astype(int)])
+    else:
+        g = fixed_bell(name, jnp, _ACTIVATIONS)
+        bell = lambda u, q: g(u)  # noqa: E731
+
+    def mse(params, x, y):
+        p = {name: value[:, None] for name, value in params.items()}
+        u = (p["W0"] / p["theta0"]) * x + p["b0"] / p["theta0"]
+        outputs = (params["W1"] / params["theta0"]) @ bell(u, p.get("q0")) + params["b1"]
+        return jnp.mean((outputs - y) ** 2)
+
+    def fit(trained, frozen, x, y, test_x, test_y):
+        def loss(params, _):
+            return mse(params | frozen, x, y)
+
+        trained, losses = _descend(loss, trained, models.learning_rate, None, models.epochs)
+        if test_x is None:
+            return trained, losses[-1]
+        return trained, loss(trained, None), mse(trained | frozen, test_x, test_y)
+
+    return fit
+
+
+def prepare_models(groups, variant):
+    """`variant` is `vmap` or `map`. Each core is a device with its share of the models."""
+    devices = max(d for d in range(1, available_cores() + 1) if len(groups[0].nets) % d == 0)
+    jax.config.update("jax_num_cpu_devices", devices)
+    jax.config.update("jax_enable_x64", groups[0].x.dtype == np.float64)
+    calls = []
+    for models in groups:
+        fit, arguments = _fit(models), (*models.stacked(), models.x, models.y, *models.test_data())
+        many = jax.vmap(fit) if variant == "vmap" else partial(_one_by_one, fit)
+        if devices > 1:
+            function = jax.pmap(many, donate_argnums=0)
+            arguments = jax.tree.map(lambda a: a.reshape(devices, -1, *a.shape[1:]), arguments)
+        elif len(models.nets) > 1:
+            function = jax.jit(many, donate_argnums=0)
+        else:
+            function = jax.jit(fit, donate_argnums=0)
+            arguments = jax.tree.map(lambda a: a[0], arguments)
+        calls.append((function.lower(*arguments).compile(), arguments))
+
+    def run():
+        results = [function(*arguments) for function, arguments in calls]
+        return np.concatenate([np.ravel(result[1]) for result in jax.block_until_ready(results)])
+
+    return run
+
+
+def _one_by_one(fit, *arguments):
+    return jax.lax.map(lambda one: fit(*one), arguments)
+
+
+def prepare_epoch(work, variant):
+    """`variant` says which axis of the hidden layer comes first: `units` or `samples`."""
+    bell = fixed_bell(work.net.activations[0].name, jnp, _ACTIVATIONS)
+    x, labels = jnp.asarray(work.x), jnp.asarray(work.labels)
+    work.x, order = None, work.order().reshape(-1, work.batch_size)  # hold the pixels only once
+    start = dict(work.net.params)
+    if variant == "units":
+        start["W0"] = start["W0"].T.copy()
+
+    def logits(p, inputs):
+        if variant == "samples":
+            return (
+                bell((inputs @ p["W0"] + p["b0"]) / p["theta0"]) / p["theta0"] @ p["W1"] + p["b1"]
+            )
+        theta = p["theta0"][:, None]
+        return (bell((p["W0"] @ inputs.T + p["b0"][:, None]) / theta) / theta).T @ p["W1"] + p["b1"]
+
+    @partial(jax.jit, donate_argnums=0)
+    def epoch(params, x, labels, order):
+        def loss(p, batch):
+            z = logits(p, x[batch])
+            return optax.softmax_cross_entropy_with_integer_labels(z, labels[batch]).mean()
+
+        return _descend(loss, params, work.learning_rate, order)
+
+    compiled = epoch.lower(start, x, labels, order).compile()
+    return lambda: np.asarray(compiled(start, x, labels, order)[1]).mean(keepdims=True)

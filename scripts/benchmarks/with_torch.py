@@ -1,0 +1,86 @@
+"""The work in PyTorch: all models in one tensor, and fused Adam."""
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from refnet.steps import THETA_FLOOR
+from refnet.study.executors import available_cores
+from scripts.benchmarks.formulas import bell_with_q, fixed_bell
+
+_ACTIVATIONS = {name: getattr(functional, name) for name in ("relu", "elu", "gelu", "silu", "mish")}
+
+torch.set_num_threads(available_cores())
+
+
+def _descend(loss, start, learning_rate, batches):
+    params = {name: torch.tensor(value, requires_grad=True) for name, value in start.items()}
+    optimizer, losses = torch.optim.Adam(params.values(), learning_rate, fused=True), []
+    for batch in batches:
+        optimizer.zero_grad()
+        value = loss(params, batch)
+        value.backward()
+        optimizer.step()
+        losses.append(value.item())
+        with torch.no_grad():
+            if "theta0" in params:
+                params["theta0"].clamp_(min=THETA_FLOOR)
+            if "q0" in params:
+                params["q0"].clamp_(1, 8)
+    return params, losses
+
+
+def _fit(models, test_data, epochs):
+    net, (trained, frozen) = models.nets[0], models.stacked()
+    frozen = {name: torch.from_numpy(value) for name, value in frozen.items()}
+    name = net.activations[0].name
+    if "q0" in trained:
+        bell = bell_with_q(
+            name, torch, lambda table, m: m.new_tensor(table)[m.nan_to_num(1).long()]
+        )
+    else:
+        g = fixed_bell(name, torch, _ACTIVATIONS)
+        bell = lambda u, q: g(u)  # noqa: E731
+
+    def mse(params, x, y):
+        p = {name: value[:, :, None] for name, value in (params | frozen).items()}
+        u = torch.addcmul(
+            p["b0"] / p["theta0"], p["W0"] / p["theta0"], torch.from_numpy(x)[:, None]
+        )
+        outputs = torch.baddbmm(p["b1"], (p["W1"] / p["theta0"]).mT, bell(u, p.get("q0")))
+        return ((outputs[:, 0] - torch.from_numpy(y)) ** 2).mean(dim=1)
+
+    errors = None
+
+    def loss(params, _):
+        nonlocal errors
+        errors = mse(params, models.x, models.y)
+        return errors.sum()
+
+    params, _ = _descend(loss, trained, models.learning_rate, range(epochs))
+    if models.problems:
+        with torch.no_grad():
+            mse(params, *test_data)
+            loss(params, None)
+    return errors.detach().numpy()
+
+
+def prepare_models(groups, variant):
+    tasks = [(models, models.test_data(), models.epochs) for models in groups]
+    _fit(*tasks[0][:2], epochs=1)  # the first step imports a good part of PyTorch
+    return lambda: np.concatenate([_fit(*task) for task in tasks])
+
+
+def prepare_epoch(work, variant):
+    bell = fixed_bell(work.net.activations[0].name, torch, _ACTIVATIONS)
+    x, labels = torch.from_numpy(work.x), torch.from_numpy(work.labels)
+    batches = torch.from_numpy(work.order()).split(work.batch_size)
+
+    def loss(p, batch):
+        hidden = bell(torch.addmm(p["b0"], x[batch], p["W0"]) / p["theta0"]) / p["theta0"]
+        return functional.cross_entropy(torch.addmm(p["b1"], hidden, p["W1"]), labels[batch])
+
+    _descend(loss, work.net.params, work.learning_rate, batches[:2])
+    return lambda: np.mean(
+        _descend(loss, work.net.params, work.learning_rate, batches)[1], keepdims=True
+    )

@@ -1,0 +1,102 @@
+"""The pieces of work that are timed. Every contestant starts from the same data and weights."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+import refnet
+from refnet.data.mnist import load_mnist
+from refnet.data.targets import FAMILIES, example_target
+from refnet.reproduce import sweep
+from refnet.reproduce.protocols import PROTOCOLS
+
+PROTOCOL = PROTOCOLS["inferred"]
+
+
+@dataclass
+class Models:
+    """Networks of one shape, each with its own data, to be trained on the full batch with Adam.
+
+    θ is updated directly, and arrays are (models, samples). The result is each model's loss in
+    the last epoch; in the sweep, which has `problems`, it is the MSE after it, and the MSE on
+    the test points is computed too.
+    """
+
+    nets: list
+    x: np.ndarray
+    y: np.ndarray
+    learning_rate: float
+    epochs: int
+    problems: list | None = None
+
+    def test_data(self):
+        return _stack(self.problems, "test_x", "test_y") if self.problems else (None, None)
+
+    def stacked(self):
+        """The trained and the frozen parameters, each as (models, units) or (models, 1)."""
+        first = self.nets[0]
+        arrays = {n: np.stack([net.params[n].ravel() for net in self.nets]) for n in first.params}
+        trained = {name: arrays.pop(name) for name in first.trained}
+        return trained, arrays
+
+
+def _stack(problems, *names):
+    return [np.stack([getattr(p, name)[:, 0] for p in problems]) for name in names]
+
+
+def _regression(problems, architecture, bell):
+    nets = [sweep.initial_network(p, PROTOCOL, architecture, bell) for p in problems]
+    return Models(nets, *_stack(problems, "x", "y"), sweep.LEARNING_RATE, sweep.EPOCHS)
+
+
+def regression_sweep(bell, dtype, targets):
+    """One bell's share of the paper's sweep: three architectures on every target."""
+    problems = [sweep.make_problem(0, f, i, dtype) for f in FAMILIES for i in range(targets)]
+    return [replace(_regression(problems, a, bell), problems=problems) for a in sweep.ARCHITECTURES]
+
+
+def one_model(bell, dtype):
+    """A 1-10-1 network with trained θ."""
+    return [_regression([sweep.make_problem(0, FAMILIES[0], 0, dtype)], "trained-theta", bell)]
+
+
+def trained_q(bell, dtype):
+    """The QBNN of the paper's section 4.4, with θ and q trained, from ten starts."""
+    nodes, _ = refnet.quadrature_rule("lobatto", 10)
+    f = refnet.activation(bell, theta=0.1)
+    nets = [refnet.qbnn(nodes, f, train_q=True, dtype=dtype) for _ in range(10)]
+    for seed, net in enumerate(nets):
+        net.params["W1"][...] = np.random.default_rng(seed).normal(0, 0.1, (10, 1))
+    x = np.tile(np.linspace(-1, 1, 2000), (len(nets), 1))
+    return [Models(nets, x.astype(dtype), example_target(x).astype(dtype), 0.01, 500)]
+
+
+@dataclass
+class Epoch:
+    """One shuffled epoch of a classifier with Adam. The result is the batches' mean loss."""
+
+    net: refnet.Network
+    x: np.ndarray
+    labels: np.ndarray
+    seed = 0
+    batch_size = 128
+    learning_rate = 0.001
+
+    def order(self):
+        """The shuffle that `refnet.train` makes from `seed`."""
+        return np.random.default_rng(self.seed).permutation(len(self.x))
+
+
+def mnist_epoch(bell, folder, dense):
+    """The paper's 784-1024-10 network. Centring the pixels makes them dense."""
+    data = load_mnist(folder)
+    whole = len(data.train_images) // Epoch.batch_size * Epoch.batch_size  # `scan` needs that
+    x = data.train_images[:whole].reshape(whole, -1).astype(np.float32)
+    x /= 255
+    if dense:
+        x -= x.mean()
+    net = refnet.mlp([784, 1024, 10], bell, dtype="float32")
+    rng = np.random.default_rng(0)
+    for name in "W0", "W1":
+        net.params[name][...] = rng.normal(0, 0.01, net.params[name].shape)
+    return Epoch(net, x, data.train_labels[:whole].astype(np.int64))
