@@ -43,7 +43,7 @@ class Parameter:
 
     def __set__(self, instance: object, given: ArrayLike) -> None:
         values = np.array(given)
-        if values.dtype.kind not in "iuf":
+        if values.dtype.kind not in "iuf" or values.size == 0:
             raise ValueError(f"{self.name} must be a number or an array of numbers, not {given!r}")
         values = values.astype(np.float64, copy=False)
         self._require(np.isfinite(values), values, "finite")

@@ -74,8 +74,9 @@ class RePUBell(Bell):
             reach = (m + 1) / 2
             near = chosen & (u > -reach) & (u <= reach + _TAIL_MARGIN)
             far = chosen & (u > reach + _TAIL_MARGIN) & (u < np.inf)
-            result[near] = _as_sum(quantity, m, q[near], u[near])
-            result[far] = _as_tail(quantity, m, q[far], u[far])
+            for region, form in ((near, _as_sum), (far, _as_tail)):
+                if region.any():
+                    result[region] = form(quantity, m, q[region], u[region])
         return result
 
 

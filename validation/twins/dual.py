@@ -86,8 +86,8 @@ def normal_cdf(x):
     if isinstance(x, Dual):
         density = exp(-x.a * x.a / 2) / mp.sqrt(2 * mp.pi)
         return Dual(normal_cdf(x.a), density * x.b)
-    # mpmath's erfc overflows on huge arguments. At 100 the tail is below 1e-2000.
-    return mp.ncdf(x) if abs(x) < 100 else mp.mpf(x > 0)
+    # mpmath's erfc overflows on huge arguments. At 42 the tail is below 1e-380.
+    return mp.ncdf(x) if abs(x) < 42 else mp.mpf(x > 0)
 
 
 def where(condition, yes, no):

@@ -1,0 +1,146 @@
+"""A user's own activation gets a bell, trains and unfolds."""
+
+import numpy as np
+import pytest
+from scipy.integrate import quad
+
+import refnet
+from refnet import Hinge, Parameter, Sigmoidal, activation, bell
+from refnet.activations import is_builtin, registry
+from refnet.activations.gated import GELU
+
+
+class Softsign(Sigmoidal):
+    def value(self, x):
+        return x / (1 + np.abs(x))
+
+    def slope(self, x):
+        return 1 / (1 + np.abs(x)) ** 2
+
+
+class Leaky(Hinge):
+    alpha = Parameter(0.2)
+
+    def value(self, x):
+        return self.alpha * x + (1 - self.alpha) * np.logaddexp(0, x)
+
+    def slope(self, x):
+        return self.alpha + (1 - self.alpha) / (1 + np.exp(-x))
+
+    def d_alpha(self, x):
+        return -np.logaddexp(0, -x)
+
+
+class TallTanh(Sigmoidal):
+    height = Parameter(3.0, positive=True)
+
+    def value(self, x):
+        return self.height * np.tanh(x)
+
+    def slope(self, x):
+        return self.height / np.cosh(x) ** 2
+
+    def d_height(self, x):
+        return np.tanh(x)
+
+
+class ShiftedGELU(GELU):
+    def value(self, x):
+        return super().value(x - 1)
+
+    def slope(self, x):
+        return super().slope(x - 1)
+
+
+OWN = [Softsign(), Leaky(), TallTanh(), ShiftedGELU()]
+X = np.linspace(-6, 6, 49)
+
+
+@pytest.fixture
+def scratch_registry(monkeypatch):
+    monkeypatch.setattr(registry, "_classes", dict(registry._classes))
+
+
+@pytest.mark.parametrize("f", OWN, ids=repr)
+def test_the_bell_has_mass_one_and_vanishes_far_out(f):
+    b = bell(f, theta=0.5)
+    assert quad(b, -np.inf, np.inf)[0] == pytest.approx(1, abs=1e-6)
+    for formula in (b, b.grad, lambda x: b.grad(x, "theta")):
+        assert not formula([-np.inf, -1e308, 1e308, np.inf]).any()
+    assert not is_builtin(f)
+    assert not is_builtin(b)
+
+
+@pytest.mark.parametrize("f", OWN, ids=repr)
+def test_the_bell_trains_with_right_gradients_and_unfolds(f):
+    net, y = refnet.mlp([1, 8, 1], bell(f), seed=0), np.sin(X)
+    report = refnet.gradcheck(
+        lambda p: refnet.Network(p, net.activations).loss_and_grads(X + 0.01, y)[0],
+        lambda p: refnet.Network(p, net.activations).loss_and_grads(X + 0.01, y)[1],
+        net.params,
+    )
+    assert report.verdict == "accurate"
+    history = refnet.train(net, X, y, optimizer=refnet.Adam(0.05), epochs=150)
+    assert history.backend == "numpy"
+    assert history.loss[-1] < history.loss[0] / 4
+    np.testing.assert_allclose(refnet.unfold(net)(X), net(X), atol=1e-10)
+
+
+def test_limits_are_found_even_where_the_formula_gives_nan():
+    assert Softsign().limits == (-1, 1)
+    assert Leaky().end_slopes == (0.2, 1)
+    assert list(Softsign()([-np.inf, np.inf])) == [-1, 1]
+
+
+@pytest.mark.parametrize(
+    ("f", "name", "twin"), [(Leaky(), "alpha", "softplus"), (TallTanh(), "height", "tanh")]
+)
+def test_a_parameter_that_only_scales_the_difference_drops_out_at_mass_one(f, name, twin):
+    per_unit = bell(f).with_params(**{name: [0.3, 0.6]})
+    np.testing.assert_allclose(per_unit(X[:, None]).T, [bell(twin)(X)] * 2, atol=1e-14)
+    # The terms add up to 4 · 6 in size, and the quotient rule divides twice by an area of 0.4.
+    rounding = 4 * 6 * np.finfo(float).eps / 0.4**2
+    np.testing.assert_allclose(per_unit.grad(X[:, None], name), 0, atol=rounding)
+    printed, value = bell(f, normalization="printed"), f.params[name]
+    step = printed.with_params(**{name: value + 0.5})(X) - printed(X)
+    np.testing.assert_allclose(printed.grad(X, name), step / 0.5, atol=1e-14)
+
+
+def test_a_subclass_of_a_built_in_does_not_inherit_its_symmetry():
+    np.testing.assert_allclose(bell(ShiftedGELU())(X), bell("gelu")(X - 1), atol=1e-14)
+
+
+def test_what_is_not_written_says_what_to_write():
+    with pytest.raises(NotImplementedError, match=r"Softsign a method curvature\(self, x\)"):
+        bell(Softsign()).grad2(1.0)
+
+
+def test_a_function_of_the_wrong_kind_gets_no_bell():
+    class Unbounded(Sigmoidal):
+        value, slope = Leaky.value, Leaky.slope
+        alpha = 0.5
+
+    with pytest.raises(ValueError, match="its limits must be finite and different"):
+        bell(Unbounded())
+    with pytest.raises(ValueError, match="its end_slopes must be finite and different"):
+        bell(Leaky()).with_params(alpha=1)
+
+
+def test_register(scratch_registry):
+    assert refnet.register(Leaky) is refnet.register(Leaky) is Leaky
+    assert {"leaky", "b-leaky"} < set(refnet.activation_names())
+    assert activation("b-leaky", alpha=0.5, theta=2) == bell(Leaky(alpha=0.5), 2)
+
+
+@pytest.mark.parametrize(
+    ("cls", "message"),
+    [
+        (type("ReLU", (Leaky,), {}), "'relu' is built in"),
+        (type("Mine", (Leaky,), {"name": "b-mine"}), "kept for bells"),
+        (type("Half", (Hinge,), {"value": Leaky.value}), "Half must define slope"),
+        (Leaky(), "takes a subclass of Activation"),
+    ],
+)
+def test_register_refuses(scratch_registry, cls, message):
+    with pytest.raises(ValueError, match=message):
+        refnet.register(cls)
