@@ -61,9 +61,11 @@ class Tabulated(Activation):
     def _read(self, table: Array, x: Array) -> Array:
         """On an even grid the place of x is a subtraction and a product away: no search."""
         low, high, last = self.grid[0], self.grid[-1], len(table) - 1
-        place = np.clip((x - low) * (last / (high - low)), 0, last)
+        place = x - low
+        place *= last / (high - low)  # in place, since a new array costs as much as the arithmetic
+        np.clip(place, 0, last, out=place)
         if self.interpolation == "nearest":
-            return np.asarray(table.take((place + 0.5).astype(np.intp), mode="clip"))
+            return np.asarray(table.take(np.rint(place, out=place).astype(np.intp), mode="clip"))
         index = place.astype(np.intp)
         before, after = table.take(index, mode="clip"), table.take(index + 1, mode="clip")
         between: Array = before + (place - index) * (after - before)

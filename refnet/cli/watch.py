@@ -1,6 +1,7 @@
 """Train a classifier on Glass or on your table, and watch it learn in a barycentric plot."""
 
 import argparse
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ import numpy as np
 
 from refnet.activations import Sigmoidal, activation
 from refnet.arrays import Array, positive_number, whole_number
-from refnet.barycentric_map import SCALINGS
+from refnet.barycentric_map import SCALINGS, target_vectors
 from refnet.cli.model_options import check_output
 from refnet.cli.options import add_backend, add_seed, parse_activation
 from refnet.cli.table_options import add_table_arguments, read_table_from
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 FRAMES = 60
 MOST_CLASSES = 30
+MOST_DOTS = 10_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -85,14 +87,17 @@ def run(args: argparse.Namespace) -> int:
     data, source = _read(args)
     x, rng = Scaling.of(data.x).apply(data.x), np.random.default_rng(args.seed)
     net = paper.paper_network((x.shape[1], args.hidden, data.outputs), hidden, output, rng)
-    names = data.classes or ()
+    names, dots = data.classes or (), np.arange(len(data))
+    if len(data) > MOST_DOTS:
+        print(f"Training on all rows; the plot and its scores are for a random {MOST_DOTS:,}.")
+        dots = rng.choice(dots, MOST_DOTS, replace=False)
     watcher = Watcher(
-        x, [names[column] for column in data.y], classes=names, live=not args.out,
+        x[dots], [names[column] for column in data.y[dots]], classes=names, live=not args.out,
         title=f"{source}: a {'-'.join(map(str, net.sizes))} network, {args.activation}",
         sigma=args.sigma, scaling=args.scaling, hulls=args.hulls, trails=not args.no_trails,
         backend=args.backend,
     )  # fmt: skip
-    _train(net, x, watcher, rng, args)
+    _train(net, x, target_vectors(data.outputs)[data.y], watcher, rng, args)
     print(watcher.snapshots[-1].caption, "on the training rows")
     if args.out:
         watcher.save(*args.out)
@@ -126,13 +131,18 @@ def _read(args: argparse.Namespace) -> tuple["Dataset", str]:
 
 
 def _train(
-    net: Network, x: Array, watcher: "Watcher", rng: np.random.Generator, args: argparse.Namespace
+    net: Network,
+    x: Array,
+    y: Array,
+    watcher: "Watcher",
+    rng: np.random.Generator,
+    args: argparse.Namespace,
 ) -> None:
-    from tqdm import tqdm
+    from refnet.study.executors import progress_bar
 
     # Most happens in the first epochs, so by default the frames start close together.
     shown = {0, *np.geomspace(1, args.epochs, FRAMES).round()}
-    with tqdm(total=args.epochs, desc="training", unit="epoch", leave=False, disable=None) as bar:
+    with progress_bar(args.epochs, "training" if sys.stderr.isatty() else None, "epoch") as bar:
 
         def watch(epoch: int, net: Network) -> bool:
             bar.update(epoch - bar.n)
@@ -140,6 +150,6 @@ def _train(
 
         watch(0, net)
         paper.train_online(
-            net, x, watcher.y, args.learning_rate, args.momentum, epochs=args.epochs,
+            net, x, y, args.learning_rate, args.momentum, epochs=args.epochs,
             callback=watch, every=args.every or 1, seed=rng, backend=args.backend,
         )  # fmt: skip

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgba
+from matplotlib.colors import to_rgb, to_rgba
 from matplotlib.patches import Polygon
 from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
@@ -120,7 +120,8 @@ def _draw_samples(ax: Axes, plot: Layout) -> None:
     small, large = _mark_scale(len(wrong)), _mark_scale(6 * wrong.sum())
     for column in np.unique(plot.true):
         members, (marker, size) = plot.true == column, class_shape(column)
-        dot = {"color": color(column), "marker": marker, "edgecolors": "white", "gid": "dots"}
+        rim = tuple(0.7 * part for part in to_rgb(color(column)))  # so that pale colours show
+        dot = {"color": color(column), "marker": marker, "edgecolors": rim, "gid": "dots"}
         right, mistaken = plot.points[members & ~wrong], plot.points[members & wrong]
         _mark(ax, right, 5.5 * size * small, DOTS, linewidths=0.3 * small, alpha=0.85, **dot)
         _mark(ax, mistaken, 10.5 * size * large, MISTAKES, linewidths=0.5 * large, **dot)

@@ -1,17 +1,22 @@
 """Figures 3 to 10 of the barycentric paper: each transfer function, and its barycentric plot."""
 
-from typing import Any
+from __future__ import annotations
 
-import matplotlib.figure
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
-from matplotlib.axes import Axes
 
 from refnet.data.glass import GLASS_TYPES, load_glass
 from refnet.plots.activations import plot_activations
 from refnet.plots.barycentric import plot_barycentric
-from refnet.plots.style import color, new_figure
+from refnet.plots.neurons import plot_losses
+from refnet.plots.style import new_figure
 from refnet.reporting import Figure
 from refnet.reproduce.transfer_runs import CURED, JUMPING, Run, Runs, Variant
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+    from matplotlib.axes import Axes
 
 # Figure 4 shows the second epoch of each pair, with trails from the first.
 EARLY_EPOCHS = ((1, 2), (5, 10), (40, 50))
@@ -54,19 +59,8 @@ def jumping_figure(films: Runs, whole: Runs) -> Figure:
         variant, last = run.task.variant, run.task.epochs
         title = f"Δ = {variant.transfer.params['delta']:g}, rate {variant.rate:g}"
         draw_glass(ax, run, title, previous=run.outputs[last - 1])
-    for index, runs in ((2, whole[JUMPING]), (0, whole[CURED])):
-        losses = np.column_stack([run.loss for run in runs])
-        lines = axes[3].plot(1 + np.arange(len(losses)), losses, color=color(index), linewidth=0.6)
-        lines[0].set_label(f"rate {runs[0].task.variant.rate:g}")
-    axes[3].set(
-        title="Δ = 1, every seed",
-        xlabel="epoch",
-        ylabel="MSE",
-        ylim=(0, 1.15 * axes[3].get_ylim()[1]),
-    )
-    axes[3].set_box_aspect(0.8)
-    for line in axes[3].legend(loc="upper right", ncols=2).get_lines():
-        line.set_linewidth(2)
+    losses = {f"rate {v.rate:g}": np.array([r.loss for r in whole[v]]) for v in (CURED, JUMPING)}
+    plot_losses(axes[3], losses).set_title("Δ = 1, every seed")
     return Figure.of(
         "transfer-jumping",
         "Figure 8. The semiquadratic's jumping. Each trail is the move of one dot in one "

@@ -87,7 +87,7 @@ def time_blocks(times: dict[str, dict[str, float]]) -> list[Block]:
         note=f"NumPy, float64, tables of {TIMED_SIZE:,} entries, the best of {TIMED_REPEATS} calls "
         f"on {TIMED_VALUES:,} values. These times are the only numbers here that differ between "
         "runs. The reference is the direct form that keeps every digit in the tails; it and the "
-        "tables include an activation's handling of dtypes and NaN, which the textbook formula lacks.",
+        "tables include an activation's handling of dtypes and NaN, which the textbook one lacks.",
     )
 
     def beaten(direct: str) -> str:

@@ -64,6 +64,13 @@ def test_watch_learns_a_users_table(tmp_path, capsys):
         assert gif.n_frames == 2
 
 
+def test_watch_draws_a_sample_of_a_large_table(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("refnet.cli.watch.MOST_DOTS", 2)
+    write_table(tmp_path / "table.csv")
+    assert main(["watch", "table.csv", "--target", "kind", "--epochs", "1", "--out", "a.gif"]) == 0
+    assert re.search(r"(?s)a random 2\..*accuracy (0|50|100)\.0%", capsys.readouterr().out)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

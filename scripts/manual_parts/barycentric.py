@@ -1,0 +1,85 @@
+"""The tables and figures of barycentric.md, and the README's picture."""
+
+import io
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import refnet
+from refnet.cli import main
+from refnet.data.mnist import load_mnist
+from refnet.losses import softmax
+from refnet.plots.activations import plot_activations
+from refnet.plots.style import new_figure, render
+from refnet.reporting import Figure, Table
+from refnet.reproduce import transfer
+from refnet.reproduce.part import Settings
+from refnet.reproduce.transfer_figures import draw_glass
+from refnet.reproduce.transfer_network import EPOCHS
+from refnet.reproduce.transfer_runs import LOGEXP, Task, train_on_glass
+
+from ._blocks import replace_block
+from .results import markdown
+
+# For each bell of the overview: the x that its label points at, and where the label stands.
+LABEL_PLACES = ((0.15, (1.2, 0.9)), (0.6, (1.7, 0.64)), (1.3, (2.4, 0.36)), (-2.2, (-4.2, 0.16)))
+
+
+def generate(docs: Path) -> None:
+    page, figures = docs / "barycentric.md", docs / "figures"
+    blocks = transfer.run(Settings(), None).blocks
+    tables = [block for block in blocks if isinstance(block, Table)]
+    for name, table in zip(("scores", "jumping", "errors", "times"), tables, strict=True):
+        replace_block(page, name, f"{markdown(table)}\n\n{table.note}")
+    pictures = {block.name: block for block in blocks if isinstance(block, Figure)}
+    for ours, theirs in (("glass", "logexp-glass"), ("scalings",) * 2, ("jumping",) * 2):
+        save_picture(pictures[f"transfer-{theirs}"], figures / f"barycentric-{ours}.png")
+
+    save_picture(overview(), figures / "overview.png", colors=256)
+    with tempfile.TemporaryDirectory() as folder:
+        film = Path(folder, "glass.gif")
+        main(["watch", "--epochs", "300", "--every", "20", "--out", str(film)])
+        with Image.open(film) as frames:
+            frames.seek(8)
+            frames.convert("RGB").save(figures / "barycentric-watch.png", optimize=True)
+    if data := os.environ.get("REFNET_TEST_DATA"):
+        save_picture(digits(Path(data, "mnist")), figures / "barycentric-mnist.png")
+    else:
+        print("REFNET_TEST_DATA is not set, so the MNIST figure stays as it is")
+
+
+def save_picture(figure: Figure, path: Path, colors: int = 128) -> None:
+    """This palette keeps the colours of small marks, which a median cut would merge."""
+    picture = Image.open(io.BytesIO(figure.image)).convert("RGB")
+    picture.quantize(colors, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
+
+
+def overview() -> Figure:
+    drawing, (left, right) = new_figure(1, 2, size=(12.4, 5.7), width_ratios=(1, 1.05))
+    bells = {name: refnet.activation(name) for name in ("b-relu", "b-gelu", "b-silu", "b-tanh")}
+    plot_activations(left, bells, interval=(-5, 5))
+    for line in left.lines:
+        left.fill_between(*line.get_data(), color=line.get_color(), alpha=0.07, linewidth=0)
+        line.set(linestyle="-", linewidth=2.4)
+    for line, (x, place) in zip(left.lines, LABEL_PLACES, strict=True):
+        on_curve = (x, np.interp(x, *line.get_data()))
+        pointer = {"arrowstyle": "-", "color": line.get_color()}
+        left.annotate(line.get_label(), on_curve, place, arrowprops=pointer, fontsize=12)
+    draw_glass(right, train_on_glass(Task(LOGEXP, 0, EPOCHS, Settings())), "", hulls=True)
+    left.set_title("Shifted copies of an activation make a bell", fontsize=14)
+    right.set_title("What a classifier gets right, and what it confuses", fontsize=14)
+    return Figure("overview", "", render(drawing, dpi=120))
+
+
+def digits(folder: Path) -> Figure:
+    data = load_mnist(folder)
+    x, test_x = (images.reshape(-1, 784) / 255 for images in (data.train_images, data.test_images))
+    net = refnet.mlp([784, 256, 10], "b-gelu", seed=0, dtype="float32")
+    refnet.train(net, x, data.train_labels, loss="cross-entropy", epochs=5, batch_size=128, seed=0)
+    drawing, (ax,) = new_figure(size=(7, 7))
+    outputs = softmax(refnet.predict(net, test_x))
+    refnet.plot_barycentric(ax, outputs, data.test_labels, targets=(0, 1))
+    return Figure.of("mnist", "", drawing)
