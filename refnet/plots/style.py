@@ -28,6 +28,12 @@ def color(index: int) -> str:
     return PALETTE[index % len(PALETTE)]
 
 
+def line_style(index: int) -> Any:
+    """A dash pattern to go with `color(index)`, so that lines differ in more than colour."""
+    patterns = (*LINE_STYLES, (0, (8, 1.5)), (0, (4, 1, 1, 1, 1, 1)), (0, (2, 2)))
+    return patterns[index % len(patterns)]
+
+
 def new_figure(
     rows: int = 1, columns: int = 1, *, size: tuple[float, float] = (6.4, 4.0), **options: Any
 ) -> tuple[Figure, list[Axes]]:

@@ -8,7 +8,7 @@ from scipy import integrate
 
 from refnet.activations import PAPER_BELLS, Activation, activation, bell
 from refnet.arrays import Array
-from refnet.plots.style import INK, LINE_STYLES, color, new_figure
+from refnet.plots.style import INK, color, line_style, new_figure
 from refnet.reporting import Block, Claim, Figure, Table, Text
 from refnet.reproduce.formatting import number, quoted
 from refnet.reproduce.part import Outcome, Settings, verdict
@@ -126,7 +126,7 @@ def _claims(
 def _draw(ax: Axes, curves: dict[str, Activation], reach: float) -> None:
     x = np.linspace(-reach, reach, 1201)
     for i, (label, f) in enumerate(curves.items()):
-        ax.plot(x, f(x), color=color(i), linestyle=LINE_STYLES[i % 4], linewidth=1.8, label=label)
+        ax.plot(x, f(x), color=color(i), linestyle=line_style(i), linewidth=1.8, label=label)
     ax.set(xlabel="x", xlim=(-reach, reach))
     ax.legend(frameon=False, fontsize=9)
 

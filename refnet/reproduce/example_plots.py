@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 
 from refnet.arrays import Array
 from refnet.data.targets import example_target
-from refnet.plots.style import INK, LINE_STYLES, MARKERS, color
+from refnet.plots.style import INK, MARKERS, color, line_style
 from refnet.reproduce.example import X, squared_error
 from refnet.reproduce.formatting import number
 
@@ -16,8 +16,7 @@ def plot_approximations(ax: Axes, curves: Mapping[str, Array]) -> Axes:
     ax.plot(X, example_target(X), color=INK, linewidth=1.1, label="f(x)")
     for i, (name, values) in enumerate(curves.items()):
         label = f"{name}: MSE {number(squared_error(values))}"
-        style = LINE_STYLES[(i + 1) % len(LINE_STYLES)]
-        ax.plot(X, values, color=color(i), linestyle=style, linewidth=1.9, label=label)
+        ax.plot(X, values, color=color(i), linestyle=line_style(i + 1), linewidth=1.9, label=label)
     ax.set(xlabel="x", xlim=(-1, 1))
     ax.legend(frameon=False, fontsize=9, loc="lower left")
     return ax

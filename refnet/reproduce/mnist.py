@@ -2,11 +2,11 @@
 
 import math
 from concurrent.futures import Executor
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from refnet.activations import PAPER_BELLS
 from refnet.arrays import Array
@@ -14,7 +14,7 @@ from refnet.data.mnist import Mnist, load_mnist
 from refnet.losses import softmax
 from refnet.network import Network
 from refnet.plots.barycentric import plot_barycentric
-from refnet.plots.style import LINE_STYLES, color, new_figure
+from refnet.plots.style import color, line_style, new_figure
 from refnet.reporting import Block, Cell, Claim, Figure, Heading, Table, Text
 from refnet.reproduce import mnist_training as training
 from refnet.reproduce import published
@@ -23,6 +23,7 @@ from refnet.reproduce.formatting import mean_with_error, number, quoted
 from refnet.reproduce.mnist_training import Classifier, as_inputs, macro_f1, train_classifier
 from refnet.reproduce.part import Outcome, Settings, verdict
 from refnet.reproduce.protocols import PROTOCOLS
+from refnet.study.executors import progress_bar
 
 NEAR = 0.007  # an accuracy this close to the paper's counts as reproducing it
 SIGMA = 0.35
@@ -82,20 +83,18 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
 def _train_all(data: Mnist, dtype: str, settings: Settings) -> Runs:
     x, test_x = as_inputs(data.train_images, dtype), as_inputs(data.test_images, dtype)
     runs: Runs = {name: [] for name in settings.protocols}
-    for name, models in runs.items():
-        total = len(PAPER_BELLS) * training.EPOCHS
-        with tqdm(total=total, desc=f"mnist, {name}", unit="epoch", leave=False) as bar:
+    with progress_bar(len(runs) * len(PAPER_BELLS) * training.EPOCHS, "mnist", "epoch") as bar:
 
-            def advance(epochs_done: int, net: Network, bar: Any = bar) -> None:
-                bar.update()
+        def advance(epochs_done: int, net: Network) -> None:
+            bar.update()
 
-            for bell in PAPER_BELLS:
-                bar.set_postfix_str(bell)
-                model = train_classifier(
-                    bell, PROTOCOLS[name].theta, x, data.train_labels, test_x,
-                    seed=settings.seed, backend=settings.backend, callback=advance,
-                )  # fmt: skip
-                models.append(model)
+        for name, bell in product(runs, PAPER_BELLS):
+            bar.set_postfix_str(f"{name}, {bell}", refresh=False)
+            model = train_classifier(
+                bell, PROTOCOLS[name].theta, x, data.train_labels, test_x,
+                seed=settings.seed, backend=settings.backend, callback=advance,
+            )  # fmt: skip
+            runs[name].append(model)
     return runs
 
 
@@ -156,8 +155,8 @@ def _loss_figure(runs: Runs) -> Figure:
     figure, axes = new_figure(1, len(runs), size=(3 + 3.5 * len(runs), 3.6), sharey=True)
     for ax, (name, models) in zip(axes, runs.items(), strict=True):
         for b, (bell, model) in enumerate(zip(PAPER_BELLS, models, strict=True)):
-            epochs, style = np.arange(1, len(model.loss) + 1), LINE_STYLES[b % len(LINE_STYLES)]
-            ax.semilogy(epochs, model.loss, color=color(b), linestyle=style, label=bell)
+            epochs = np.arange(1, len(model.loss) + 1)
+            ax.semilogy(epochs, model.loss, color=color(b), linestyle=line_style(b), label=bell)
         ax.set(title=name, xlabel="epoch")
     axes[0].set_ylabel("cross-entropy")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
@@ -165,7 +164,7 @@ def _loss_figure(runs: Runs) -> Figure:
 
 
 def _barycentric_figure(models: list[Classifier], labels: Array) -> Figure:
-    figure, axes = new_figure(4, 2, size=(10, 19))
+    figure, axes = new_figure(4, 2, size=(10, 20), gridspec_kw={"hspace": 0.06})
     for ax in axes:
         ax.set_axis_off()
     for ax, bell, model in zip(axes, PAPER_BELLS, models, strict=False):
@@ -176,7 +175,8 @@ def _barycentric_figure(models: list[Classifier], labels: Array) -> Figure:
             ax, softmax(model.logits), labels, sigma=SIGMA, targets=(0, 1),
             classes=range(training.CLASSES), legend=bell == PAPER_BELLS[-1],
         )  # fmt: skip
-        ax.set_title(f"{bell}: {np.sum(model.logits.argmax(axis=1) != labels):,} mistakes")
+        mistakes = np.sum(model.logits.argmax(axis=1) != labels)
+        ax.set_title(f"{bell}: {mistakes:,} mistakes", pad=14)
     caption = (
         f"Barycentric plots of the predicted probabilities, with σ = {SIGMA}. A dot lies toward "
         "the corners of the classes that the network gives weight to, so a line of dots joins two "

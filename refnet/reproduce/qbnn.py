@@ -17,7 +17,7 @@ from refnet.reproduce.part import Outcome, Settings, verdict
 from refnet.study.executors import run_tasks
 
 STARTS = 10
-SIZES = (5, 10, 20, 40)
+SIZES = (5, 10, 15, 20, 30, 40)
 WEIGHTS, THETA, LOG_THETA = "weights", "weights, θ", "weights, log θ"
 LEAST_SQUARES, PROJECTION = "weights by least squares", "θ by variable projection"
 REPU, SPLINE, SPLINE_LOG = "b-repu", "b-spline", "b-spline, log θ"
@@ -29,9 +29,12 @@ Fits = dict[str, list[Fit]]
 def run(settings: Settings, executor: Executor | None) -> Outcome:
     """Fit the QBNNs of sections 4.2 to 4.4, and more of them with a growing number of nodes."""
     groups = recipes(settings)
-    everything = list(dict.fromkeys(recipe for group in groups.values() for recipe in group))
-    done = run_tasks(fit, everything, executor, progress="qbnn", unit="model")
-    fits = {name: [done[everything.index(r)] for r in group] for name, group in groups.items()}
+    wanted = dict.fromkeys(recipe for group in groups.values() for recipe in group)
+    trained = [recipe for recipe in wanted if recipe.method == "adam"]
+    done = {f.recipe: f for f in run_tasks(fit, trained, executor, progress="qbnn", unit="model")}
+    # The solver's linear algebra has threads of its own, which would fight the executor's.
+    done |= {recipe: fit(recipe) for recipe in wanted if recipe.method == "solver"}
+    fits = {name: [done[recipe] for recipe in group] for name, group in groups.items()}
     by_size = {
         "plain series": [_series_error(n, normalized=False) for n in SIZES],
         "normalised series": [_series_error(n, normalized=True) for n in SIZES],
@@ -69,7 +72,7 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
         "random_weight_sd": example.RANDOM_WEIGHT_SD,
         "published": published.QBNN_MSE,
         "test_mse_by_size": {"nodes": SIZES, **by_size},
-        "models": [_record(f) for f in done],
+        "models": [_record(f) for f in done.values()],
     }
     return Outcome("Quadrature-based networks", blocks, results)
 
@@ -171,6 +174,8 @@ def _table_4_2(fits: Fits) -> Table:
 def _figure(name: str, caption: str, fits: Fits, shown: list[str]) -> Figure:
     figure, (ax,) = new_figure(size=(7, 3.4))
     plot_approximations(ax, {label: fits[label][0].values for label in shown})
+    if theirs := published.QBNN_MSE.get(shown[0]):
+        caption += f" The paper's MSE is {number(theirs)}."
     return Figure.of(name, caption, figure)
 
 

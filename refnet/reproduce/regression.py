@@ -46,7 +46,7 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
     }
     blocks: list[Block] = [
         *_introduction(sweeps, settings.targets),
-        _overview(sweeps),
+        overview(sweeps),
         summary_table(sweeps),
         Heading("The tables"),
         _reading_guide(),
@@ -74,19 +74,14 @@ def error_table(sweeps: dict[str, Sweep], architecture: int) -> Table:
         if np.isnan(by_row).any():
             header.append("diverged")
             columns.append([str(count) for count in np.isnan(by_row).sum(axis=1)])
-        pairs = ", ".join(str(separated_pairs(errors)) for errors in train_mse)
-        winners = sum(winner(errors) is not None for errors in train_mse)
-        notes.append(
-            f"{name.capitalize()}: {winners or 'none'} of the families has a winner; of {PAIRS} "
-            f"pairs of bells in each, the test separates {pairs}."
-        )
+        notes.append(_test_note(name, train_mse))
     labels: list[list[str | Cell]] = [
         [family if b == 0 else "", bell, quoted(PUBLISHED[architecture, f, b])]
         for f, family in enumerate(FAMILIES)
         for b, bell in enumerate(PAPER_BELLS)
     ]
     rows = [[*start, *rest] for start, *rest in zip(labels, *columns, strict=True)]
-    caption = f"Table 5.{architecture + 1}. MSE with {TITLES[architecture]}"
+    caption = f"Table 5.{architecture + 1}. MSE over the targets: {TITLES[architecture]}"
     return Table(caption, header, rows, " ".join(notes), labels=2, main=True)
 
 
@@ -112,6 +107,18 @@ def summary_table(sweeps: dict[str, Sweep]) -> Table:
 def _same_order(ours: Array, theirs: Array) -> str:
     agree = (ours[:, np.newaxis] < ours) & (theirs[:, np.newaxis] < theirs)
     return str(agree.sum())
+
+
+def _test_note(protocol: str, train_mse: Array) -> str:
+    winners = [
+        f"{PAPER_BELLS[best]} wins on {family} targets"
+        for family, errors in zip(FAMILIES, train_mse, strict=True)
+        if (best := winner(errors)) is not None
+    ]
+    return (
+        f"{protocol.capitalize()}: {', '.join(winners) or 'no clear winner'}; a paired test tells "
+        f"apart {sum(map(separated_pairs, train_mse))} of {len(FAMILIES) * PAIRS} pairs of bells."
+    )
 
 
 def _mean_cells(errors: Array) -> list[Cell]:
@@ -156,7 +163,8 @@ def _reading_guide() -> Text:
     )
 
 
-def _overview(sweeps: dict[str, Sweep]) -> Figure:
+def overview(sweeps: dict[str, Sweep]) -> Figure:
+    """Every mean of the three tables in one picture."""
     figure, axes = new_figure(3, 3, size=(10, 7.6), sharex=True, sharey="col")
     places = np.arange(len(PAPER_BELLS))
     for ax, (a, f) in zip(axes, np.ndindex(3, 3), strict=True):
@@ -174,7 +182,8 @@ def _overview(sweeps: dict[str, Sweep]) -> Figure:
     for ax in axes[:3]:
         ax.set_ylim(bottom=0)
     figure.supylabel("mean training MSE", fontsize=10)
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    keys = axes[0].get_legend_handles_labels()
+    figure.legend(*keys, loc="outside lower center", ncols=3, frameon=False)
     caption = "Tables 5.1 to 5.3 at a glance. A bar reaches one standard error each way."
     return Figure.of("tables-5.1-to-5.3", caption, figure)
 

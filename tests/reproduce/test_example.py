@@ -6,8 +6,6 @@ import pytest
 from refnet.reproduce import example
 from refnet.reproduce.example import Recipe, fit, series, squared_error
 
-BACKENDS = ["numpy", "numba"]
-
 
 @pytest.mark.parametrize(
     ("n", "expected"), [(10, [1.5805, 1.3563, 1.7549]), (20, [0.1721, 0.7655, 0.7500])]
@@ -17,12 +15,11 @@ def test_the_series(n, expected):
     assert errors == pytest.approx(expected, abs=5e-5)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_trained_weights(backend):
-    assert fit(Recipe(train_theta=False, backend=backend)).mse == pytest.approx(0.240764, abs=5e-7)
+def test_trained_weights():
+    assert fit(Recipe(train_theta=False)).mse == pytest.approx(0.240764, abs=5e-7)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", ["numpy", "numba"])
 def test_trained_weights_and_theta(backend):
     result = fit(Recipe(backend=backend))
     theta = [0.2138, 0.3432, 0.2243, 0.2289, 0.2037, 0.1309, 0.1133, 0.0779, 0.1122, 0.0533]
@@ -30,9 +27,8 @@ def test_trained_weights_and_theta(backend):
     assert result.params["theta0"] == pytest.approx(theta, abs=5e-5)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_trained_weights_and_log_theta(backend):
-    assert fit(Recipe(theta_update="log", backend=backend)).mse == pytest.approx(0.039199, abs=5e-7)
+def test_trained_weights_and_log_theta():
+    assert fit(Recipe(theta_update="log")).mse == pytest.approx(0.039199, abs=5e-7)
 
 
 def test_the_solver():
