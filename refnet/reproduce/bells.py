@@ -3,17 +3,18 @@
 from concurrent.futures import Executor
 
 import numpy as np
-from matplotlib.axes import Axes
 from scipy import integrate
 
 from refnet.activations import PAPER_BELLS, Activation, activation, bell
 from refnet.arrays import Array
-from refnet.plots.style import INK, color, line_style, new_figure
+from refnet.plots.experiments import plot_curves
+from refnet.plots.style import new_figure
 from refnet.reporting import Block, Claim, Figure, Table, Text
 from refnet.reproduce.formatting import number, quoted
 from refnet.reproduce.part import Outcome, Settings, verdict
 
-GRID = np.linspace(-8, 8, 3201)
+GRID = np.linspace(-8, 8, 3201)  # for measuring
+X = np.linspace(-4, 4, 1601)  # for the figures
 FRACTIONAL_Q = (1.5, 2.5)
 MASS_TOLERANCE = 1e-4
 
@@ -50,14 +51,14 @@ def distances_to_limits(q: int) -> dict[str, float]:
     values, variance = activation("b-repu", q=q)(GRID), (q + 1) / 12
     half_width = np.sqrt(3 * variance)
     densities = {
-        "gaussian": _gaussian(variance),
+        "gaussian": _gaussian(GRID, variance),
         "uniform": (np.abs(GRID) < half_width) / (2 * half_width),
     }
     return {name: float(np.trapezoid(abs(values - d), GRID)) for name, d in densities.items()}
 
 
-def _gaussian(variance: float) -> Array:
-    return np.asarray(np.exp(-(GRID**2) / (2 * variance)) / np.sqrt(2 * np.pi * variance))
+def _gaussian(x: Array, variance: float) -> Array:
+    return np.asarray(np.exp(-(x**2) / (2 * variance)) / np.sqrt(2 * np.pi * variance))
 
 
 def _measure(name: str) -> dict[str, float]:
@@ -123,26 +124,18 @@ def _claims(
     ]
 
 
-def _draw(ax: Axes, curves: dict[str, Activation], reach: float) -> None:
-    x = np.linspace(-reach, reach, 1201)
-    for i, (label, f) in enumerate(curves.items()):
-        ax.plot(x, f(x), color=color(i), linestyle=line_style(i), linewidth=1.8, label=label)
-    ax.set(xlabel="x", xlim=(-reach, reach))
-    ax.legend(frameon=False, fontsize=9)
-
-
 def _figure_2_1() -> Figure:
     figure, (ax,) = new_figure(size=(7, 3.4))
-    _draw(ax, {f"θ = {t:g}": activation("b-tanh", theta=t) for t in (1, 0.5, 0.25, 0.1)}, 3)
-    ax.set_ylabel("B(x)")
+    curves = {f"θ = {t:g}": activation("b-tanh", theta=t)(X) for t in (1, 0.5, 0.25, 0.1)}
+    plot_curves(ax, X, curves).set_ylabel("B(x)")
     return Figure.of("figure-2.1", "Figure 2.1. The Tanh bell narrows as θ falls.", figure)
 
 
 def _figure_3_1() -> Figure:
     figure, (unit, printed) = new_figure(1, 2, size=(10, 3.8), sharey=True)
-    _draw(unit, {name: activation(name) for name in PAPER_BELLS}, 4.5)
+    plot_curves(unit, X, {name: activation(name)(X) for name in PAPER_BELLS})
     as_printed = {n: bell(n.removeprefix("b-"), normalization="printed") for n in PAPER_BELLS}
-    _draw(printed, dict(as_printed), 4.5)
+    plot_curves(printed, X, {name: f(X) for name, f in as_printed.items()})
     unit.set(title="with mass 1", ylabel="B(x)")
     printed.set_title("as the equations are printed")
     return Figure.of("figure-3.1", "Figure 3.1. The seven bells at θ = 1.", figure)
@@ -150,12 +143,11 @@ def _figure_3_1() -> Figure:
 
 def _figure_4_4() -> Figure:
     figure, (whole, repu, spline) = new_figure(1, 3, size=(10, 3.6), sharey=True)
-    _draw(whole, {f"q = {q}": activation("b-repu", q=q) for q in (1, 2, 4, 8)}, 4)
-    whole.plot(GRID, _gaussian(9 / 12), color=INK, linewidth=0.7, label="Gaussian")
-    whole.legend(frameon=False, fontsize=9)
+    curves = {f"q = {q}": activation("b-repu", q=q)(X) for q in (1, 2, 4, 8)}
+    plot_curves(whole, X, curves, reference=("Gaussian", _gaussian(X, (8 + 1) / 12)))
     whole.set(title="b-repu, whole q", ylabel="B(x)")
     for ax, name in ((repu, "b-repu"), (spline, "b-spline")):
-        _draw(ax, {f"q = {q}": activation(name, q=q) for q in (2, 2.1, 2.5, 3)}, 4)
+        plot_curves(ax, X, {f"q = {q}": activation(name, q=q)(X) for q in (2, 2.1, 2.5, 3)})
         ax.set_title(f"{name}, q from 2 to 3")
     caption = (
         "Figure 4.4. The RePU bell at θ = 1. Left: whole q, with the Gaussian that has the "

@@ -16,6 +16,7 @@ from refnet.series import quadrature_series
 from refnet.training import DivergenceError, predict, train
 
 X = np.linspace(-1, 1, 2000)
+Y = example_target(X)
 FRESH_X = (X[:-1] + X[1:]) / 2
 EPOCHS = 500
 LEARNING_RATE = 0.01
@@ -82,13 +83,13 @@ def fit(recipe: Recipe) -> Fit:
         net.params["W1"][:, 0] = rng.normal(0, RANDOM_WEIGHT_SD, recipe.nodes)
 
     if recipe.method == "solver":
-        solve_qbnn(net, X, example_target(X))
+        solve_qbnn(net, X, Y)
     else:
         try:
             train(
                 net,
                 X,
-                example_target(X),
+                Y,
                 optimizer=Adam(LEARNING_RATE),
                 epochs=EPOCHS,
                 theta_update=recipe.theta_update,

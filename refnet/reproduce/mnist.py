@@ -14,7 +14,8 @@ from refnet.data.mnist import Mnist, load_mnist
 from refnet.losses import softmax
 from refnet.network import Network
 from refnet.plots.barycentric import plot_barycentric
-from refnet.plots.style import color, line_style, new_figure
+from refnet.plots.experiments import plot_losses
+from refnet.plots.style import new_figure
 from refnet.reporting import Block, Cell, Claim, Figure, Heading, Table, Text
 from refnet.reproduce import mnist_training as training
 from refnet.reproduce import published
@@ -154,10 +155,8 @@ def _claims(mistakes: Array, protocol: str) -> list[Claim]:
 def _loss_figure(runs: Runs) -> Figure:
     figure, axes = new_figure(1, len(runs), size=(3 + 3.5 * len(runs), 3.6), sharey=True)
     for ax, (name, models) in zip(axes, runs.items(), strict=True):
-        for b, (bell, model) in enumerate(zip(PAPER_BELLS, models, strict=True)):
-            epochs = np.arange(1, len(model.loss) + 1)
-            ax.semilogy(epochs, model.loss, color=color(b), linestyle=line_style(b), label=bell)
-        ax.set(title=name, xlabel="epoch")
+        losses = {bell: model.loss for bell, model in zip(PAPER_BELLS, models, strict=True)}
+        plot_losses(ax, losses).set_title(name)
     axes[0].set_ylabel("cross-entropy")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     return Figure.of("mnist-loss", "The training loss in each epoch.", figure)

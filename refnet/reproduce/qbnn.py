@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from refnet.plots.experiments import plot_approximations, plot_convergence
 from refnet.plots.style import new_figure
 from refnet.reporting import Block, Cell, Claim, Figure, Heading, Table, Text
 from refnet.reproduce import example, published
-from refnet.reproduce.example import FRESH_X, Fit, Recipe, fit, series, squared_error
-from refnet.reproduce.example_plots import plot_approximations, plot_convergence
+from refnet.reproduce.example import FRESH_X, Fit, Recipe, X, Y, fit, series, squared_error
 from refnet.reproduce.formatting import mean_with_error, number, quoted
 from refnet.reproduce.part import Outcome, Settings, verdict
 from refnet.study.executors import run_tasks
@@ -66,7 +66,7 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
         *_claims(fits),
     ]
     results = {
-        "points": example.X.size,
+        "points": X.size,
         "epochs": example.EPOCHS,
         "learning_rate": example.LEARNING_RATE,
         "random_weight_sd": example.RANDOM_WEIGHT_SD,
@@ -173,7 +173,7 @@ def _table_4_2(fits: Fits) -> Table:
 
 def _figure(name: str, caption: str, fits: Fits, shown: list[str]) -> Figure:
     figure, (ax,) = new_figure(size=(7, 3.4))
-    plot_approximations(ax, {label: fits[label][0].values for label in shown})
+    plot_approximations(ax, X, Y, {label: fits[label][0].values for label in shown})
     if theirs := published.QBNN_MSE.get(shown[0]):
         caption += f" The paper's MSE is {number(theirs)}."
     return Figure.of(name, caption, figure)
@@ -183,7 +183,7 @@ def _figure_4_5(fits: Fits) -> Figure:
     figure, axes = new_figure(1, 2, size=(10, 3.9), sharey=True)
     for ax, name in zip(axes, (REPU, SPLINE), strict=True):
         runs = zip(("best", "median", "worst"), _best_median_worst(fits[name]), strict=True)
-        plot_approximations(ax, {label: f.values for label, f in runs}).set_title(name)
+        plot_approximations(ax, X, Y, {label: f.values for label, f in runs}).set_title(name)
     return Figure.of("figure-4.5", "Figure 4.5. Trained weights, θ and q.", figure)
 
 

@@ -4,11 +4,11 @@ from concurrent.futures import Executor
 
 import numpy as np
 
+from refnet.plots.experiments import plot_approximations, plot_convergence
 from refnet.plots.style import new_figure
 from refnet.reporting import Block, Cell, Claim, Figure, Table, Text
 from refnet.reproduce import published
-from refnet.reproduce.example import X, series, squared_error
-from refnet.reproduce.example_plots import plot_approximations, plot_convergence
+from refnet.reproduce.example import X, Y, series, squared_error
 from refnet.reproduce.formatting import number
 from refnet.reproduce.part import Outcome, Settings, verdict
 
@@ -28,7 +28,7 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
 
     figure, axes = new_figure(1, 2, size=(10, 3.9), sharey=True)
     for ax, n in zip(axes, curves, strict=True):
-        plot_approximations(ax, curves[n]).set_title(f"N = {n}")
+        plot_approximations(ax, X, Y, curves[n]).set_title(f"N = {n}")
     blocks: list[Block] = [
         Text(
             "With no training at all, a bell at each node of a quadrature rule rebuilds a function "

@@ -8,7 +8,8 @@ import numpy as np
 from refnet.activations import PAPER_BELLS
 from refnet.arrays import Array
 from refnet.data.targets import FAMILIES
-from refnet.plots.style import INK, MARKERS, color, new_figure
+from refnet.plots.experiments import plot_means
+from refnet.plots.style import new_figure
 from refnet.reporting import Block, Cell, Figure, Heading, Table, Text
 from refnet.reproduce import published, sweep
 from refnet.reproduce.evidence import LEVEL, pairwise_p_values, separated_pairs, winner
@@ -166,19 +167,16 @@ def _reading_guide() -> Text:
 def overview(sweeps: dict[str, Sweep]) -> Figure:
     """Every mean of the three tables in one picture."""
     figure, axes = new_figure(3, 3, size=(10, 7.6), sharex=True, sharey="col")
-    places = np.arange(len(PAPER_BELLS))
     for ax, (a, f) in zip(axes, np.ndindex(3, 3), strict=True):
-        ax.plot(places, PUBLISHED[a, f], "_", color=INK, markersize=20, mew=1.8, label="paper")
-        for name, scores in sweeps.items():
-            p, errors = list(PROTOCOLS).index(name), scores.train_mse[a, f]
-            ax.errorbar(
-                places + 0.3 * p - 0.15,
-                [finished_mean(row) for row in errors],
-                [standard_error(row[np.isfinite(row)]) for row in errors],
-                fmt=MARKERS[p], color=color(p), markersize=5, label=name,
-            )  # fmt: skip
+        ours = {
+            name: (
+                [finished_mean(row) for row in scores.train_mse[a, f]],
+                [standard_error(row[np.isfinite(row)]) for row in scores.train_mse[a, f]],
+            )
+            for name, scores in sweeps.items()
+        }
+        plot_means(ax, PAPER_BELLS, PUBLISHED[a, f], ours)
         ax.set_title(f"{TITLES[a]}, {FAMILIES[f]}", fontsize=10)
-        ax.set_xticks(places, PAPER_BELLS, rotation=40, ha="right", rotation_mode="anchor")
     for ax in axes[:3]:
         ax.set_ylim(bottom=0)
     figure.supylabel("mean training MSE", fontsize=10)
