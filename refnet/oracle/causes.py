@@ -51,12 +51,14 @@ def likely_cause(
     )
 
 
-def _lost_digits(limits: Tolerance, got: Array, failing: Array) -> str:
+def _lost_digits(limits: Tolerance, got: Array, failing: Array) -> str | None:
     if not limits.form.is_short and np.abs(limits.expected[failing]).max() < limits.form.tiny**0.9:
         return "underflow on the way to a result that is barely normal"
     if (got[failing] == 0).mean() > 0.2:
         return "a flushed tail: rounding leaves 0 where the true result is small"
-    return "cancellation: a small result is taken as the difference of larger terms"
+    if limits.units(got).max() > 10 * limits.bound:
+        return "cancellation: a small result is taken as the difference of larger terms"
+    return None
 
 
 def _not_finite(limits: Tolerance, got: Array, failing: Array) -> str | None:
@@ -97,7 +99,7 @@ def _flushed_tail(limits: Tolerance, got: Array, failing: Array) -> str | None:
 def _coarser_type(limits: Tolerance, got: Array, failing: Array) -> str | None:
     """The errors change sign at random, and are as large as a shorter type's rounding."""
     signs = np.sign(got - limits.expected)[failing]
-    if np.count_nonzero(np.diff(signs)) < len(signs) / 10:
+    if np.count_nonzero(np.diff(signs)) < max(len(signs) / 10, 20):
         return None
     for coarser in (FORMATS["float32"], FORMATS["float16"]):
         allowed = limits.rounding * (coarser.eps / limits.form.eps) + coarser.tiny
@@ -130,7 +132,7 @@ def _lookalikes(
     if not is_builtin(f):
         return
     for approximation in APPROXIMATIONS.get(f.name.removeprefix("b-"), ()):
-        other = (
+        other: Activation = (
             bell(approximation, f.theta, f.normalization) if isinstance(f, Bell) else approximation
         )
         if quantity in quantities_of(other):

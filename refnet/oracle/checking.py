@@ -83,26 +83,22 @@ def _try(
         got[~inside], _ = _evaluate(f, function, form, x[~inside])
     except Misbehaviour as fault:
         notes.append(f"beyond the domain, at ±inf or at NaN it {fault}")
-        x, got, inside = x[inside], got[inside], inside[inside]
+        x, got = x[inside], got[inside]
     finding = judge(f, quantity, form, domain, x, got)
-    if finding.verdict == "wrong" and _is_erratic(
-        f, function, form, x[inside], got[inside], finding
-    ):
+    if finding.verdict == "wrong" and _is_erratic(f, function, form, finding):
         finding = replace(finding, cause=ERRATIC)
     return replace(finding, notes=(*notes, *finding.notes))
 
 
-def _is_erratic(
-    f: Activation, function: Function, form: Format, x: Array, got: Array, finding: Finding
-) -> bool:
+def _is_erratic(f: Activation, function: Function, form: Format, finding: Finding) -> bool:
     """Whether the wrong results change when the inputs come in another order."""
     wrong = finding.grades == WRONG
     try:
-        again, _ = _evaluate(f, function, form, x, seed=1)
+        again, _ = _evaluate(f, function, form, finding.x, seed=1)
     except Misbehaviour:
         return False
     with np.errstate(all="ignore"):
-        same = np.isclose(again, got, rtol=8 * form.eps, atol=8 * form.eps, equal_nan=True)
+        same = np.isclose(again, finding.got, rtol=8 * form.eps, atol=8 * form.eps, equal_nan=True)
     return bool(same[wrong].mean() < 0.7)
 
 

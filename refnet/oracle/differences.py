@@ -16,7 +16,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import norm
 
 from refnet.arrays import Array
 from refnet.oracle.calling import Misbehaviour
@@ -67,7 +66,9 @@ class Line:
         self.setting, self.indices, self.direction = setting, indices, direction
         self.start, self.claimed = setting.objective.x[indices], setting.claimed[indices]
         terms = self.claimed * direction
-        self.size = max(abs(float(terms.sum())), float(norm(terms, check_finite=False)), floor)
+        largest = float(np.abs(terms).max())
+        length = largest * float(np.linalg.norm(terms / largest)) if largest else 0.0
+        self.size = max(abs(float(terms.sum())), length, floor)  # what rounding is relative to
         self.failure = ""  # what f last did in place of returning a number
         self.noise_limit = np.inf  # the least error that noise alone would have left
         self._slopes: dict[float, float] = {}
@@ -84,9 +85,11 @@ class Line:
     def refutes(self, estimate: Estimate) -> bool:
         if abs(estimate.mismatch) <= MARGIN * self.tolerance(estimate):
             return False
-        # Long steps that find noise and no slope may have jumped whole periods, as of x mod 1.
-        slope = abs(self.claimed @ self.direction + estimate.mismatch)
-        return not (estimate.rungs[-1].step > 1 and 0 < slope < estimate.error)
+        # If f only scatters, and by far more than rounding, the steps may have jumped whole
+        # periods of it, as of x mod 1.
+        top, bottom = estimate.rungs[0], estimate.rungs[-1]
+        change = top.step * (abs(self.claimed @ self.direction + top.odd) + abs(top.even))
+        return not 1e4 * top.rounding < change < 3 * estimate.error * bottom.step
 
     def measure(self, first_step: float, wide_step: float, enough: float) -> Estimate:
         """Descend from `first_step`; then from `wide_step`, unless the error is `enough`."""

@@ -46,8 +46,9 @@ class Format:
         """The nearest number of the format, with ties to even."""
         with np.errstate(all="ignore"):
             ulp = self.ulp(x)
-            rounded = np.rint(np.asarray(x, dtype=float) / ulp) * ulp
-            return np.where(np.abs(rounded) > self.max, rounded * np.inf, rounded)
+            rounded: Array = np.rint(np.asarray(x, dtype=float) / ulp) * ulp
+            rounded = np.where(np.abs(rounded) > self.max, rounded * np.inf, rounded)
+        return rounded
 
     def show(self, x: float) -> str:
         """`x` with just the digits that tell it from its neighbours in the storage type."""

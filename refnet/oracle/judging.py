@@ -47,6 +47,7 @@ def judge(
                 *_special_notes(f, quantity, form, x[~np.isfinite(x)], got[~np.isfinite(x)]),
             ),
             x=limits.x,
+            got=results,
             units=limits.units(results),
             grades=grades,
         )
@@ -68,7 +69,8 @@ def _intervals(x: Array, failing: Array) -> tuple[tuple[float, float], ...]:
     if not len(places):
         return ()
     gaps = np.diff(places)
-    cuts = sorted(i for i in np.argsort(-gaps)[: MAX_INTERVALS - 1] if gaps[i] > 50)
+    widest = gaps.max(initial=0)
+    cuts = sorted(i for i in np.argsort(-gaps)[: MAX_INTERVALS - 1] if gaps[i] > widest / 8 + 50)
     runs = np.split(places, np.array(cuts, dtype=int) + 1)
     return tuple((float(x[run[0]]) + 0.0, float(x[run[-1]]) + 0.0) for run in runs)
 

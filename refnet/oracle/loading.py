@@ -36,9 +36,11 @@ def load_function(text: str) -> tuple[Any, ModuleType]:
         function: Any = reduce(getattr, name.split("."), module)
     except AttributeError:
         raise ValueError(f"{source} has no {name!r}") from None
-    if inspect.isclass(function):
-        try:  # a torch.autograd.Function is called through `apply`, a module as an instance
-            function = function.apply if hasattr(function, "backward") else function()
+    if hasattr(function, "backward") and hasattr(function, "apply"):  # a torch.autograd.Function
+        function = function.apply
+    elif inspect.isclass(function):  # such as a torch.nn.Module
+        try:
+            function = function()
         except Exception as error:
             raise ValueError(f"cannot make an instance of {name}: {describe(error)}") from None
     if not callable(function):

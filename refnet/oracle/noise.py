@@ -33,6 +33,8 @@ def measure_noise(
         for times, moves, values in filter(None, segments):
             levels = np.unique(values)
             if len(levels) == POINTS:
+                if (values == values.astype(np.float32)).all():  # float32, whatever its type says
+                    rounding = max(rounding, float(np.finfo(np.float32).eps) * abs(value))
                 # Taking out the claimed slope takes out the rounding of the points themselves.
                 leftovers.append(_leftover(times, values - value - moves @ claimed[indices]))
             elif len(levels) > 1:  # f moves in visible steps: a longer segment is needed

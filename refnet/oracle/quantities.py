@@ -61,7 +61,7 @@ def centre_and_width(f: Activation) -> tuple[float, float]:
     if isinstance(f, Bell):
         base: Any = getattr(f, "base", None)
         centre, width = centre_and_width(base) if base else (0.0, 1.0)
-        return f.theta * centre, f.theta * max(width, 1.0)
+        return float(f.theta * centre), float(f.theta * max(width, 1.0))
     centre = float(getattr(f, "centre", None) or 0.0)
     if isinstance(f, Sigmoidal):
         offsets = 2.0 ** np.arange(-30, 14, 0.25)

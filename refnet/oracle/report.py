@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,11 +28,10 @@ class Probe:
     units: float
 
 
-def _per_probe() -> Any:
-    return field(default_factory=lambda: np.empty(0), repr=False, compare=False)
+_NO_PROBES = partial(np.empty, 0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finding:
     """How one quantity fared in the domain. `worst` is None if there was nothing to judge."""
 
@@ -43,9 +43,10 @@ class Finding:
     worst: Probe | None = None
     cause: str | None = None
     notes: tuple[str, ...] = ()
-    x: Array = _per_probe()
-    units: Array = _per_probe()
-    grades: Array = _per_probe()  # 0, 1 or 2 for accurate, imprecise or wrong
+    x: Array = field(default_factory=_NO_PROBES, repr=False)
+    got: Array = field(default_factory=_NO_PROBES, repr=False)
+    units: Array = field(default_factory=_NO_PROBES, repr=False)
+    grades: Array = field(default_factory=_NO_PROBES, repr=False)  # indices into VERDICTS
 
 
 @dataclass(frozen=True, repr=False)

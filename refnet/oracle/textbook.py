@@ -48,7 +48,7 @@ def _height_and_rate(f: Activation, name: str, size: Array) -> tuple[Array | flo
     if name == "semiquadratic":
         return (1 + abs(p["a"]) / p["delta"]) ** 2, 1 / p["delta"]
     if isinstance(f, Sigmoidal):
-        return float(np.abs(f.limits).max()), 1 / centre_and_width(f)[1]
+        return float(np.abs(np.array(f.limits)).max()), 1 / centre_and_width(f)[1]
     return 1 + size, 1.0
 
 

@@ -37,7 +37,8 @@ class Tolerance:
     @cached_property
     def rounding(self) -> Array:
         """The error that is still only imprecise."""
-        roundings = 1 if self.form.is_short else 4
+        # float64 has digits to spare for a library's tanh or erf; 16 bits have none.
+        roundings = {53: 16, 24: 4}.get(self.form.digits, 1)
         terms = np.nan_to_num(self.terms(), nan=np.inf)
         allowed: Array = 2 * self.bound * self.unit + roundings * self.form.eps * terms
         return allowed
@@ -73,8 +74,10 @@ def tolerance(f: Activation, quantity: str, form: Format, x: Array) -> Tolerance
 
     kinks = _Kinks(np.array(f.kinks()), form, x)
     low, high = kinks.right_answers(exact, expected)
-    flushed = np.abs(expected) < form.tiny * max(gain, 1)  # underflow may give 0
-    low, high = np.where(flushed, low.clip(max=0), low), np.where(flushed, high.clip(min=0), high)
+    # A result that underflows may lose every digit, and so may be flushed to 0.
+    flushed = np.abs(expected) < form.tiny * max(gain, 1)
+    lost = np.where(flushed, np.abs(expected), 0.0)
+    low, high = low - lost, high + lost
     low, high = np.clip(low, -form.max, form.max), np.clip(high, -form.max, form.max)
 
     scale = np.abs(x) if is_simple else np.maximum(np.abs(x), theta)

@@ -28,16 +28,14 @@ def plot_errors(ax: Axes | None, series: Sequence[ErrorSeries], title: str) -> A
         _, (ax,) = new_figure(size=(7.2, 4.0))
     largest = max((one.units[np.isfinite(one.units)].max(initial=0) for one in series), default=0)
     ceiling = min(max(float(largest), 100.0), 1e18) * 3  # NaN and worse are drawn at the top
-    for index, one in enumerate(series):
-        height = np.clip(one.units, FLOOR, ceiling)
-        wrong_label = "wrong" if not any(other.is_wrong.any() for other in series[:index]) else None
-        if one.is_wrong.any():
-            style = {"color": WRONG_COLOR, "zorder": 1.5, "rasterized": True, "label": wrong_label}
-            ax.plot(one.x[one.is_wrong], height[one.is_wrong], "o", markersize=4.5, **style)  # type: ignore[arg-type]
-        shade = color(index + (index >= 2))
-        ax.plot(
-            one.x, height, ".", ms=1.5, color=shade, rasterized=True, label=plain_text(one.name)
-        )
+    heights = [np.clip(one.units, FLOOR, ceiling) for one in series]
+    for index, (one, height) in enumerate(zip(series, heights, strict=True)):
+        shade = color(index + (index >= 2))  # the third colour is kept for what is wrong
+        ax.plot(one.x, height, ".", ms=1.5, c=shade, rasterized=True, label=plain_text(one.name))
+    if any(one.is_wrong.any() for one in series):
+        x = np.concatenate([one.x[one.is_wrong] for one in series])
+        y = np.concatenate([h[one.is_wrong] for one, h in zip(series, heights, strict=True)])
+        ax.plot(x, y, "o", ms=4.5, c=WRONG_COLOR, zorder=1.6, rasterized=True, label="wrong")
     for bound in sorted({one.bound for one in series}):
         ax.axhline(bound, color=INK, linewidth=0.8, linestyle="--", label=f"{bound:g} units")
     ax.set_xscale("symlog", linthresh=1, linscale=0.7)

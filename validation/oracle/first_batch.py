@@ -9,7 +9,6 @@ import refnet
 from validation.oracle.case import (
     Case,
     elu,
-    elu_grad,
     gelu,
     gelu_grad,
     hinge_bell,

@@ -57,8 +57,8 @@ def as_jax(case):
     return operation
 
 
-def random_inputs(case, spread, seed):
-    x = np.random.default_rng(seed).normal(0, spread, INPUTS).astype(case.dtype)
+def random_inputs(case, spread):
+    x = np.random.default_rng(0).normal(0, spread, INPUTS).astype(case.dtype)
     return [x, np.full_like(x, case.activation.theta)] if case.grad_theta else [x]
 
 

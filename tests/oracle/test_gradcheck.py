@@ -1,0 +1,175 @@
+import json
+
+import numpy as np
+import pytest
+
+import refnet
+from validation.oracle.objectives import (
+    DISGUISES,
+    ROUGH,
+    SMOOTH,
+    Problem,
+    formula_problem,
+    mixed_precision,
+    network_problem,
+    with_error,
+)
+
+X = np.random.default_rng(0).normal(size=6)
+SINE = Problem(*SMOOTH["sine"], X)
+
+
+@pytest.mark.parametrize("height", [1e-200, 1e-12, 1, 1e12, 1e200])
+@pytest.mark.parametrize("width", [1e-9, 1, 1e9])
+def test_the_scale_does_not_matter(height, width):
+    problem = Problem(
+        lambda x: height * np.sin(x / width).sum(),
+        lambda x: height / width * np.cos(x / width),
+        X * width,
+    )
+    refnet.gradcheck(*problem).assert_accurate()
+    report = refnet.gradcheck(*with_error(problem, 4, 1e-5 * height / width))
+    assert (report.verdict, report.worst.index) == ("wrong", (4,))
+
+
+@pytest.mark.parametrize("name", ["squares", "tanh", "cross-entropy"])
+@pytest.mark.parametrize("size", [6, 30000])
+def test_one_entry_off_by_1e_5_is_named(name, size):
+    x = np.random.default_rng(1).normal(size=size)
+    x[:2] = 0, 1e-12
+    problem = Problem(*SMOOTH[name], x)
+    refnet.gradcheck(*problem).assert_accurate()
+    for index in (0, 1, size - 2):
+        report = refnet.gradcheck(*with_error(problem, index, 1e-5))
+        assert (report.verdict, report.worst.name) == ("wrong", f"x[{index}]")
+        assert report.worst.got - report.worst.expected == pytest.approx(1e-5, rel=1e-2)
+
+
+def test_a_large_input_takes_far_fewer_calls_than_it_has_entries():
+    calls = []
+    x = np.random.default_rng(0).normal(size=20000)
+    assert refnet.gradcheck(lambda x: calls.append(1) or np.sin(x).sum(), np.cos, x)
+    assert len(calls) < 1000
+
+
+def test_two_swapped_entries_do_not_cancel():
+    x = np.linspace(1, 1.5, 1000)
+    order = np.r_[1, 0, 2:1000]
+    report = refnet.gradcheck(SINE.f, lambda x: np.cos(x)[order], x)
+    assert report.verdict == "wrong"
+    assert report.worst.index in [(0,), (1,)]
+
+
+@pytest.mark.parametrize(("name", "sizes"), [("b-gelu", (2, 3, 2)), ("relu", (40, 20, 3))])
+def test_networks(name, sizes):
+    problem = network_problem(np.random.default_rng(0), name, sizes=sizes)
+    problem.x["b0"] += 0.1  # or a row of zeros would sit on ReLU's kink
+    refnet.gradcheck(*problem).assert_accurate()
+    report = refnet.gradcheck(*with_error(problem, (1, 2), 1e-5, "W0"))
+    assert (report.verdict, report.worst.name) == ("wrong", "W0[1, 2]")
+    assert json.loads(report.to_json())["worst"]["index"] == [1, 2]
+
+
+@pytest.mark.parametrize("disguise", [d for d in DISGUISES.values() if d is not mixed_precision])
+def test_right_gradients_are_not_accused(disguise):
+    rng = np.random.default_rng(0)
+    for i in range(25):
+        problem = formula_problem(rng, SMOOTH | ROUGH, disguise)
+        refnet.gradcheck(*problem, max_entries=256 if i % 3 else 0).assert_not_wrong()
+
+
+@pytest.mark.parametrize("slope", [0, 0.5, 1])
+def test_relu_at_its_kink_is_inconclusive(slope):
+    report = refnet.gradcheck(lambda x: np.maximum(x, 0), lambda x: np.heaviside(x, slope), 0)
+    assert report.verdict == "inconclusive"
+    assert "kink" in report.reason
+
+
+def test_a_kink_does_not_hide_a_fault_elsewhere():
+    problem = Problem(*ROUGH["relu"], np.array([0.0, -1.0, 2.0]))
+    for index in (1, 2):
+        assert refnet.gradcheck(*with_error(problem, index, 1e-5)).worst.index == (index,)
+
+
+def test_a_fault_at_one_point_alone_is_wrong():
+    report = refnet.gradcheck(
+        lambda x: np.logaddexp(0, x), lambda x: (x != 0) / (1 + np.exp(-x)), 0.0
+    )
+    assert report.verdict == "wrong"
+    assert report.worst.expected == pytest.approx(0.5)
+
+
+def test_float32_is_inconclusive_until_the_fault_is_plain():
+    half = Problem(lambda x: (x + 1) / 2, lambda x: np.full_like(x, 0.5), np.float32(1))
+    report = refnet.gradcheck(*half)
+    assert report.verdict == "inconclusive"
+    assert "rounding" in report.reason
+    assert refnet.gradcheck(*half, resolution=1e-2).verdict == "accurate"
+    assert refnet.gradcheck(*with_error(half, (), 0.01)).verdict == "wrong"
+
+
+def test_a_minimum_is_accurate_though_the_gradient_is_only_rounding():
+    a, b = np.random.default_rng(0).normal(size=(20, 3)), np.arange(20.0)
+    best = np.linalg.lstsq(a, b)[0]
+    assert refnet.gradcheck(lambda w: ((a @ w - b) ** 2).sum(), lambda w: 2 * (a @ w - b) @ a, best)
+
+
+def test_a_small_width_stays_positive():
+    seen = []
+    assert refnet.gradcheck(
+        lambda t: seen.append(t.min()) or np.log(t).sum(), lambda t: 1 / t, [0.1, 1e-3, 5]
+    )
+    assert min(seen) > 0
+
+
+def test_the_edge_of_the_domain():
+    def power(q):
+        return refnet.activation("repu", q=float(q))
+
+    problem = Problem(lambda q: power(q)(2.0), lambda q: power(q).grad(2.0, "q"), 1.001)
+    assert refnet.gradcheck(*problem).verdict == "accurate"
+    report = refnet.gradcheck(*problem._replace(x=1.0))
+    assert report.verdict == "inconclusive"
+    assert "raised ValueError" in report.reason
+
+
+def test_a_model_that_f_writes_to_is_left_as_it_was():
+    params = {"w": X.copy(), "frozen": np.ones(2)}
+
+    def f(new):
+        params["w"][...] = new["w"]
+        return np.sin(params["w"]).sum()
+
+    report = refnet.gradcheck(f, lambda p: {"w": np.cos(p["w"])}, params)
+    assert report.verdict == "accurate"
+    assert "frozen" in report.notes[0]
+    np.testing.assert_array_equal(params["w"], X)
+
+
+@pytest.mark.parametrize(
+    ("f", "grad", "x", "message"),
+    [
+        (lambda x: 1 / 0, np.cos, X, "f raised ZeroDivisionError"),
+        (np.sin, np.cos, X, "f returned shape (6,), not ()"),
+        (lambda x: np.sin(x, out=x).sum(), np.cos, X, "f changed its input in place"),
+        (SINE.f, lambda x: np.cos(x, out=x), X, "grad changed its input in place"),
+        (SINE.f, lambda x: np.cos(x)[:, None], X, "grad returned shape (6, 1)"),
+        (SINE.f, lambda x: x * np.nan, X, "grad is nan for x[0]"),
+        (lambda x: 3.0, np.cos, X, "check that it uses its argument"),
+        (lambda p: p["w"].sum(), lambda p: {}, {"w": X}, "nothing to check"),
+        (lambda p: p["w"].sum(), lambda p: {"v": X}, {"w": X}, "the key 'v'"),
+        (lambda p: p["w"].sum(), lambda p: X, {"w": X}, "x is a dict"),
+    ],
+)
+def test_misbehaviour_is_wrong(f, grad, x, message):
+    report = refnet.gradcheck(f, grad, x)
+    assert report.verdict == "wrong"
+    assert message in str(report)
+
+
+@pytest.mark.parametrize(
+    ("x", "message"), [([], "nothing"), ({}, "nothing"), ([np.nan], "finite"), ([1j], "real")]
+)
+def test_a_bad_point_is_refused(x, message):
+    with pytest.raises(ValueError, match=message):
+        refnet.gradcheck(SINE.f, SINE.grad, x)
