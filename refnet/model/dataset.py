@@ -42,6 +42,16 @@ class Dataset:
     def outputs(self) -> int:
         return 1 if self.classes is None else len(self.classes)
 
+    def constant_outputs(self) -> Array:
+        """The outputs of a model that ignores the inputs: the mean, or the classes' logits.
+
+        Half a row is added to each class, so that one missing from these rows is not impossible.
+        """
+        if self.classes is None:
+            return np.array([self.y.mean()])
+        logits: Array = np.log(np.bincount(self.y, minlength=self.outputs) + 0.5)
+        return logits
+
     def take(self, rows: Array) -> Self:
         """Some of the rows. Every class keeps its index, even if none of its rows is among them."""
         return replace(self, x=self.x[rows], y=self.y[rows])

@@ -40,9 +40,19 @@ class Design:
         return None
 
     def build(self, data: Dataset, seed: int, dtype: str) -> Network:
-        """An untrained network. With one seed, every MLP of these sizes gets the same weights."""
-        if self.architecture == "qbnn":
-            return self._qbnn(data, dtype)
+        """An untrained network, which predicts just what the constant baseline does.
+
+        Starting from equal odds instead would win on pure noise with rare classes: a class that
+        has a row in the test fold has one fewer to train on, so its frequency misleads.
+        """
+        is_qbnn, last = self.architecture == "qbnn", len(self.hidden)
+        net = self._qbnn(data, dtype) if is_qbnn else self._mlp(data, seed, dtype)
+        net.params[f"W{last}"] = np.zeros((self.hidden[-1], data.outputs), dtype)
+        net.params[f"b{last}"] = data.constant_outputs().astype(dtype)
+        return net
+
+    def _mlp(self, data: Dataset, seed: int, dtype: str) -> Network:
+        """With one seed, every MLP of these sizes gets the same weights."""
         layers = range(len(self.hidden))
         frozen = [f"theta{i}" for i in layers] if self.architecture == "fixed-theta" else []
         sizes = (len(data.inputs), *self.hidden, data.outputs)
@@ -50,7 +60,6 @@ class Design:
         net = mlp(sizes, self.activation, frozen=frozen, seed=rng, dtype=dtype)
         for i in layers:  # with zero biases every unit would bend at the mean of the data
             net.params[f"b{i}"][:] = rng.uniform(-1, 1, self.hidden[i])
-        net.params[f"W{len(layers)}"][:] = 0  # start at the constant prediction
         return net
 
     def _qbnn(self, data: Dataset, dtype: str) -> Network:
@@ -59,10 +68,7 @@ class Design:
         low, high = (data.x.min(), data.x.max()) if np.ptp(data.x) else (-1, 1)
         nodes, _ = quadrature_rule("lobatto", count, interval=(low, high))
         theta = self.activation.params["theta"] * (high - low) / (count - 1)
-        net = qbnn(nodes, self.activation.with_params(theta=theta), dtype=dtype)
-        net.params["W1"] = np.zeros((count, data.outputs), dtype)
-        net.params["b1"] = np.zeros(data.outputs, dtype)
-        return net
+        return qbnn(nodes, self.activation.with_params(theta=theta), dtype=dtype)
 
 
 def layer_sizes(hidden: int | Sequence[int]) -> tuple[int, ...]:

@@ -15,14 +15,8 @@ PENALTIES = (300.0, 10.0, 1.0, 0.1, 1e-3)
 
 
 def constant_baseline(data: Dataset) -> Network:
-    """The mean, which is 0 once standardised, or the classes' frequencies.
-
-    Half a row is added to each class, so that one missing from these rows is not impossible.
-    """
-    weights = np.zeros((len(data.inputs), data.outputs))
-    if data.classes is None:
-        return _affine(weights, np.zeros(1))
-    return _affine(weights, np.log(np.bincount(data.y, minlength=data.outputs) + 0.5))
+    """The mean, or the classes' frequencies."""
+    return _affine(np.zeros((len(data.inputs), data.outputs)), data.constant_outputs())
 
 
 def linear_baseline(data: Dataset, seed: int) -> Network:
@@ -30,9 +24,9 @@ def linear_baseline(data: Dataset, seed: int) -> Network:
 
     Unpenalised it would overfit a wide table, and a network would beat it by early stopping alone.
     """
-    solve = _ridge if data.classes is None else _logistic
+    solve, penalties = (_logistic, PENALTIES) if data.classes else (_ridge, (*PENALTIES, 0.0))
     kept, held = hold_out(data, HOLDOUT, seed)
-    penalty = min(PENALTIES, key=lambda penalty: loss_on(solve(kept, penalty), held, "numpy"))
+    penalty = min(penalties, key=lambda penalty: loss_on(solve(kept, penalty), held, "numpy"))
     return solve(data, penalty)
 
 
@@ -40,7 +34,8 @@ def _ridge(data: Dataset, penalty: float) -> Network:
     """Minimise ‖xw + b − y‖² + penalty · ‖w‖²."""
     x_mean, y_mean = data.x.mean(axis=0), data.y.mean()
     x = data.x - x_mean
-    weights = np.linalg.solve(x.T @ x + penalty * np.eye(x.shape[1]), x.T @ (data.y - y_mean))
+    gram = x.T @ x + penalty * np.eye(x.shape[1])
+    weights = np.linalg.lstsq(gram, x.T @ (data.y - y_mean))[0]
     return _affine(weights[:, None], np.array([y_mean - x_mean @ weights]))
 
 

@@ -59,9 +59,7 @@ def curves_figure(record: Record) -> Figure | None:
         *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False
     )
     figure.supxlabel("epoch", fontsize=10)
-    figure.supylabel(
-        "log loss" if record.data.classes else "MSE / variance of the target", fontsize=10
-    )
+    figure.supylabel("log loss" if record.data.classes else "MSE / var(target)", fontsize=10)
     caption = (
         "The loss at the chosen learning rate, as the median over the folds. Each fold stops near "
         "the low point of its own held-out curve. If that is still falling at the right edge, "

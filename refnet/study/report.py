@@ -130,7 +130,7 @@ def _formatter(margin: float) -> Callable[..., str]:
     decimals = max(1 - math.floor(math.log10(margin)), 0) if 0 < margin < math.inf else 2
 
     def number(value: float, sign: str = "") -> str:
-        is_short = decimals <= 6 and abs(value) < 1e8
+        is_short = decimals <= 6 and max(abs(value), margin) < 1e8
         return format(value, f"{sign}.{decimals}f" if is_short else f"{sign}.2e")
 
     return number

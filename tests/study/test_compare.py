@@ -44,6 +44,18 @@ def test_no_winner_on_noise_or_on_a_linear_target(y):
     assert quick(X, y).winner is None
 
 
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_no_winner_on_random_labels_that_are_all_rare(repeats):
+    assert (
+        quick(X[:60], [f"class {i % 20}" for i in range(60)], "relu", repeats=repeats).winner
+        is None
+    )
+
+
+def test_the_linear_baseline_is_exact_on_exact_data():
+    assert max(quick(X, X @ [1, 2], "relu").scores[LINEAR]) < 1e-12
+
+
 def test_scores_do_not_depend_on_the_company_or_the_workers():
     with ThreadPoolExecutor(1) as one:
         alone = quick(X, Y, "tanh", executor=one)
@@ -77,13 +89,12 @@ def test_folds_test_each_row_once_and_share_out_the_classes():
     assert not np.array_equal(folds[0].test_rows, folds[5].test_rows)
 
 
-def test_the_linear_baselines_agree_with_scikit_learn(monkeypatch):
+def test_the_linear_baselines_agree_with_scikit_learn():
     linear_model = pytest.importorskip("sklearn.linear_model")
-    monkeypatch.setattr(baselines, "PENALTIES", (2.0,))
-    net = baselines.linear_baseline(make_dataset(X, Y), 0)
+    net = baselines._ridge(make_dataset(X, Y), 2.0)
     assert net(X)[:, 0] == pytest.approx(linear_model.Ridge(2.0).fit(X, Y).predict(X))
     labels = np.digitize(X[:, 0] + 0.3 * NOISE, [-0.4, 0.4])
-    net = baselines.linear_baseline(make_dataset(X, labels), 0)
+    net = baselines._logistic(make_dataset(X, labels), 2.0)
     theirs = linear_model.LogisticRegression(C=0.5).fit(X, labels)
     assert net.params["W0"] == pytest.approx(theirs.coef_.T, abs=0.01)
 
