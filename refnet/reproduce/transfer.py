@@ -113,7 +113,7 @@ def _function_blocks(
             "In a barycentric plot each class has a corner, and each sample is a dot that lies "
             "nearer a corner the nearer its outputs are to that class's target. A dot has the "
             "colour and shape of its true class; a cross marks a mistake, in the colour of the "
-            "network's answer. Each corner counts its samples that are right. All plots are of "
+            "network's answer. Each corner counts its samples that are right. Most plots are of "
             "the first seed. To see such a run as a film: refnet watch --out glass.html"
         ),
         figures.early_figure(early, first[SIGMOID]),

@@ -12,7 +12,7 @@ from refnet.plots.barycentric import plot_barycentric
 from refnet.plots.neurons import plot_losses
 from refnet.plots.style import new_figure
 from refnet.reporting import Figure
-from refnet.reproduce.transfer_runs import CURED, JUMPING, Run, Runs, Variant
+from refnet.reproduce.transfer_runs import CURED, FILM_EPOCHS, JUMPING, Run, Runs, Variant
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -55,7 +55,11 @@ def hull_figure(run: Run, caption: str) -> Figure:
 def jumping_figure(films: Runs, whole: Runs) -> Figure:
     """One early epoch's moves at three settings, and the learning curves of the two with Δ = 1."""
     drawing, axes = _four_panels()
-    for ax, (run, *_) in zip(axes, films.values(), strict=False):
+    # Some seeds are stuck by now. Like the paper, show the run that displays the effect best.
+    moves = [film.outputs[FILM_EPOCHS] - film.outputs[FILM_EPOCHS - 1] for film in films[JUMPING]]
+    liveliest = np.abs(moves).mean(axis=(1, 2)).argmax()
+    for ax, runs in zip(axes, films.values(), strict=False):
+        run = runs[liveliest]
         variant, last = run.task.variant, run.task.epochs
         title = f"Δ = {variant.transfer.params['delta']:g}, rate {variant.rate:g}"
         draw_glass(ax, run, title, previous=run.outputs[last - 1])
@@ -65,7 +69,8 @@ def jumping_figure(films: Runs, whole: Runs) -> Figure:
         "transfer-jumping",
         "Figure 8. The semiquadratic's jumping. Each trail is the move of one dot in one "
         "epoch. A narrow function is steep, so its steps overshoot; a smaller rate or a wider "
-        "function takes smaller ones.",
+        "function takes smaller ones. The polygons are of the seed that moves most at Δ = 1; "
+        "the curves and the table are of all seeds.",
         drawing,
     )
 

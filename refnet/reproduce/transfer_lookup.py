@@ -13,7 +13,7 @@ from refnet.reporting import Block, Table, Text
 from refnet.reproduce.transfer_runs import FUNCTIONS, Run
 
 SIZES = (16, 256, 4096)
-TIMED_SIZE, TIMED_VALUES, TIMED_REPEATS = 4096, 16_000, 15
+TIMED_SIZE, TIMED_VALUES, TIMED_REPEATS = 4096, 16_000, 60
 PROBES = np.linspace(-30, 30, 120_001)
 
 # As one would type them, with none of the reference's care for the tails: the form to beat.
@@ -55,7 +55,7 @@ def measure_times() -> dict[str, dict[str, float]]:
         forms["reference"] = variant.transfer
         for how in INTERPOLATIONS:
             forms[how] = tabulate(variant.transfer, TIMED_SIZE, interpolation=how)
-        times[variant.label] = {name: _nanoseconds(form, x) for name, form in forms.items()}
+        times[variant.label] = _nanoseconds(forms, x)
     return times
 
 
@@ -103,10 +103,12 @@ def time_blocks(times: dict[str, dict[str, float]]) -> list[Block]:
     return [table, Text(words)]
 
 
-def _nanoseconds(form: Callable[[Array], Array], x: Array) -> float:
-    seconds = []
+def _nanoseconds(forms: dict[str, Callable[[Array], Array]], x: Array) -> dict[str, float]:
+    """The forms take turns, so that a busy moment of the machine slows them all alike."""
+    best = dict.fromkeys(forms, np.inf)
     for _ in range(TIMED_REPEATS):
-        start = time.perf_counter()
-        form(x)
-        seconds.append(time.perf_counter() - start)
-    return 1e9 * min(seconds) / len(x)
+        for name, form in forms.items():
+            start = time.perf_counter()
+            form(x)
+            best[name] = min(best[name], 1e9 * (time.perf_counter() - start) / len(x))
+    return best

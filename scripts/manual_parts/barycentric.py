@@ -21,8 +21,7 @@ from refnet.reproduce.transfer_figures import draw_glass
 from refnet.reproduce.transfer_network import EPOCHS
 from refnet.reproduce.transfer_runs import LOGEXP, Task, train_on_glass
 
-from ._blocks import replace_block
-from .results import markdown
+from ._blocks import replace_block, table
 
 # For each bell of the overview: the x that its label points at, and where the label stands.
 LABEL_PLACES = ((0.15, (1.2, 0.9)), (0.6, (1.7, 0.64)), (1.3, (2.4, 0.36)), (-2.2, (-4.2, 0.16)))
@@ -32,13 +31,13 @@ def generate(docs: Path) -> None:
     page, figures = docs / "barycentric.md", docs / "figures"
     blocks = transfer.run(Settings(), None).blocks
     tables = [block for block in blocks if isinstance(block, Table)]
-    for name, table in zip(("scores", "jumping", "errors", "times"), tables, strict=True):
-        replace_block(page, name, f"{markdown(table)}\n\n{table.note}")
+    for name, found in zip(("scores", "jumping", "errors", "times"), tables, strict=True):
+        replace_block(page, name, f"{table(found.header, found.rows)}\n\n{found.note}")
     pictures = {block.name: block for block in blocks if isinstance(block, Figure)}
     for ours, theirs in (("glass", "logexp-glass"), ("scalings",) * 2, ("jumping",) * 2):
         save_picture(pictures[f"transfer-{theirs}"], figures / f"barycentric-{ours}.png")
 
-    save_picture(overview(), figures / "overview.png", colors=256)
+    overview().save(figures / "overview.png", optimize=True)
     with tempfile.TemporaryDirectory() as folder:
         film = Path(folder, "glass.gif")
         main(["watch", "--epochs", "300", "--every", "20", "--out", str(film)])
@@ -51,13 +50,17 @@ def generate(docs: Path) -> None:
         print("REFNET_TEST_DATA is not set, so the MNIST figure stays as it is")
 
 
-def save_picture(figure: Figure, path: Path, colors: int = 128) -> None:
+def save_picture(figure: Figure, path: Path) -> None:
     """This palette keeps the colours of small marks, which a median cut would merge."""
     picture = Image.open(io.BytesIO(figure.image)).convert("RGB")
-    picture.quantize(colors, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
+    picture = picture.quantize(128, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    colors = np.reshape(picture.getpalette(), (-1, 3)).astype(np.uint8)
+    colors[picture.getpixel((0, 0))] = 255  # averaging has greyed the white ground
+    picture.putpalette(colors.tobytes())
+    picture.save(path, optimize=True)
 
 
-def overview() -> Figure:
+def overview() -> Image.Image:
     drawing, (left, right) = new_figure(1, 2, size=(12.4, 5.7), width_ratios=(1, 1.05))
     bells = {name: refnet.activation(name) for name in ("b-relu", "b-gelu", "b-silu", "b-tanh")}
     plot_activations(left, bells, interval=(-5, 5))
@@ -71,7 +74,7 @@ def overview() -> Figure:
     draw_glass(right, train_on_glass(Task(LOGEXP, 0, EPOCHS, Settings())), "", hulls=True)
     left.set_title("Shifted copies of an activation make a bell", fontsize=14)
     right.set_title("What a classifier gets right, and what it confuses", fontsize=14)
-    return Figure("overview", "", render(drawing, dpi=120))
+    return Image.open(io.BytesIO(render(drawing, dpi=98))).convert("RGB")
 
 
 def digits(folder: Path) -> Figure:
