@@ -9,7 +9,7 @@ from refnet.activations import PAPER_BELLS, Activation, activation, bell
 from refnet.arrays import Array
 from refnet.plots.experiments import plot_curves
 from refnet.plots.style import new_figure
-from refnet.reporting import Block, Claim, Figure, Table, Text
+from refnet.reporting import Block, Claim, Figure, Heading, Table, Text
 from refnet.reproduce.formatting import number, quoted
 from refnet.reproduce.part import Outcome, Settings, verdict
 
@@ -34,6 +34,7 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
         _figure_3_1(),
         _mass_table(facts),
         _figure_4_4(),
+        Heading("The paper's claims"),
         *_claims(facts, fractional, distances),
     ]
     results = {"bells": facts, "repu_mass_by_q": fractional, "repu_distance_by_q": distances}

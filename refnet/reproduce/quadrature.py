@@ -6,7 +6,7 @@ import numpy as np
 
 from refnet.plots.experiments import plot_approximations, plot_convergence
 from refnet.plots.style import new_figure
-from refnet.reporting import Block, Cell, Claim, Figure, Table, Text
+from refnet.reporting import Block, Cell, Claim, Figure, Heading, Table, Text
 from refnet.reproduce import published
 from refnet.reproduce.example import X, Y, series, squared_error
 from refnet.reproduce.formatting import number
@@ -38,6 +38,7 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
         Figure.of("figure-4.1", "Figure 4.1. The series (2.2) with each rule.", figure),
         series_table(errors),
         _convergence_figure(whole, interior),
+        Heading("The paper's claims"),
         *_claims(errors, interior),
     ]
     results = {

@@ -137,8 +137,8 @@ def _introduction(sweeps: dict[str, Sweep], targets: int) -> list[Block]:
             f"of three families. The data are {sweep.POINTS:,} points with noise of variance "
             f"{sweep.NOISE_VARIANCE}, which is the least test error that a model can expect. "
             f"Training is {sweep.EPOCHS} full-batch steps of Adam at {sweep.LEARNING_RATE}. The "
-            "paper gives θ = 0.1 and no initial weights: that is the “stated” protocol. The "
-            "“inferred” one is our guess at what it ran."
+            "paper gives θ = 0.1 and no initial weights. The “stated” protocol keeps that θ; the "
+            "“inferred” one is our guess, from its tables, at what it ran."
         )
     ]
     for name, scores in sweeps.items():

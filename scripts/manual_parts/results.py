@@ -10,7 +10,7 @@ from scipy.stats import gmean
 
 from refnet.activations import PAPER_BELLS
 from refnet.data.targets import FAMILIES
-from refnet.reporting import Claim, Figure, Table
+from refnet.reporting import Cell, Claim, Figure, Table
 from refnet.reproduce import mnist, published, qbnn, quadrature, regression
 from refnet.reproduce.formatting import number, quoted
 from refnet.reproduce.part import Settings
@@ -18,7 +18,7 @@ from refnet.reproduce.protocols import PROTOCOLS
 from refnet.reproduce.regression_claims import PUBLISHED, claims, typical_error
 from refnet.reproduce.sweep import run_sweep
 
-from ._blocks import replace_block
+from ._blocks import replace_block, table
 
 SEEDS = range(5)
 
@@ -36,19 +36,19 @@ def generate(docs: Path) -> None:
         name: gmean([s.train_mse.mean(axis=-1) for s in by_seed])
         for name, by_seed in sweeps.items()
     }
-    replace_block(page, "regression", markdown(regression_table(means)))
-    replace_block(page, "claims", markdown(claims_table(sweeps)))
+    replace_block(page, "regression", regression_table(means))
+    replace_block(page, "claims", claims_table(sweeps))
     first = {name: by_seed[0] for name, by_seed in sweeps.items()}
     save_small(regression.overview(first), docs / "figures" / "results-regression.png")
 
     if data := os.environ.get("REFNET_TEST_DATA"):
         outcome = mnist.run(Settings(mnist=Path(data, "mnist")), None)
-        replace_block(page, "mnist", markdown(mnist_table(outcome.results["models"])))
+        replace_block(page, "mnist", mnist_table(outcome.results["models"]))
     else:
         print("REFNET_TEST_DATA is not set, so the MNIST table stays as it is")
 
 
-def regression_table(means) -> Table:
+def regression_table(means) -> str:
     rows = []
     for a, f in np.ndindex(PUBLISHED.shape[:2]):
         theirs = [*PUBLISHED[a, f], typical_error(PUBLISHED[a, f])]
@@ -57,10 +57,10 @@ def regression_table(means) -> Table:
         for name, errors in means.items():
             ours = [*errors[a, f], typical_error(errors[a, f])]
             rows.append(["", name, *(number(value, 3) for value in ours)])
-    return Table("", ["case", "", *PAPER_BELLS, "all but ELU"], rows, labels=2)
+    return markdown(["case", "", *PAPER_BELLS, "all but ELU"], rows)
 
 
-def claims_table(sweeps) -> Table:
+def claims_table(sweeps) -> str:
     def tally(found: tuple[Claim, ...]) -> str:
         verdicts = [claim.verdict for claim in found]
         order = ("held", "partly held", "not shown", "did not hold")
@@ -74,10 +74,10 @@ def claims_table(sweeps) -> Table:
         [found[0][0].statement.rpartition(" (")[0], *map(tally, found)]
         for found in zip(*by_claim, strict=True)
     ]
-    return Table("", ["the paper's claim", *sweeps], rows, labels=3)
+    return markdown(["the paper's claim", *sweeps], rows)
 
 
-def mnist_table(models) -> Table:
+def mnist_table(models) -> str:
     rows = []
     for key, measure, theirs in (
         ("accuracy", "accuracy", published.MNIST_ACCURACY),
@@ -86,21 +86,26 @@ def mnist_table(models) -> Table:
         rows.append([measure, "paper", *map(quoted, theirs)])
         for name in PROTOCOLS:
             rows.append(["", name, *(number(m[key]) for m in models if m["protocol"] == name)])
-    return Table("", ["", "", *PAPER_BELLS], rows, labels=2)
+    return markdown(["", "", *PAPER_BELLS], rows)
 
 
 def main_tables(blocks) -> str:
-    tables = [block for block in blocks if isinstance(block, Table) and block.main]
-    return "\n\n".join(f"{table.caption}:\n\n{markdown(table)}" for table in tables)
+    return "\n\n".join(
+        f"{block.caption}:\n\n{markdown(block.header, block.rows)}"
+        for block in blocks
+        if isinstance(block, Table) and block.main
+    )
 
 
-def markdown(table: Table) -> str:
-    rule = ["---" if i < table.labels else "--:" for i in range(len(table.header))]
-    body = [
-        [f"*{cell.text}*" if cell.style == "muted" and cell.text else cell.text for cell in row]
-        for row in table.cells()
-    ]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (table.header, rule, *body))
+def markdown(header, rows) -> str:
+    """A table with the paper's figures in italics."""
+
+    def text(cell: str | Cell) -> str:
+        if isinstance(cell, str):
+            return cell
+        return f"*{cell.text}*" if cell.style == "muted" and cell.text else cell.text
+
+    return table(header, [map(text, row) for row in rows])
 
 
 def save_small(figure: Figure, path: Path) -> None:
