@@ -1,6 +1,7 @@
 """The plots of the nAI paper's experiments: curves, errors against N, and noisy means."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,7 +17,7 @@ def plot_curves(
     curves: Mapping[str, Array],
     *,
     reference: tuple[str, Array] | None = None,
-    legend_at: str = "upper right",
+    legend_at: Literal["upper right", "lower left"] = "upper right",
 ) -> Axes:
     """Labelled curves over x. A `reference` is a thin dark line, and the others are then dashed."""
     if reference:
