@@ -16,6 +16,7 @@ def assert_right(got, expected, dtype):
 @pytest.mark.parametrize(
     ("name", "x", "expected"),
     [
+        ("gelu", F64(-10), -7.619853024160526066e-23),  # not 0
         ("gelu", np.full(2, np.inf, F32), np.inf),  # not NaN
         ("silu", F32(-np.inf), 0.0),  # not NaN
         ("sigmoid", F32(-18), 1.5229979512760348944e-8),  # not below zero
@@ -23,11 +24,6 @@ def assert_right(got, expected, dtype):
 )
 def test_values(name, x, expected):
     assert_right(refnet.activation(name)(x), expected, x.dtype)
-
-
-def test_gelu_keeps_its_left_tail():
-    # At −10, half an ulp in the argument of Φ moves the result by about 50 eps.
-    assert refnet.activation("gelu")(-10.0) == pytest.approx(-7.619853024160526066e-23, 2e-14, 0)
 
 
 @pytest.mark.parametrize(

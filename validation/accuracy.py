@@ -53,7 +53,7 @@ def repu_bell_errors(q, quantity, u):
 
 
 def probes(f, dtype, count, rng):
-    """Mostly the middle, where the turning points are; then tails, kinks and all magnitudes."""
+    """Mostly the middle; then tails, kinks and all magnitudes."""
     few, info = max(count // 16, 1), np.finfo(dtype)
     theta = f.params.get("theta", 1)
     u = [
@@ -69,6 +69,16 @@ def probes(f, dtype, count, rng):
         x.append(_signed(2, info.minexp - info.nmant, info.maxexp, few, rng))
         x = np.concatenate(x).astype(dtype)
     return x[np.isfinite(x)]
+
+
+def turning_points(f, quantity, dtype, count, rng):
+    """Points where the quantity is level. There a unit is smallest: one ulp and nothing more."""
+    x = np.linspace(-9, 9, 3601) * f.params.get("theta", 1)
+    direction = np.sign(np.diff(compute(f, quantity, x)))
+    turns = x[1:-1][direction[1:] * direction[:-1] < 0]
+    if not turns.size:
+        return np.empty(0, dtype)
+    return (rng.choice(turns, count) + (x[1] - x[0]) * rng.uniform(-1, 1, count)).astype(dtype)
 
 
 def _signed(base, low, high, count, rng):
@@ -95,7 +105,9 @@ def sweep(name, dtype, points, rng):
     for f in all_variants:
         for quantity in quantities(f):
             if not has_own_bound(f, quantity):
-                x = probes(f, dtype, points // len(all_variants), rng)
+                count = max(points // len(all_variants) // 2, 1)
+                x = probes(f, dtype, count, rng)
+                x = np.append(x, turning_points(f, quantity, dtype, count, rng))
                 units = errors(f, quantity, x)
                 if units.max() >= worst.get(quantity, (0,))[0]:
                     worst[quantity] = units.max(), float(x[units.argmax()]), f
@@ -105,13 +117,14 @@ def sweep(name, dtype, points, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=refnet.activation_names(), metavar="NAME")
-    parser.add_argument("--points", type=int, default=2000, help="for each quantity and dtype")
+    parser.add_argument("--points", type=int, default=2000, help="for each quantity, in float64")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     rng, failed = np.random.default_rng(args.seed), False
     for name in args.names:
-        for dtype in (np.float64, np.float32):
-            for quantity, (units, x, f) in sweep(name, dtype, args.points, rng).items():
+        # float32 is float64 rounded once, so it has less to hide.
+        for dtype, points in ((np.float64, args.points), (np.float32, args.points // 8)):
+            for quantity, (units, x, f) in sweep(name, dtype, points, rng).items():
                 over = units > bound(f, quantity)
                 failed |= over
                 line = f"{name:16}{quantity:7}{dtype.__name__} {units:6.2f} at {x!r} {f.params}"

@@ -67,6 +67,7 @@ def test_on_the_kinks(name):
     [
         ("b-silu", [3.6, 4.58, 5.17, 5.57]),  # the flat bottoms of troughs
         ("b-mish", [-3.43, -4.42, -5.03, -5.41, 2.95, 3.52]),
+        ("mish", [-2.26]),
         ("logexp", [0.01, 1.45]),
         ("gelu", [-37.7, -1.414]),  # Φ is subnormal while the slope is not
         ("b-gelu", [38.7]),

@@ -11,7 +11,7 @@ from scipy.special import erfcx, ndtr
 
 from refnet.activations.kinds import Hinge
 from refnet.activations.logistic import logistic
-from refnet.activations.parameter import Floats
+from refnet.activations.parameter import Floats, Number
 from refnet.activations.trough import gate_series, mend_trough
 from refnet.arrays import Array
 
@@ -23,7 +23,7 @@ class GELU(Hinge):
     """σ(x) = x Φ(x), with Φ the normal distribution function (Hendrycks and Gimpel, 2016).
 
     Φ′ is the density φ, and φ′ = −xφ, so σ′ = Φ + xφ and σ″ = (2 − x²)φ.
-    The usual Φ = (1 + erf(x/√2))/2 is 0 from x = −8.4 on; `ndtr` uses erfc there.
+    The usual Φ = (1 + erf(x/√2))/2 is 0 from x = −8.4 on, so we build it on erfc instead.
     """
 
     end_slopes = (0.0, 1.0)
@@ -42,14 +42,21 @@ class GELU(Hinge):
 
 
 def _normal_density(x: Floats) -> Floats:
-    return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+    """φ(x). The exponential would magnify the rounding of x² by x²/2, so x is split in two.
+
+    The head has few enough bits for its square to be exact, and x² − head² is small.
+    """
+    head = x.astype(np.float32).astype(np.float64)
+    gaussian: Floats = np.exp(-head * head / 2) * np.exp((head - x) * (head + x) / 2)
+    return gaussian / math.sqrt(2 * math.pi)
 
 
 def _normal_cdf(x: Floats) -> Floats:
-    cdf: Floats = ndtr(x)
-    # ndtr gives 0 where Φ is subnormal, yet Φ still counts in a slope 1,400 times its size.
-    deep = x < -37
-    cdf[deep] = erfcx(-x[deep] / math.sqrt(2)) / 2 * np.exp(-(x[deep] ** 2) / 2)
+    """Φ(x). In the left tail it is φ times a slowly changing ratio, which `erfcx` supplies."""
+    tail = x < -3
+    cdf: Floats = ndtr(np.maximum(x, -3.0))
+    left = np.maximum(x[tail], -_FLAT)
+    cdf[tail] = math.sqrt(math.pi / 2) * erfcx(-left / math.sqrt(2)) * _normal_density(left)
     return cdf
 
 
@@ -112,37 +119,29 @@ class Mish(Hinge):
     _GATE_SERIES = gate_series(numerator=(0, 2, 1), denominator=(2, 2, 1))
 
     def value(self, x: Floats) -> Floats:
-        p, r, d = _mish_parts(x)
-        return _times_exp(np.maximum(x, -_FLAT) * ((p + 2 * r) / d), np.minimum(x, 0.0))
+        return _mish_value(np.maximum(x, -_FLAT), *_mish_parts(x))
 
     def slope(self, x: Floats) -> Floats:
-        x = np.clip(x, -_FLAT, _FLAT)
-        p, r, d = _mish_parts(x)
-        return _times_exp((p + 2 * r + 4 * x * r * r * (p + r) / d) / d, np.minimum(x, 0.0))
+        return _mish_slope(np.clip(x, -_FLAT, _FLAT), *_mish_parts(x))
 
     def curvature(self, x: Floats) -> Floats:
+        """2G′ + x G″ over the denominator D³, multiplied out: cubing D would triple its error."""
         x = np.clip(x, -_FLAT, _FLAT)
-        p, r, d = _mish_parts(x)
-        gate = p * (p + 2 * r) / d
-        bracket = 2 * (p + r) + x * (r - 2 * p * gate)
-        return _times_exp(4 * bracket / (d * d) * r * r, np.minimum(x, 0.0))
+        p, r, _ = _mish_parts(x)
+        numerator = _homogeneous((2 * (2 + x), 2 * (4 + x), 3 * (2 - x), 2 * (1 - x)), p, r)
+        d_cubed = _homogeneous((8, 24, 36, 32, 18, 6, 1), p, r)
+        return _times_exp(4 * numerator / d_cubed * r * r, np.minimum(x, 0.0))
 
     def gap(self, x: Floats, right: Array) -> Floats:
         """x (G − 1) on the right and x G on the left."""
         p, r, d = _mish_parts(x)
-        return np.where(
-            right, -2 * x / d * r * r, _times_exp(x * ((p + 2 * r) / d), np.minimum(x, 0.0))
-        )
+        return np.where(right, -2 * x / d * r * r, _mish_value(x, p, r, d))
 
     def gap_slope(self, x: Floats, right: Array) -> Floats:
         """(G − 1) + x G′ on the right and G + x G′ on the left."""
         p, r, d = _mish_parts(x)
-        pull = 4 * x * (p + r) / d
-        return np.where(
-            right,
-            (p * pull - 2) / d * r * r,
-            _times_exp((p + 2 * r + pull * r * r) / d, np.minimum(x, 0.0)),
-        )
+        less_one = (4 * x * p * (p + r) / d - 2) / d * r * r
+        return np.where(right, less_one, _mish_slope(x, p, r, d))
 
     def difference(self, u: Floats, order: int) -> Floats:
         return mend_trough(super().difference(u, order), u, order, self._GATE_SERIES)
@@ -150,4 +149,22 @@ class Mish(Hinge):
 
 def _mish_parts(x: Floats) -> tuple[Floats, Floats, Floats]:
     p, r = np.exp(np.minimum(x, 0.0)), np.exp(-np.maximum(x, 0.0))
-    return p, r, p * p + 2 * r * (p + r)
+    return p, r, 2 * r * r + p * (2 * r + p)
+
+
+def _homogeneous(coefficients: tuple[Number, ...], p: Floats, r: Floats) -> Floats:
+    """Σ cₖ pᵏ rⁿ⁻ᵏ: a polynomial of degree n in eˣ = p/r, times rⁿ."""
+    total, power = np.zeros_like(p), np.ones_like(p)
+    for coefficient in coefficients:
+        total, power = total * r + coefficient * power, power * p
+    return total
+
+
+def _mish_value(x: Floats, p: Floats, r: Floats, d: Floats) -> Floats:
+    return _times_exp(x * ((p + 2 * r) / d), np.minimum(x, 0.0))
+
+
+def _mish_slope(x: Floats, p: Floats, r: Floats, d: Floats) -> Floats:
+    """G + x G′ over the denominator D², by powers of p: most of the cancellation is in 1 + x."""
+    numerator = 4 * (1 + x) * r * r * r + p * ((6 + 4 * x) * r * r + p * (4 * r + p))
+    return _times_exp(numerator / (d * d), np.minimum(x, 0.0))

@@ -4,6 +4,8 @@ A `Dual` is a + bε with ε² = 0, so f(a + ε) = f(a) + f′(a)ε. Its parts ma
 which gives higher and mixed derivatives. The module also serves as the `lib` of `definitions`.
 """
 
+from functools import lru_cache
+
 from mpmath import mp
 
 
@@ -64,20 +66,26 @@ def variable(value, seeds):
     return Dual(variable(value, seeds[1:]), variable(seeds[0], [0] * len(seeds[1:])))
 
 
+@lru_cache(maxsize=4096)
+def _remembered(function, x, precision):
+    """A value and its derivatives need the same few results, at thousands of bits."""
+    return function(x)
+
+
 def exp(x):
     if not isinstance(x, Dual):
-        return mp.exp(x)
+        return _remembered(mp.exp, x, mp.prec) if x > -1e4 else mp.zero
     value = exp(x.a)
     return Dual(value, value * x.b)
 
 
 def log(x):
-    return Dual(log(x.a), x.b / x.a) if isinstance(x, Dual) else mp.log(x)
+    return Dual(log(x.a), x.b / x.a) if isinstance(x, Dual) else _remembered(mp.log, x, mp.prec)
 
 
 def tanh(x):
     if not isinstance(x, Dual):
-        return mp.tanh(x)
+        return _remembered(mp.tanh, x, mp.prec)
     value = tanh(x.a)
     return Dual(value, (1 - value * value) * x.b)
 
@@ -87,7 +95,7 @@ def normal_cdf(x):
         density = exp(-x.a * x.a / 2) / mp.sqrt(2 * mp.pi)
         return Dual(normal_cdf(x.a), density * x.b)
     # mpmath's erfc overflows on huge arguments. At 42 the tail is below 1e-380.
-    return mp.ncdf(x) if abs(x) < 42 else mp.mpf(x > 0)
+    return _remembered(mp.ncdf, x, mp.prec) if abs(x) < 42 else mp.mpf(x > 0)
 
 
 def where(condition, yes, no):

@@ -26,7 +26,7 @@ def exact_with_slope(name, quantity, x, normalization="unit", **params):
     x, wrt = float(x), _IN_X.get(quantity, (quantity,))
     theta = mp.mpf(params.get("theta", 1))
     scale = theta ** -(1 + sum(key in ("x", "theta") for key in wrt))
-    largest_term = 10**6 * (abs(x) / theta + 10) ** mp.ceil(params.get("q", 1))
+    largest_term = 10**6 * (abs(x) / theta + 10) ** (int(params.get("q", 0)) + 1)
     # First allow for 80 bits of cancellation. If the result is smaller than that, allow for more,
     # up to all that can leave a float64, and call anything smaller still zero.
     for depth in (80, 400, 1100):
