@@ -71,7 +71,7 @@ def curves_figure(record: Record) -> Figure | None:
 def fit_figure(record: Record) -> Figure:
     """The leader's barycentric plot, fitted curves, or predictions against the truth."""
     data, name = record.data, leader(record.ranking).name
-    unseen = f"Each row as predicted by a {name} network that was not trained on it."
+    unseen = f"Each row as predicted by {name} when it was trained without that row."
     if data.classes is not None:
         figure, (ax,) = new_figure(size=(6.2, 5.6))
         labels = [data.classes[index] for index in data.y]

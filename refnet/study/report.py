@@ -80,8 +80,8 @@ def _conclusions(record: Record) -> list[Text]:
     lines = [record.verdict]
     if any(entry.diverged_runs or entry.failed_folds for entry in record.ranking):
         lines.append(
-            "Some training runs diverged, and the search passed over them. A fold that was left "
-            "with no usable network has failed, and counts with the constant baseline's score."
+            "Some training runs diverged, and the search passed over them. If a fold has no "
+            "usable network, it is shown as failed and gets the constant baseline's score."
         )
     return [Text(line, main=True) for line in lines]
 
