@@ -53,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--framework", choices=("numpy", "torch", "jax"), help="default: told from the function")
     add("--device", default="cpu", help="where PyTorch runs the function (default: cpu)")
     add("--results", metavar="FILE", help="judge what a program computed from refnet vectors")
+    add("--encoding", default="utf-8", metavar="NAME", help="of that file (default: utf-8)")
     add("--strict", action="store_true", help="exit with 1 on imprecise as well as on wrong")
     add("--json", action="store_true", help="print the report as JSON")
     add("--plot", metavar="FILE", help="draw the error against x to a .png, .svg or .pdf file")
@@ -76,8 +77,8 @@ def _check_file(args: argparse.Namespace) -> CheckReport:
 
     if args.function or args.grad or args.grad2 is not None or args.param:
         raise ValueError("give either functions or --results, not both")
-    f = parse_activation(args.activation)
-    return check_results(f, args.results, FORMATS[args.dtype], as_domain(args.domain))
+    f, form = parse_activation(args.activation), FORMATS[args.dtype]
+    return check_results(f, args.results, form, as_domain(args.domain), args.encoding)
 
 
 def _check_functions(args: argparse.Namespace) -> CheckReport:

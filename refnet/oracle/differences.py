@@ -87,9 +87,9 @@ class Line:
             return False
         # If f only scatters, and by far more than rounding, the steps may have jumped whole
         # periods of it, as of x mod 1.
-        top, bottom = estimate.rungs[0], estimate.rungs[-1]
-        change = top.step * (abs(self.claimed @ self.direction + top.odd) + abs(top.even))
-        return not 1e4 * top.rounding < change < 3 * estimate.error * bottom.step
+        slope, finest = self.claimed @ self.direction, estimate.rungs[-1]
+        change = max(r.step * (abs(slope + r.odd) + abs(r.even)) for r in estimate.rungs)
+        return not 1e4 * finest.rounding < change < 3 * estimate.error * finest.step
 
     def measure(self, first_step: float, wide_step: float, enough: float) -> Estimate:
         """Descend from `first_step`; then from `wide_step`, unless the error is `enough`."""
@@ -151,13 +151,18 @@ class Line:
 
         That is large if grad knows of a kink or a ripple too small to show in the values of f.
         """
-        rungs = list(estimate.rungs[1:])
+        rungs = list(estimate.rungs)
         means = [(self._slope(rung.step) + self._slope(-rung.step)) / 2 for rung in rungs]
-        smooth = _extrapolate(rungs, means, (0, 2, 4))
-        unseen = np.abs([self._slope(side * self._last_step) - smooth for side in (-1, 1)]).max()
+        smooth = [_extrapolate(rungs[i : i + 3], means[i : i + 3], (0, 2, 4)) for i in (0, 1)]
+        close = [self._slope(-self._last_step), self._slope(self._last_step)]
+        # A smooth slope also varies less over shorter steps; a ripple varies just as much.
+        steps = rungs[-1].step / RATIO ** np.arange(4)
+        spreads = [np.ptp([*close, self._slope(-step), self._slope(step)]) for step in steps]
+        unseen = np.ptp([*smooth, *close]) + np.max(spreads) - spreads[0]
         return SAFETY * float(unseen) if np.isfinite(unseen) else 0.0
 
     def _slope(self, step: float) -> float:
+        step = float(np.copysign(max(abs(step), self._last_step), step))
         if step not in self._slopes:
             try:
                 gradient = self.setting.objective.gradient(self._point(self._move(step)))

@@ -104,6 +104,12 @@ class _Search:
         by_entry = len(checked) <= max_entries
         groups = checked[:, None] if by_entry else self._groups()
         trials = [self._try_group(group) for group in groups]
+        # A group allows for the rounding of all its entries, so a suspect gets a closer look.
+        suspects = [t for t in trials if abs(t.estimate.mismatch) > t.estimate.error]
+        if suspects and not any(trial.is_wrong for trial in trials):
+            closer = self._narrow(max(suspects, key=lambda trial: trial.doubt))
+            if closer.is_wrong:
+                trials.append(closer)
         if not by_entry:
             self.notes.append(f"{len(checked)} entries, moved in groups along random directions")
         return self._conclude(trials, varies)

@@ -34,13 +34,15 @@ def write_csv(file: BinaryIO, columns: dict[str, Array]) -> None:
 
 
 def check_results(
-    f: Activation, path: str | os.PathLike[str], form: Format, domain: Domain
+    f: Activation, path: str | os.PathLike[str], form: Format, domain: Domain, encoding: str
 ) -> CheckReport:
     """Judge a file with the column "x" and any of the quantities, as CSV or .npz."""
-    quantities = quantities_of(f)
+    known = ["x", *quantities_of(f)]
     with naming_the_file(path):
-        is_npz = Path(path).suffix.lower() == ".npz"
-        columns, ignored = (_read_npz if is_npz else _read_csv)(path, ["x", *quantities])
+        if Path(path).suffix.lower() == ".npz":
+            columns, ignored = _read_npz(path, known)
+        else:
+            columns, ignored = _read_csv(Grid(path, Options(encoding=encoding), ["x"]), known)
         x = form.round(columns.pop("x"))
         _require_every_probe(f, form, domain, x)
     order, findings = np.argsort(x), {}
@@ -90,8 +92,7 @@ def _read_npz(path: str | os.PathLike[str], known: list[str]) -> tuple[dict[str,
     return {name: column.astype(float) for name, column in columns.items()}, ignored
 
 
-def _read_csv(path: str | os.PathLike[str], known: list[str]) -> tuple[dict[str, Array], list[str]]:
-    grid = Grid(path, Options(), wanted=["x"])
+def _read_csv(grid: Grid, known: list[str]) -> tuple[dict[str, Array], list[str]]:
     places = {name: column for name in known if (column := grid.named(name)) is not None}
     _require_columns(list(places), [name for name in grid.given_names if name], known)
     columns = {name: _numbers(grid, column) for name, column in places.items()}

@@ -9,12 +9,12 @@ import refnet
 from scripts.manual_parts._blocks import replace_block, table
 from validation.oracle import objectives
 
-FORMULAS, NETWORKS = 300, 40
+FORMULAS, NETWORKS = 300, 20
 VERDICTS = ("accurate", "inconclusive", "wrong")
 
 
 def generate(docs: Path) -> None:
-    rng = np.random.default_rng(2024)
+    rng = np.random.default_rng(2025)
     functions = objectives.SMOOTH | objectives.ROUGH
     families = {
         f"formulas, {name}": [

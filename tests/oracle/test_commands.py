@@ -123,6 +123,14 @@ def test_incomplete_results_get_no_verdict(folder, rows, change, message, capsys
     assert message in capsys.readouterr().err
 
 
+def test_results_redirected_by_powershell(folder, rows, capsys):
+    text = "\r\n".join(["x,grad", *(f"{x},{y}" for x, y in rows)])
+    (folder / "r.csv").write_bytes(text.encode("utf-16"))
+    assert main(["check", *FLOAT32, "--results", "r.csv"]) == 2
+    assert "--encoding" in capsys.readouterr().err
+    assert main(["check", *FLOAT32, "--results", "r.csv", "--encoding", "utf-16"]) == 0
+
+
 def test_bad_archives(folder, capsys):
     np.savez("short.npz", x=np.zeros(3), value=np.zeros(2))
     (folder / "text.npz").write_text("x,value")

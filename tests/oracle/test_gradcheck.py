@@ -45,6 +45,13 @@ def test_one_entry_off_by_1e_5_is_named(name, size):
         assert report.worst.got - report.worst.expected == pytest.approx(1e-5, rel=1e-2)
 
 
+def test_a_small_fault_among_many_large_slopes():
+    problem = Problem(*SMOOTH["rosenbrock"], np.random.default_rng(0).normal(size=400))
+    for index in range(5):
+        report = refnet.gradcheck(*with_error(problem, index, 1e-5))
+        assert (report.verdict, report.worst.index) == ("wrong", (index,))
+
+
 def test_a_large_input_takes_far_fewer_calls_than_it_has_entries():
     calls = []
     x = np.random.default_rng(0).normal(size=20000)
@@ -76,6 +83,13 @@ def test_right_gradients_are_not_accused(disguise):
     for i in range(25):
         problem = formula_problem(rng, SMOOTH | ROUGH, disguise)
         refnet.gradcheck(*problem, max_entries=256 if i % 3 else 0).assert_not_wrong()
+
+
+def test_steps_longer_than_a_period_accuse_nobody():
+    f, grad = SMOOTH["fast sine"]
+    for x in np.random.default_rng(0).uniform(1e3, 1e7, (20, 1)):
+        refnet.gradcheck(lambda x: 6e13 + f(x), grad, x).assert_not_wrong()
+        refnet.gradcheck(*ROUGH["sawtooth"], np.float32(x / 10)).assert_not_wrong()
 
 
 @pytest.mark.parametrize("slope", [0, 0.5, 1])
