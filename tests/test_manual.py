@@ -73,6 +73,14 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), link
 
 
+@pytest.mark.parametrize("page", PAGES)
+def test_formulas_survive_github(page):
+    assert r"\operatorname" not in PAGES[page].read_text(encoding="utf-8")  # GitHub refuses it
+    inline = re.findall(r"\$([^$\n]+)\$", re.sub(r"`[^`]*`", "", prose(PAGES[page])))
+    # Markdown gets there first: it drops a backslash before punctuation, and sees emphasis.
+    assert [formula for formula in inline if re.search(r"\\\W|\*|[})']_", formula)] == []
+
+
 def test_the_readme_lists_every_page():
     readme = prose(PAGES["README.md"])
     assert [page for page in PAGES if f"(docs/{page})" not in readme] == ["README.md"]
