@@ -14,27 +14,27 @@ from refnet.activations import (
     register,
 )
 from refnet.activations.tabulated import tabulate
-from refnet.barycentric_map import barycentric
-from refnet.data.glass import load_glass
-from refnet.data.table import Table, read_table
-from refnet.model import Model, fit
 from refnet.network import Network, mlp, qbnn
 from refnet.optimizers import Adam, Momentum
-from refnet.oracle.adapters import check_jax, check_torch
-from refnet.oracle.checking import check
-from refnet.oracle.gradient_check import gradcheck
 from refnet.projection import solve_qbnn
 from refnet.quadrature import quadrature_rule
 from refnet.series import quadrature_series
-from refnet.storage import load, save
-from refnet.study.comparison import Comparison, compare
 from refnet.training import DivergenceError, History, predict, train
 from refnet.unfolding import unfold
 from refnet.version import __version__
 
 if TYPE_CHECKING:
+    from refnet.barycentric_map import barycentric
+    from refnet.data.glass import load_glass
+    from refnet.data.table import Table, read_table
+    from refnet.model import Model, fit
+    from refnet.oracle.adapters import check_jax, check_torch
+    from refnet.oracle.checking import check
+    from refnet.oracle.gradient_check import gradcheck
     from refnet.plots.barycentric import plot_barycentric
     from refnet.plots.watcher import Watcher
+    from refnet.storage import load, save
+    from refnet.study.comparison import Comparison, compare
 
 __all__ = [
     "Activation",
@@ -78,8 +78,25 @@ __all__ = [
     "unfold",
 ]
 
-# These modules are slow to import, so each is loaded when its name is first used.
-_LOADED_ON_USE = {"Watcher": "refnet.plots.watcher", "plot_barycentric": "refnet.plots.barycentric"}
+# A program that only trains should not wait for these, so each is loaded on first use.
+_LOADED_ON_USE = {
+    "Comparison": "refnet.study.comparison",
+    "Model": "refnet.model",
+    "Table": "refnet.data.table",
+    "Watcher": "refnet.plots.watcher",
+    "barycentric": "refnet.barycentric_map",
+    "check": "refnet.oracle.checking",
+    "check_jax": "refnet.oracle.adapters",
+    "check_torch": "refnet.oracle.adapters",
+    "compare": "refnet.study.comparison",
+    "fit": "refnet.model",
+    "gradcheck": "refnet.oracle.gradient_check",
+    "load": "refnet.storage",
+    "load_glass": "refnet.data.glass",
+    "plot_barycentric": "refnet.plots.barycentric",
+    "read_table": "refnet.data.table",
+    "save": "refnet.storage",
+}
 
 
 def __getattr__(name: str) -> Any:

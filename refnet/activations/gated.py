@@ -7,7 +7,6 @@ left of the origin, so none is monotonic, and their bells go negative.
 import math
 
 import numpy as np
-from scipy.special import erfcx, ndtr
 
 from refnet.activations.kinds import Hinge
 from refnet.activations.logistic import logistic
@@ -53,6 +52,8 @@ def _normal_density(x: Floats) -> Floats:
 
 def _normal_cdf(x: Floats) -> Floats:
     """Φ(x). In the left tail it is φ times a slowly changing ratio, which `erfcx` supplies."""
+    from scipy.special import erfcx, ndtr  # slow to import, and only GELU needs it
+
     tail = x < -3
     cdf: Floats = ndtr(np.maximum(x, -3.0))
     left = np.maximum(x[tail], -_FLAT)

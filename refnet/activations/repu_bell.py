@@ -15,7 +15,7 @@ from functools import cache
 from math import factorial
 
 import numpy as np
-from scipy.special import roots_legendre
+from numpy.polynomial.legendre import leggauss
 
 from refnet.activations.base import ascending
 from refnet.activations.bells import Bell, Term
@@ -125,6 +125,6 @@ def _as_tail(quantity: str, m: int, q: Floats, u: Floats) -> Floats:
 @cache
 def _spline_rule(m: int) -> tuple[Floats, Floats]:
     """Nodes and weights for ∫ Sₘ(t) f(t) dt: a Gauss rule between each pair of knots."""
-    nodes, weights = roots_legendre(_GAUSS_POINTS)
+    nodes, weights = leggauss(_GAUSS_POINTS)
     t = np.concatenate([knot + (nodes + 1) / 2 for knot in knots(m)[:-1]])
     return t, np.tile(weights / 2, m + 1) * spline(m, t)

@@ -10,20 +10,16 @@ from numpy import uintp  # an unsigned index spares Numba the test for a negativ
 
 from refnet.arrays import Array
 from refnet.kernels.compiler import inline
-from refnet.kernels.elementary import decay, log
+from refnet.kernels.losses import cross_entropy, squared_error
 from refnet.kernels.packing import ABSENT
 from refnet.kernels.plain import Shape
 from refnet.kernels.rows import activate_row
 from refnet.kernels.simd import (
-    Vector,
-    at_least,
     full,
-    lane_numbers,
     lanes,
     load,
     store,
     total,
-    where,
 )
 
 Layer: TypeAlias = Any  # a record of `packing.LAYER`
@@ -32,11 +28,11 @@ Layer: TypeAlias = Any  # a record of `packing.LAYER`
 class Block(NamedTuple):
     """Working space, as (rows, samples)."""
 
+    windows: Array  # (units, 2), for `one_input.py`
     values: Array  # the inputs, each layer's units, then the targets
     slopes: Array  # σ′(z) going forward; the backward pass turns it into ∂loss/∂z
     q_slopes: Array
     upstream: Array  # ∂loss/∂value for the units of one layer
-    windows: Array  # (units, 2), for `one_input.py`
 
 
 class Span(NamedTuple):
@@ -71,7 +67,7 @@ def gradient(layers: Array, w: Array, grads: Array, block: Block, span: Span) ->
     if span.is_mse:
         loss = squared_error(outputs, targets, block.upstream, count, scale)
     else:
-        loss = _cross_entropy(outputs, targets, block.upstream, count, scale)
+        loss = cross_entropy(outputs, targets, block.upstream, count, scale)
     for i in range(len(layers) - 1, -1, -1):
         _backward(layers[i], w, grads, block, count)
     return loss
@@ -121,46 +117,6 @@ def _forward(layer: Layer, w: Array, block: Block, count: int) -> None:
 @inline
 def shape_of(layer: Layer, w: Array, unit: int) -> Shape:
     return layer.first if layer.q == ABSENT else w[layer.q + unit], layer.second, layer.third
-
-
-@inline
-def _real(vector: Vector, remaining: int) -> Vector:
-    """Zero the lanes past the last sample."""
-    return where(lane_numbers(vector) < remaining, vector, 0)
-
-
-@inline
-def squared_error(outputs: Array, targets: Array, out: Array, count: int, scale: float) -> float:
-    """Return scale·Σ residual², and put its gradient in `out`."""
-    squares = full(outputs, 0)
-    for k in range(len(outputs)):
-        for s in range(0, count, lanes(outputs)):
-            residual = _real(load(outputs[k], s) - load(targets[k], s), count - s)
-            squares += residual * residual
-            store(out[k], s, 2 * scale * residual)
-    return scale * total(squares)
-
-
-@inline
-def _cross_entropy(logits: Array, one_hot: Array, out: Array, count: int, scale: float) -> float:
-    """Return scale·Σ −ln softmax[label], and put its gradient in `out`."""
-    losses = full(logits, 0)
-    for s in range(0, count, lanes(logits)):
-        largest = load(logits[0], s)
-        for k in range(1, len(logits)):
-            largest = at_least(load(logits[k], s), largest)
-        normaliser, shortfall = full(logits, 0), full(logits, 0)
-        for k in range(len(logits)):
-            gap = largest - load(logits[k], s)
-            store(out[k], s, decay(gap))
-            normaliser += load(out[k], s)
-            shortfall += gap * load(one_hot[k], s)
-        losses += _real(log(normaliser) + shortfall, count - s)
-        inverse = 1 / normaliser
-        for k in range(len(logits)):
-            gradient = scale * (load(out[k], s) * inverse - load(one_hot[k], s))
-            store(out[k], s, _real(gradient, count - s))
-    return scale * total(losses)
 
 
 @inline

@@ -3,12 +3,15 @@
 import hashlib
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.types import CompileResultWAP
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,20 +33,29 @@ def inline(function: Function) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile at the first call from Python. The result runs without the interpreter lock."""
-    return cast(Function, _cached(numba.njit, function, function.__name__, nogil=True))
+    return cast(Function, _cached(function, nogil=True))
 
 
-def callback(function: Callable[..., None], name: str, signature: Any) -> Any:
+def callback(function: Callable[..., None], signature: Any) -> Any:
     """Compile now, into a C function that kernels call by its `address`."""
-    return _cached(lambda **options: numba.cfunc(signature, **options), function, name)
+    compiled = _cached(function, no_cpython_wrapper=True).get_compile_result(signature)
+    return CompileResultWAP(compiled)
 
 
-def _cached(decorator: Any, function: Callable[..., Any], name: str, **options: Any) -> Any:
-    function.__qualname__ = f"{name}_{_VERSION}"
-    try:
-        return decorator(cache=True, **_OPTIONS, **options)(function)
-    except RuntimeError:  # no cache folder is writable
-        return decorator(**_OPTIONS, **options)(function)
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, without first setting up the compiler: most of a short program's time."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(OSError):
+            return self._load_overload(signature, context)
+
+
+def _cached(function: Callable[..., Any], **options: Any) -> Any:
+    function.__qualname__ = f"{function.__name__}_{_VERSION}"
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    with suppress(RuntimeError):  # no cache folder is writable
+        dispatcher._cache = _Cache(function)
+    return dispatcher
 
 
 @cache

@@ -117,7 +117,8 @@ def normal_tail(x: float) -> float:
 
 def _distance(t: Array) -> Array:
     """The x at which t = (x − 4)/(x + 4)."""
-    return 4 * (1 + t) / (1 - t)
+    x: Array = 4 * (1 + t) / (1 - t)
+    return x
 
 
 def _scaled_tail(t: float) -> float:

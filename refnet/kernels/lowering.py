@@ -12,6 +12,8 @@ from numba.core import cgutils, config, types
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from refnet.kernels.compiler import Function
+
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Two registers to a vector: the second has work to do while the first waits for a result.
 VECTOR_BYTES = 2 * (64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16)
@@ -87,10 +89,12 @@ class Emitter:
         return self.builder.bitcast(self.builder.gep(self.data(0), [index]), vector.as_pointer())
 
 
-def primitive(result: Callable[..., Any], emit: Callable[[Emitter], Any]) -> Callable[[Any], Any]:
+def primitive(
+    result: Callable[..., Any], emit: Callable[[Emitter], Any]
+) -> Callable[[Function], Function]:
     """Give a declared function a result type, from its arguments' types, and its instructions."""
 
-    def define(function: Any) -> Any:
+    def define(function: Function) -> Function:
         type_callable(function)(lambda context: result)
         lower_builtin(function, types.VarArg(types.Any))(lambda *call: emit(Emitter(*call)))
         return function

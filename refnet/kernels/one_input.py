@@ -5,8 +5,9 @@ As in `blocks.py`, θ has been folded into the weights `w`.
 """
 
 from refnet.arrays import Array
-from refnet.kernels.blocks import Block, Span, dot, fetch, shape_of, squared_error
+from refnet.kernels.blocks import Block, Span, dot, fetch, shape_of
 from refnet.kernels.compiler import inline
+from refnet.kernels.losses import squared_error
 from refnet.kernels.packing import ABSENT
 from refnet.kernels.rows import activate_row
 from refnet.kernels.simd import full, lanes, load, store, total

@@ -41,6 +41,11 @@ def needs_q(net: Network, i: int) -> bool:
     return name in net.params and not (name in net.frozen and (net.params[name] == 2).all())
 
 
+def target_columns(y: Array, net: Network, loss: str) -> Array:
+    """A column for each output: the targets themselves, or labels spelt out one-hot."""
+    return y if loss == "mse" else y[:, None] == np.arange(net.sizes[-1])
+
+
 class RowFunction(NamedTuple):
     address: int
     mass: float

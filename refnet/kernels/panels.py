@@ -10,6 +10,7 @@ from typing import NamedTuple
 from refnet.arrays import Array
 from refnet.kernels.compiler import inline, kernel
 from refnet.kernels.descent import Settings, descend
+from refnet.kernels.losses import cross_entropy, squared_error
 from refnet.kernels.plain import Shape
 from refnet.kernels.products import Sparse, dense_product, sparse_product
 from refnet.kernels.rows import activate_row
@@ -19,11 +20,16 @@ BIAS, THETA, MASS, OUTGOING = range(4)  # rows, counted from the end of the inco
 
 
 class Batch(NamedTuple):
-    """A batch's inputs: in `dense`, or if that has no columns, in the two sparse matrices."""
+    """A batch's inputs and their transpose: dense, or if `dense` has no columns, sparse."""
 
     dense: Array
+    dense_transposed: Array
     sparse: Sparse
-    transposed: Sparse
+    sparse_transposed: Sparse
+
+    def first(self, count: int) -> "Batch":
+        """The same storage for fewer samples. Kernels count them by the rows of `dense`."""
+        return self._replace(dense=self.dense[:count])
 
 
 @kernel
@@ -48,9 +54,31 @@ def forward(
         left, right = gain_left * load(h[s], 0), gain_right * load(h[s], half)
         store(h[s], 0, left)
         store(h[s], half, right)
-        for k in range(share.shape[1]):
+        for k in range(len(share)):
             outgoing = rest[OUTGOING + k]
-            share[s, k] = total(left * load(outgoing, 0) + right * load(outgoing, half))
+            share[k, s] = total(left * load(outgoing, 0) + right * load(outgoing, half))
+
+
+@kernel
+def join(
+    shares: Array, bias: Array, targets: Array, samples: Array, is_mse: bool, results: Array
+) -> float:
+    """Add up the panels' shares, and return the loss.
+
+    `results` gets the outputs, their targets and ∂loss/∂outputs, each as (outputs, samples).
+    """
+    outputs, wanted, upstream, count = results[0], results[1], results[2], len(samples)
+    for k in range(len(outputs)):
+        for s in range(0, count, lanes(outputs)):
+            output = full(outputs, bias[k])
+            for panel in range(len(shares)):
+                output += load(shares[panel, k], s)
+            store(outputs[k], s, output)
+        for s in range(count):
+            wanted[k, s] = targets[samples[s], k]
+    if is_mse:
+        return squared_error(outputs, wanted, upstream, count, 1 / (count * len(outputs)))
+    return cross_entropy(outputs, wanted, upstream, count, 1 / count)
 
 
 @kernel
@@ -66,16 +94,16 @@ def backward_and_step(
     t: int,
 ) -> None:
     """From ∂loss/∂outputs in `upstream`, update `state`: the parameters and the two moments."""
-    params, samples = state[0], len(upstream)
+    params, samples = state[0], len(batch.dense)
     u, h, slope, dz = kept[0], kept[1][:samples], kept[2], kept[3][:samples]
     rest, rest_grads = params[inputs:], grads[inputs:]
-    dense_product(upstream.T, h, rest_grads[OUTGOING:])
-    dense_product(upstream, rest[OUTGOING:], dz)
+    dense_product(upstream, h, rest_grads[OUTGOING:])
+    dense_product(upstream.T, rest[OUTGOING:], dz)
     _through_the_bells(rest, rest_grads, u, h, slope, dz)
     if batch.dense.shape[1]:
-        dense_product(batch.dense.T, dz, grads[:inputs])
+        dense_product(batch.dense_transposed, dz, grads[:inputs])
     else:
-        sparse_product(batch.transposed, dz, grads[:inputs])
+        sparse_product(batch.sparse_transposed, dz, grads[:inputs])
     descend(params, grads, state[1], state[2], segments, settings, t)
 
 

@@ -3,6 +3,7 @@
 Unlike BLAS they can skip zeros, and they start no threads that would compete with ours.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from refnet.arrays import Array
 from refnet.kernels.compiler import inline, kernel
 from refnet.kernels.simd import full, lanes, load, store
 
-_DEPTH = 112  # this many rows of a panel fit a first-level cache
+_DEPTH = 128  # this many rows of a panel fit a first-level cache
 
 
 class Sparse(NamedTuple):
@@ -48,27 +49,25 @@ def sparse_product(a: Sparse, panel: Array, out: Array) -> None:
 
 @inline
 def dense_product(a: Array, panel: Array, out: Array) -> None:
-    """out = a @ panel, four rows at a time, so that each vector of `panel` is used four times."""
+    """out = a @ panel, six rows at a time, so that each vector of `panel` is used six times."""
     half, last = lanes(panel), len(out) - 1
-    for start in range(0, len(panel), _DEPTH):
-        for row in range(0, len(out), 4):
+    depth = math.ceil(len(panel) / math.ceil(len(panel) / _DEPTH))
+    for start in range(0, len(panel), depth):
+        for row in range(0, len(out), 6):
             # Where the rows run out, the last is computed more than once.
-            r0, r1, r2, r3 = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
-            for column in (0, half):
-                s0 = s1 = s2 = s3 = full(panel, 0)
+            r0, r1, r2 = row, min(row + 1, last), min(row + 2, last)
+            r3, r4, r5 = min(row + 3, last), min(row + 4, last), min(row + 5, last)
+            for c in (0, half):
+                s0 = s1 = s2 = s3 = s4 = s5 = full(panel, 0)
                 if start:
-                    s0, s1 = load(out[r0], column), load(out[r1], column)
-                    s2, s3 = load(out[r2], column), load(out[r3], column)
-                for k in range(uintp(start), uintp(min(start + _DEPTH, len(panel)))):
-                    vector = load(panel[k], column)
-                    s0 += a[r0, k] * vector
-                    s1 += a[r1, k] * vector
-                    s2 += a[r2, k] * vector
-                    s3 += a[r3, k] * vector
-                store(out[r0], column, s0)
-                store(out[r1], column, s1)
-                store(out[r2], column, s2)
-                store(out[r3], column, s3)
+                    s0, s1, s2 = load(out[r0], c), load(out[r1], c), load(out[r2], c)
+                    s3, s4, s5 = load(out[r3], c), load(out[r4], c), load(out[r5], c)
+                for k in range(uintp(start), uintp(min(start + depth, len(panel)))):
+                    v = load(panel[k], c)
+                    s0, s1, s2 = s0 + a[r0, k] * v, s1 + a[r1, k] * v, s2 + a[r2, k] * v
+                    s3, s4, s5 = s3 + a[r3, k] * v, s4 + a[r4, k] * v, s5 + a[r5, k] * v
+                for r, sums in (r0, s0), (r1, s1), (r2, s2), (r3, s3), (r4, s4), (r5, s5):
+                    store(out[r], c, sums)
 
 
 @kernel

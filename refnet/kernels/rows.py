@@ -101,8 +101,8 @@ def _row_function(formula: Formula, dtype: np.dtype[Any]) -> Any:
                 store(q_slope, i, results[2])
 
     pointers = [types.CPointer(numba.from_dtype(dtype))] * 4
-    name = f"{formula.__module__.rpartition('.')[2]}_{formula.__name__}_{dtype}"
-    return callback(row, name, types.void(*pointers, types.intp, *[types.float64] * 5))
+    row.__name__ = f"{formula.__module__.rpartition('.')[2]}_{formula.__name__}_{dtype}"
+    return callback(row, types.void(*pointers, types.intp, *[types.float64] * 5))
 
 
 def _call(e: Emitter) -> Any:

@@ -11,7 +11,7 @@ from refnet.kernels import blocks, one_input, online
 from refnet.kernels.blocks import Block, Span
 from refnet.kernels.compiler import inline, kernel
 from refnet.kernels.descent import Settings, descend, settings_of
-from refnet.kernels.packing import ABSENT, Packed
+from refnet.kernels.packing import ABSENT, Packed, target_columns
 from refnet.kernels.simd import aligned_zeros, full, lane_count, lanes, load, round_up, store, total
 from refnet.network import Network
 from refnet.steps import Recipe
@@ -26,7 +26,6 @@ class SmallTrainer:
         self.packed = Packed(net, recipe.log_theta)
         self.layers = self.packed.layer_table()
         sizes, dtype, vector = net.sizes, net.dtype, lane_count(net.dtype)
-        self.classes = None if recipe.loss == "mse" else np.arange(sizes[-1])
         self.is_sorted = one_input.suits(net) and recipe.batch_size == len(x)
         rows, width = sum(sizes) + sizes[-1], round_up(recipe.batch_size, vector)
         if self.is_sorted:
@@ -36,16 +35,15 @@ class SmallTrainer:
         else:
             gradient, width = blocks.gradient, min(width, _ROW_BYTES // dtype.itemsize)
         self.train = _training_kernel(gradient)
-        self.block = Block(
-            *aligned_zeros((4, rows, width), dtype), np.empty((sizes[1], 2), np.intp)
-        )
+        windows = np.empty((sizes[1], 2), np.intp)
+        self.block = Block(windows, *aligned_zeros((4, rows, width), dtype))
         # The last vector of a batch may reach past the last sample.
         self.columns = np.zeros((sizes[0] + sizes[-1], len(x) + vector), dtype)
         self.use_data(x, y)
 
     def use_data(self, x: Array, y: Array) -> None:
         """Work on these samples from now on. There must be as many as before."""
-        targets = y if self.classes is None else y[:, None] == self.classes
+        targets = target_columns(y, self.packed.net, self.recipe.loss)
         self.samples = np.concatenate([x, targets], axis=1, dtype=x.dtype)
         if self.is_sorted:
             self.samples = self.samples.take(x[:, 0].argsort(), axis=0)
@@ -78,7 +76,7 @@ class SmallTrainer:
             self.columns,
             _FULL_BATCH if orders is None else orders,
             self.recipe.batch_size,
-            self.classes is None,
+            self.recipe.loss == "mse",
             self.block,
             losses,
         )

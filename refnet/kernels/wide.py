@@ -17,11 +17,10 @@ from numba.core import config
 from refnet.arrays import Array
 from refnet.kernels import panels
 from refnet.kernels.descent import PLAIN, rule_for, settings_of, take_step
-from refnet.kernels.packing import row_function
+from refnet.kernels.packing import row_function, target_columns
 from refnet.kernels.panels import BIAS, MASS, OUTGOING, THETA, Batch
 from refnet.kernels.products import compress, empty_sparse
 from refnet.kernels.simd import aligned_zeros, lane_count, round_up
-from refnet.losses import LOSSES
 from refnet.network import Network
 from refnet.steps import Recipe, split
 
@@ -33,7 +32,8 @@ _WORK_PER_THREAD = 5_000_000  # multiplications in a step that are worth waking 
 
 class WideTrainer:
     def __init__(self, net: Network, x: Array, y: Array, recipe: Recipe) -> None:
-        self.net, self.y, self.recipe, self.steps = net, y, recipe, 0
+        self.net, self.recipe, self.steps = net, recipe, 0
+        self.targets = np.array(target_columns(y, net, recipe.loss), net.dtype)
         self.x = x.view()
         self.x.flags.writeable = False  # one compiled version, whatever the caller's array is
         self.settings = settings_of(recipe.optimizer)
@@ -63,7 +63,8 @@ class WideTrainer:
         self.bias_segments = np.array([(0, outputs * ("b1" in net.trained), PLAIN)], np.intp)
 
         self.kept = aligned_zeros((count, 4, size, self.width), dtype)
-        self.shares = np.zeros((count, size, outputs), dtype)
+        self.shares = aligned_zeros((count, outputs, round_up(size, self.width)), dtype)
+        self.results = aligned_zeros((3, *self.shares.shape[1:]), dtype)
         worthwhile = size * self.inputs * units // _WORK_PER_THREAD
         threads = max(1, min(config.NUMBA_NUM_THREADS, count, worthwhile))
         self.scratch = aligned_zeros((threads, rows, self.width), dtype)
@@ -93,8 +94,10 @@ class WideTrainer:
     def _empty_batch(self) -> Batch:
         size, dtype = self.recipe.batch_size, self.net.dtype
         capacity = size * self.inputs * int(self.is_sparse)
+        dense_inputs = 0 if self.is_sparse else self.inputs
         return Batch(
-            np.zeros((size, 0 if self.is_sparse else self.inputs), dtype),
+            np.zeros((size, dense_inputs), dtype),
+            np.zeros((dense_inputs, size), dtype),
             empty_sparse(size, capacity, dtype),
             empty_sparse(self.inputs, capacity, dtype),
         )
@@ -114,28 +117,23 @@ class WideTrainer:
             if name not in self.net.frozen:
                 in_net[...] = in_panel
         if "b1" in self.net.trained:
-            self.net.params["b1"][...] = self.bias[0, : self.shares.shape[2]]
+            self.net.params["b1"][...] = self.bias[0, : self.net.sizes[-1]]
         return np.array(losses)
 
     def _epoch(self, parts: list[Array], pool: Executor) -> float:
         """In round i each panel finishes batch i − 1 and, still in the cache, starts batch i."""
-        batches = [
-            self.batches[i % 3]._replace(dense=self.batches[i % 3].dense[: len(samples)])
-            for i, samples in enumerate(parts)
-        ]
+        batches = [self.batches[i % 3].first(len(samples)) for i, samples in enumerate(parts)]
         self._fetch(parts[0], batches[0])
-        loss, upstream = 0.0, np.empty(0)
+        loss = 0.0
         for i, (done, current) in enumerate(pairwise([None, *batches, None])):
             jobs: list[Job] = [
-                partial(self._advance, panel, done, upstream, current)
-                for panel in range(len(self.state))
+                partial(self._advance, panel, done, current) for panel in range(len(self.state))
             ]
             if i + 1 < len(parts):
                 jobs.insert(0, partial(self._fetch, parts[i + 1], batches[i + 1]))
             self._share_out(jobs, pool)
             if current is not None:
-                value, upstream = self._loss_and_bias_step(parts[i])
-                loss += value / len(parts)
+                loss += self._loss_and_bias_step(parts[i]) / len(parts)
             if not math.isfinite(loss):
                 break
         return loss
@@ -155,31 +153,25 @@ class WideTrainer:
 
     def _fetch(self, samples: Array, batch: Batch, scratch: Array | None = None) -> None:
         if self.is_sparse:
-            compress(self.x, samples, batch.sparse, batch.transposed)
+            compress(self.x, samples, batch.sparse, batch.sparse_transposed)
         else:
             np.take(self.x, samples, axis=0, out=batch.dense, mode="clip")  # "raise" would buffer
+            batch.dense_transposed[:, : len(samples)] = batch.dense.T
 
-    def _advance(
-        self, panel: int, done: Batch | None, upstream: Array, current: Batch | None, grads: Array
-    ) -> None:
+    def _advance(self, panel: int, done: Batch | None, current: Batch | None, grads: Array) -> None:
         state, kept, inputs = self.state[panel], self.kept[panel], self.inputs
         if done is not None:
-            panels.backward_and_step(
-                state, inputs, done, kept, upstream, grads, self.segments, self.settings, self.steps
-            )
+            step = self.segments, self.settings, self.steps
+            panels.backward_and_step(state, inputs, done, kept, self.results[2], grads, *step)
         if current is not None:
             share = self.shares[panel]
             panels.forward(state[0], inputs, current, self.address, self.shape, kept, share)
 
-    def _loss_and_bias_step(self, samples: Array) -> tuple[float, Array]:
-        """Return the batch's loss and ∂loss/∂outputs."""
+    def _loss_and_bias_step(self, samples: Array) -> float:
         bias, gradient, first, second = self.bias
-        count = self.shares.shape[2]
-        outputs = self.shares[:, : len(samples)].sum(axis=0) + bias[:count]
-        loss, upstream = LOSSES[self.recipe.loss](outputs, self.y[samples])
-        # Cross-entropy's gradient can be so small that its products would be slow subnormals.
-        upstream[abs(upstream) < np.finfo(upstream.dtype).tiny ** 0.5] = 0
-        gradient[:count] = upstream.sum(axis=0)
+        is_mse, upstream = self.recipe.loss == "mse", self.results[2]
+        loss = panels.join(self.shares, bias, self.targets, samples, is_mse, self.results)
+        upstream[:, : len(samples)].sum(axis=1, out=gradient[: len(upstream)])
         self.steps += 1
         take_step(bias, gradient, first, second, self.bias_segments, self.settings, self.steps)
-        return loss, upstream
+        return loss
