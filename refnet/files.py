@@ -2,10 +2,27 @@
 
 import os
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+
+def check_writable(folder: Path) -> None:
+    """Raise now, and not after long work, if no file can be made in `folder`."""
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise ValueError(f"cannot write to the folder {folder}: {error.strerror}") from None
+
+
+def check_can_create(folder: Path) -> None:
+    """As `check_writable`, for a folder that may still have to be made."""
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    if not existing.is_dir():
+        raise ValueError(f"cannot write to the folder {folder}: {existing} is a file")
+    check_writable(existing)
 
 
 @contextmanager

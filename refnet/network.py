@@ -1,5 +1,6 @@
 """Multilayer perceptrons and their backpropagation. A QBNN is one with a frozen first layer."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
@@ -105,8 +106,9 @@ class Network:
 
     def copy(self) -> "Network":
         """A network with the same values in arrays of its own."""
-        params = {name: value.copy() for name, value in self.params.items()}
-        return Network(params, self.activations, self.frozen)
+        twin = copy.copy(self)
+        twin.params = {name: value.copy() for name, value in self.params.items()}
+        return twin
 
     def __repr__(self) -> str:
         layers = ", ".join(f.name for f in self.activations)

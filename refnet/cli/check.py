@@ -6,6 +6,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from refnet.cli.options import parse_activation
+from refnet.cli.table_options import add_layout_arguments, reading_options
+from refnet.data.table.options import Options
 from refnet.oracle.adapters import JaxAdapter, TorchAdapter
 from refnet.oracle.checking import check
 from refnet.oracle.formats import FORMATS
@@ -53,10 +55,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--framework", choices=("numpy", "torch", "jax"), help="default: told from the function")
     add("--device", default="cpu", help="where PyTorch runs the function (default: cpu)")
     add("--results", metavar="FILE", help="judge what a program computed from refnet vectors")
-    add("--encoding", default="utf-8", metavar="NAME", help="of that file (default: utf-8)")
     add("--strict", action="store_true", help="exit with 1 on imprecise as well as on wrong")
     add("--json", action="store_true", help="print the report as JSON")
     add("--plot", metavar="FILE", help="draw the error against x to a .png, .svg or .pdf file")
+    add_layout_arguments(parser, "reading a text file of --results, if it needs help")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -78,7 +80,8 @@ def _check_file(args: argparse.Namespace) -> CheckReport:
     if args.function or args.grad or args.grad2 is not None or args.param:
         raise ValueError("give either functions or --results, not both")
     f, form = parse_activation(args.activation), FORMATS[args.dtype]
-    return check_results(f, args.results, form, as_domain(args.domain), args.encoding)
+    options = Options(**reading_options(args))
+    return check_results(f, args.results, form, as_domain(args.domain), options)
 
 
 def _check_functions(args: argparse.Namespace) -> CheckReport:

@@ -1,12 +1,12 @@
 """What `compare`, `fit` and `predict` share: the flags of a network, and a check on the output."""
 
 import argparse
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from refnet.cli.options import add_backend, add_dtype, add_seed
 from refnet.data.table import Table
+from refnet.files import check_writable
 from refnet.model.designs import HIDDEN
 from refnet.model.tuning import BATCH_SIZE, LEARNING_RATES, STEPS
 
@@ -72,7 +72,4 @@ def check_output(path: Path, *sources: str | Path) -> None:
     if path.is_dir():
         raise ValueError(f"cannot write {path}: it is a folder")
     if path.is_file() or not path.exists():
-        try:
-            tempfile.TemporaryFile(dir=path.resolve().parent).close()
-        except OSError as error:
-            raise ValueError(f"cannot write to {path.parent}: {error.strerror}") from None
+        check_writable(path.resolve().parent)

@@ -1,4 +1,4 @@
-"""The flags with which `compare`, `fit` and `predict` read a table."""
+"""The flags with which the commands read a table."""
 
 import argparse
 import csv
@@ -43,20 +43,32 @@ def add_table_arguments(
         help=f"names, numbers or ranges such as 2-10 (default: {default})",
     )
 
-    add = parser.add_argument_group("reading the file, if it needs help").add_argument
-    add("--delimiter", metavar="NAME", help=f"between cells: {', '.join(DELIMITERS)}")
+    add = add_layout_arguments(parser, "reading the file, if it needs help").add_argument
     add("--decimal", metavar="NAME", help=f"the decimal mark: {', '.join(DECIMAL_MARKS)}")
-    add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
-    add("--skip-rows", type=int, default=0, metavar="N", help="lines to pass over at the top")
-    add("--skip-footer", type=int, metavar="N", help="rows to leave out at the bottom")
-    add("--comment", metavar="MARK", help="starts a comment line (default: #; '' for none)")
     add(
         "--missing",
         action="append",
         metavar="WORD",
         help="a word or number that stands for a missing value; may be repeated",
     )
+
+
+def add_layout_arguments(parser: argparse.ArgumentParser, title: str) -> argparse._ArgumentGroup:
+    """Add the flags that say where a file's cells are, as a group."""
+    group = parser.add_argument_group(title)
+    add = group.add_argument
+    add("--delimiter", metavar="NAME", help=f"between cells: {', '.join(DELIMITERS)}")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
+    add("--skip-rows", type=int, default=0, metavar="N", help="lines to pass over at the top")
+    add("--skip-footer", type=int, metavar="N", help="rows to leave out at the bottom")
+    add("--comment", metavar="MARK", help="starts a comment line (default: #; '' for none)")
     add("--encoding", default="utf-8", metavar="NAME", help="of the file (default: utf-8)")
+    return group
+
+
+def reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The fields of `Options` that this command has flags for."""
+    return {f.name: getattr(args, f.name) for f in fields(Options) if f.name in args}
 
 
 def read_table_from(args: argparse.Namespace) -> Table:
@@ -79,7 +91,7 @@ def read_columns_from(
 
 
 def _keywords(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in ["inputs", *(f.name for f in fields(Options))]}
+    return {"inputs": args.inputs, **reading_options(args)}
 
 
 def _comma_separated(text: str) -> list[str]:

@@ -46,7 +46,7 @@ class Span(NamedTuple):
 
 
 @inline
-def fetch(span: Span, inputs: int, values: Array) -> None:
+def _fetch(span: Span, inputs: int, values: Array) -> None:
     """Copy the inputs to the first rows of `values`, and the targets to the last."""
     for column in range(len(span.columns)):
         row = column if column < inputs else len(values) - len(span.columns) + column
@@ -58,7 +58,7 @@ def fetch(span: Span, inputs: int, values: Array) -> None:
 def gradient(layers: Array, w: Array, grads: Array, block: Block, span: Span) -> float:
     """Add the span's share of the batch's gradient to `grads`; return its share of the loss."""
     count, scale = span.size, span.scale
-    fetch(span, layers[0].inputs, block.values)
+    _fetch(span, layers[0].inputs, block.values)
     for i in range(len(layers)):
         _forward(layers[i], w, block, count)
     last = layers[len(layers) - 1]

@@ -5,7 +5,7 @@ As in `blocks.py`, θ has been folded into the weights `w`.
 """
 
 from refnet.arrays import Array
-from refnet.kernels.blocks import Block, Span, dot, fetch, shape_of
+from refnet.kernels.blocks import Block, Span, dot, shape_of
 from refnet.kernels.compiler import inline
 from refnet.kernels.losses import squared_error
 from refnet.kernels.packing import ABSENT
@@ -36,9 +36,9 @@ def _window(x: Array, count: int, scale: float, shift: float, reach: float) -> t
 @inline
 def gradient(layers: Array, w: Array, grads: Array, block: Block, span: Span) -> float:
     """As `blocks.gradient`, for the mean squared error."""
-    fetch(span, 1, block.values)
     hidden, last, count = layers[0], layers[1], span.size
-    x, output, r = block.values[0], block.values[last.row], block.upstream[0]
+    x, targets = span.columns[0][span.start :], span.columns[1:, span.start :]
+    output, r = block.values[last.row], block.upstream[0]
 
     for s in range(0, count, lanes(x)):
         store(output, s, w[last.b])
@@ -53,7 +53,7 @@ def gradient(layers: Array, w: Array, grads: Array, block: Block, span: Span) ->
         for s in range(0, size, lanes(x)):
             store(output, start + s, load(output, start + s) + outgoing * load(value, s))
 
-    outputs, targets = block.values[last.row : last.row + 1], block.values[last.row + 1 :]
+    outputs = block.values[last.row : last.row + 1]
     loss = squared_error(outputs, targets, block.upstream, count, span.scale)
 
     # With r = ∂loss/∂output, the sums Σ r·σ, Σ r·σ′ and Σ r·σ′·x give a unit's three gradients.

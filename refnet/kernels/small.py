@@ -38,7 +38,9 @@ class SmallTrainer:
         windows = np.empty((sizes[1], 2), np.intp)
         self.block = Block(windows, *aligned_zeros((4, rows, width), dtype))
         # The last vector of a batch may reach past the last sample.
-        self.columns = np.zeros((sizes[0] + sizes[-1], len(x) + vector), dtype)
+        self.columns = aligned_zeros(
+            (sizes[0] + sizes[-1], round_up(len(x), vector) + vector), dtype
+        )
         self.use_data(x, y)
 
     def use_data(self, x: Array, y: Array) -> None:
@@ -47,7 +49,7 @@ class SmallTrainer:
         self.samples = np.concatenate([x, targets], axis=1, dtype=x.dtype)
         if self.is_sorted:
             self.samples = self.samples.take(x[:, 0].argsort(), axis=0)
-        self.columns[:, : -lane_count(x.dtype)] = self.samples.T
+        self.columns[:, : len(x)] = self.samples.T
 
     def restart(self) -> None:
         """Forget the run so far, and start from the values that the network has now."""

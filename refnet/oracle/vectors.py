@@ -34,7 +34,7 @@ def write_csv(file: BinaryIO, columns: dict[str, Array]) -> None:
 
 
 def check_results(
-    f: Activation, path: str | os.PathLike[str], form: Format, domain: Domain, encoding: str
+    f: Activation, path: str | os.PathLike[str], form: Format, domain: Domain, options: Options
 ) -> CheckReport:
     """Judge a file with the column "x" and any of the quantities, as CSV or .npz."""
     known = ["x", *quantities_of(f)]
@@ -42,7 +42,7 @@ def check_results(
         if Path(path).suffix.lower() == ".npz":
             columns, ignored = _read_npz(path, known)
         else:
-            columns, ignored = _read_csv(Grid(path, Options(encoding=encoding), ["x"]), known)
+            columns, ignored = _read_csv(Grid(path, options, ["x"]), known)
         x = form.round(columns.pop("x"))
         _require_every_probe(f, form, domain, x)
     order, findings = np.argsort(x), {}

@@ -1,10 +1,10 @@
 """The output folder, which gains a part at a time and keeps the parts of earlier runs."""
 
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from refnet.files import check_can_create
 from refnet.reporting import (
     Section,
     read_results,
@@ -37,11 +37,8 @@ class ReportFolder:
         except ValueError as error:
             raise ValueError(f"{error}; choose another folder with --out") from None
         for folder in (path, self.figures):
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                tempfile.TemporaryFile(dir=folder).close()
-            except OSError as error:
-                raise ValueError(f"cannot write to a folder {folder}: {error.strerror}") from None
+            check_can_create(folder)
+            folder.mkdir(parents=True, exist_ok=True)
 
     def add(self, section: Section, record: Mapping[str, Any]) -> None:
         """Put a finished part in its place, over an earlier run of the same part."""

@@ -2,10 +2,10 @@
 
 import math
 import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from refnet.files import check_can_create
 from refnet.reporting import (
     Block,
     Cell,
@@ -33,13 +33,7 @@ def as_text(record: Record) -> str:
 def check_folder(folder: str | os.PathLike[str]) -> None:
     """Raise unless `write` can work, and would replace nothing but an earlier comparison."""
     folder = Path(folder)
-    existing = next(path for path in (folder, *folder.parents) if path.exists())
-    if not existing.is_dir():
-        raise ValueError(f"cannot write to the folder {folder}: {existing} is a file")
-    try:
-        tempfile.TemporaryFile(dir=existing).close()
-    except OSError as error:
-        raise ValueError(f"cannot write to the folder {folder}: {error.strerror}") from None
+    check_can_create(folder)
     if (folder / RESULTS).exists() or (folder / PAGE).exists():
         try:
             read_results(folder / RESULTS, "compare")

@@ -41,6 +41,15 @@ def test_every_activation_survives(name, tmp_path):
     assert np.array_equal(again([[0.3, -0.4]]), net([[0.3, -0.4]]))
 
 
+def test_an_unfolded_network_keeps_the_power_of_each_unit(tmp_path):
+    bell = refnet.activation("b-repu", q=np.array([1.5, 2.0, 3.25]))
+    net = refnet.unfold(refnet.mlp([2, 3, 1], bell, seed=0))
+    refnet.save(net, tmp_path / "m.npz")
+    again = refnet.load(tmp_path / "m.npz")
+    assert again.activations == net.activations
+    assert np.array_equal(again([[0.3, -0.4]]), net([[0.3, -0.4]]))
+
+
 @pytest.mark.parametrize("labels", [["=a", "ü\n"], [3, 2**62 + 1], [False, True], [0.5, 2.0]])
 def test_a_model_survives_with_its_labels(labels, tmp_path):
     x = np.arange(12.0)

@@ -131,6 +131,12 @@ def test_results_redirected_by_powershell(folder, rows, capsys):
     assert main(["check", *FLOAT32, "--results", "r.csv", "--encoding", "utf-16"]) == 0
 
 
+def test_the_flag_that_an_error_names_is_there(folder, rows, capsys):
+    assert judge(folder, ["x,grad", *(f"{x},{y}" for x, y in rows), "1,2,3"]) == 2
+    assert "--skip-footer" in capsys.readouterr().err
+    assert main(["check", *FLOAT32, "--results", "r.csv", "--skip-footer", "1"]) == 0
+
+
 def test_bad_archives(folder, capsys):
     np.savez("short.npz", x=np.zeros(3), value=np.zeros(2))
     (folder / "text.npz").write_text("x,value")
