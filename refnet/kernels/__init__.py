@@ -13,7 +13,6 @@ import numpy as np
 
 from refnet.activations import Bell, is_builtin
 from refnet.arrays import Array
-from refnet.kernels import one_input
 from refnet.kernels.layered import LayeredTrainer, predict
 from refnet.kernels.packing import needs_q
 from refnet.kernels.rows import FORMULAS
@@ -44,7 +43,9 @@ def trainer(net: Network, x: Array, y: Array, recipe: Recipe) -> Trainer:
     weights = sum(value.size for value in net.params.values())
     # With this little to multiply in a step, the calls into BLAS would cost more than they save.
     is_small = weights <= 4096 or weights * max(recipe.batch_size, 32) <= 1_000_000
-    if (is_small or one_input.suits(net)) and not isinstance(net.activations[-1], Bell):
+    # With so few weights to a unit, the time goes into its activation and not into products.
+    is_thin = weights <= 48 * sum(net.sizes[1:])
+    if (is_small or is_thin) and not isinstance(net.activations[-1], Bell):
         return SmallTrainer(net, x, y, recipe)
     # A panel keeps a whole batch in the cache, has no q, and is tuned for many more inputs
     # than outputs.
