@@ -47,7 +47,7 @@ class SmallTrainer:
         """Work on these samples from now on. There must be as many as before."""
         targets = target_columns(y, self.packed.net, self.recipe.loss)
         self.samples = np.concatenate([x, targets], axis=1, dtype=x.dtype)
-        if self.is_sorted:
+        if self.is_sorted and (x[1:] < x[:-1]).any():
             self.samples = self.samples.take(x[:, 0].argsort(), axis=0)
         self.columns[:, : len(x)] = self.samples.T
 

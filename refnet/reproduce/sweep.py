@@ -37,7 +37,7 @@ LEARNING_RATE = 0.05
 SHAPES = {"W0": (1, UNITS), "b0": (UNITS,), "W1": (UNITS, 1), "b1": (1,)}
 
 _NODES, _ = quadrature_rule("lobatto", UNITS)
-_TASK_SIZE = 15  # models of one kind that are trained in one task
+_TASK_SIZE = 25  # models of one kind that are trained in one task
 
 
 @dataclass(frozen=True)
@@ -73,11 +73,17 @@ def make_problem(seed: int, family: str, index: int, dtype: str = "float64") -> 
     """Target number `index` of a family. It has a random stream of its own."""
     rng = np.random.default_rng([seed, FAMILIES.index(family), index])
     target = random_target(family, rng, DEGREE)
-    training, test = (noisy_sample(target, POINTS, rng, NOISE_VARIANCE) for _ in range(2))
+    training, test = (_by_x(*noisy_sample(target, POINTS, rng, NOISE_VARIANCE)) for _ in range(2))
     x, y, test_x, test_y = (values.astype(dtype)[:, np.newaxis] for values in (*training, *test))
     nodes = np.interp(_NODES, (-1, 1), (x.min(), x.max()))
     draws = {name: rng.standard_normal(shape) for name, shape in SHAPES.items()}
     return Problem(x, y, test_x, test_y, nodes, draws)
+
+
+def _by_x(x: Array, y: Array) -> tuple[Array, Array]:
+    """A full batch has no order, and sorted here it need not be sorted for each model's kernel."""
+    order = x.argsort()
+    return x[order], y[order]
 
 
 def initial_network(

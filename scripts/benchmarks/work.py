@@ -56,8 +56,11 @@ def regression_sweep(bell, dtype, targets):
 
 
 def one_model(bell, dtype):
-    """A 1-10-1 network with trained θ."""
-    return [_regression([sweep.make_problem(0, FAMILIES[0], 0, dtype)], "trained-theta", bell)]
+    """A 1-10-1 network with trained θ, on points in no order, as a user's would be."""
+    problem = sweep.make_problem(0, FAMILIES[0], 0, dtype)
+    order = np.random.default_rng(0).permutation(sweep.POINTS)
+    problem = replace(problem, x=problem.x[order], y=problem.y[order])
+    return [_regression([problem], "trained-theta", bell)]
 
 
 def trained_q(bell, dtype):
