@@ -59,16 +59,18 @@ def _cached(function: Callable[..., Any], **options: Any) -> Any:
 
 
 @cache
-def _announce_once() -> None:
-    logging.getLogger("refnet").warning("refnet: compiling kernels for this CPU (first use only)")
+def _announce_once(is_kept: bool) -> None:
+    when = "first use only" if is_kept else "in every run: set NUMBA_CACHE_DIR to a writable folder"
+    logging.getLogger("refnet").warning("refnet: compiling kernels for this CPU (%s)", when)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
     """Numba reports a compilation only when the cache has missed."""
 
     def on_start(self, compilation: Any) -> None:
-        if compilation.data["dispatcher"].py_func.__module__.startswith(__package__):
-            _announce_once()
+        dispatcher = compilation.data["dispatcher"]
+        if dispatcher.py_func.__qualname__.endswith(_VERSION):
+            _announce_once(isinstance(dispatcher._cache, _Cache))
 
     def on_end(self, compilation: Any) -> None:
         pass

@@ -23,14 +23,14 @@ def start(cache, prelude=""):
 def finish(process):
     output, messages = process.communicate()
     assert process.returncode == 0, messages
-    return float(output), "compiling" in messages
+    return float(output), messages
 
 
 def test_two_cold_starts_at_once_and_then_a_warm_one(tmp_path):
     (first, said), (second, also_said) = map(finish, [start(tmp_path), start(tmp_path)])
-    assert said or also_said
+    assert "compiling kernels for this CPU (first use only)" in said + also_said
     assert first == second
-    assert finish(start(tmp_path)) == (first, False)
+    assert finish(start(tmp_path)) == (first, "")
     compiled = " ".join(path.name for path in tmp_path.rglob("*.nbi"))
     assert "bells_relu_float64" in compiled
     assert not any(unused in compiled for unused in ("tanh", "float32", "train"))
@@ -43,5 +43,6 @@ def test_with_nowhere_to_write(tmp_path):
         "def refuse(*args, **kwargs): raise PermissionError('read-only')\n"
         "tempfile.TemporaryFile = refuse\n"
     )
-    assert finish(start(tmp_path, prelude))[1]
+    _, said = finish(start(tmp_path, prelude))
+    assert said.count("compiling") == 1 and "in every run: set NUMBA_CACHE_DIR" in said
     assert not list(tmp_path.rglob("*.nbi"))
