@@ -4,16 +4,20 @@ Unlike BLAS they can skip zeros, and they start no threads that would compete wi
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy import uintp  # an unsigned index spares Numba the test for a negative one
 
 from refnet.arrays import Array
 from refnet.kernels.compiler import inline, kernel
-from refnet.kernels.simd import full, lanes, load, store
+from refnet.kernels.lowering import VECTOR_BYTES
+from refnet.kernels.simd import Vector, full, lanes, load, store
+
+Row: TypeAlias = tuple[Vector, Vector]
 
 _DEPTH = 128  # this many rows of a panel fit a first-level cache
+_ROWS = 6 if VECTOR_BYTES == 128 else 3  # a row takes 4 registers; AVX-512 has 32 and AVX2 has 16
 
 
 class Sparse(NamedTuple):
@@ -34,40 +38,56 @@ def empty_sparse(rows: int, capacity: int, dtype: np.dtype[np.floating]) -> Spar
 
 
 @inline
+def _load_row(array: Array, start: int = 0) -> Row:
+    return load(array, start), load(array, start + lanes(array))
+
+
+@inline
+def _store_row(array: Array, row: Row) -> None:
+    store(array, 0, row[0])
+    store(array, lanes(array), row[1])
+
+
+@inline
+def _add(sums: Row, factor: float, row: Row) -> Row:
+    return sums[0] + factor * row[0], sums[1] + factor * row[1]
+
+
+@inline
 def sparse_product(a: Sparse, panel: Array, out: Array) -> None:
     """out = a @ panel."""
-    half = lanes(panel)
-    for row in range(len(out)):
-        left = right = full(panel, 0)
-        for entry in range(uintp(a.starts[row]), uintp(a.starts[row + 1])):
-            value, start = a.values[entry], a.columns[entry] * 2 * half
-            left += value * load(panel, start)
-            right += value * load(panel, start + half)
-        store(out[row], 0, left)
-        store(out[row], half, right)
+    width, zero = 2 * lanes(panel), full(panel, 0)
+    for r in range(len(out)):
+        sums = zero, zero
+        for entry in range(uintp(a.starts[r]), uintp(a.starts[r + 1])):
+            sums = _add(sums, a.values[entry], _load_row(panel, a.columns[entry] * width))
+        _store_row(out[r], sums)
 
 
 @inline
 def dense_product(a: Array, panel: Array, out: Array) -> None:
-    """out = a @ panel, six rows at a time, so that each vector of `panel` is used six times."""
-    half, last = lanes(panel), len(out) - 1
+    """out = a @ panel, several rows at a time, which share each row of `panel` that is loaded."""
+    last, zero = len(out) - 1, full(panel, 0)
     depth = math.ceil(len(panel) / math.ceil(len(panel) / _DEPTH))
     for start in range(0, len(panel), depth):
-        for row in range(0, len(out), 6):
+        for r0 in range(0, len(out), _ROWS):
             # Where the rows run out, the last is computed more than once.
-            r0, r1, r2 = row, min(row + 1, last), min(row + 2, last)
-            r3, r4, r5 = min(row + 3, last), min(row + 4, last), min(row + 5, last)
-            for c in (0, half):
-                s0 = s1 = s2 = s3 = s4 = s5 = full(panel, 0)
-                if start:
-                    s0, s1, s2 = load(out[r0], c), load(out[r1], c), load(out[r2], c)
-                    s3, s4, s5 = load(out[r3], c), load(out[r4], c), load(out[r5], c)
-                for k in range(uintp(start), uintp(min(start + depth, len(panel)))):
-                    v = load(panel[k], c)
-                    s0, s1, s2 = s0 + a[r0, k] * v, s1 + a[r1, k] * v, s2 + a[r2, k] * v
-                    s3, s4, s5 = s3 + a[r3, k] * v, s4 + a[r4, k] * v, s5 + a[r5, k] * v
-                for r, sums in (r0, s0), (r1, s1), (r2, s2), (r3, s3), (r4, s4), (r5, s5):
-                    store(out[r], c, sums)
+            r1, r2 = min(r0 + 1, last), min(r0 + 2, last)
+            r3, r4, r5 = min(r0 + 3, last), min(r0 + 4, last), min(r0 + 5, last)
+            s0 = s1 = s2 = s3 = s4 = s5 = zero, zero
+            if start:
+                s0, s1, s2 = _load_row(out[r0]), _load_row(out[r1]), _load_row(out[r2])
+                s3, s4, s5 = _load_row(out[r3]), _load_row(out[r4]), _load_row(out[r5])
+            for k in range(uintp(start), uintp(min(start + depth, len(panel)))):
+                row = _load_row(panel[k])
+                s0, s1 = _add(s0, a[r0, k], row), _add(s1, a[r1, k], row)
+                s2, s3 = _add(s2, a[r2, k], row), _add(s3, a[r3, k], row)
+                s4, s5 = _add(s4, a[r4, k], row), _add(s5, a[r5, k], row)
+            for r, sums in (r0, s0), (r1, s1), (r2, s2):
+                _store_row(out[r], sums)
+            if _ROWS == 6:  # otherwise these three sums are unused, and the compiler drops them
+                for r, sums in (r3, s3), (r4, s4), (r5, s5):
+                    _store_row(out[r], sums)
 
 
 @kernel
