@@ -1,8 +1,11 @@
 """Activation functions and small networks in plain NumPy, with derivatives written by hand."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
+from refnet._support.aliases import MOVED, Redirect
+from refnet._support.version import __version__
 from refnet.activations import (
     Activation,
     Hinge,
@@ -14,26 +17,25 @@ from refnet.activations import (
     register,
 )
 from refnet.activations.tabulated import tabulate
-from refnet.network import Network, mlp, qbnn
-from refnet.optimizers import Adam, Momentum
-from refnet.projection import solve_qbnn
-from refnet.quadrature import quadrature_rule
-from refnet.series import quadrature_series
+from refnet.approximation.projection import solve_qbnn
+from refnet.approximation.quadrature import quadrature_rule
+from refnet.approximation.series import quadrature_series
+from refnet.nn.network import Network, mlp, qbnn
+from refnet.nn.optimizers import Adam, Momentum
+from refnet.nn.unfolding import unfold
 from refnet.training import DivergenceError, History, predict, train
-from refnet.unfolding import unfold
-from refnet.version import __version__
 
 if TYPE_CHECKING:
-    from refnet.barycentric_map import barycentric
     from refnet.data.glass import load_glass
     from refnet.data.table import Table, read_table
     from refnet.model import Model, fit
+    from refnet.model.storage import load, save
     from refnet.oracle.adapters import check_jax, check_torch
     from refnet.oracle.checking import check
     from refnet.oracle.gradient_check import gradcheck
     from refnet.plots.barycentric import plot_barycentric
+    from refnet.plots.barycentric_map import barycentric
     from refnet.plots.watcher import Watcher
-    from refnet.storage import load, save
     from refnet.study.comparison import Comparison, compare
 
 __all__ = [
@@ -84,22 +86,27 @@ _LOADED_ON_USE = {
     "Model": "refnet.model",
     "Table": "refnet.data.table",
     "Watcher": "refnet.plots.watcher",
-    "barycentric": "refnet.barycentric_map",
+    "barycentric": "refnet.plots.barycentric_map",
     "check": "refnet.oracle.checking",
     "check_jax": "refnet.oracle.adapters",
     "check_torch": "refnet.oracle.adapters",
     "compare": "refnet.study.comparison",
     "fit": "refnet.model",
     "gradcheck": "refnet.oracle.gradient_check",
-    "load": "refnet.storage",
+    "load": "refnet.model.storage",
     "load_glass": "refnet.data.glass",
     "plot_barycentric": "refnet.plots.barycentric",
     "read_table": "refnet.data.table",
-    "save": "refnet.storage",
+    "save": "refnet.model.storage",
 }
 
 
+sys.meta_path.append(Redirect())
+
+
 def __getattr__(name: str) -> Any:
+    if name in MOVED:
+        return importlib.import_module(f"refnet.{name}")
     if name not in _LOADED_ON_USE:
         raise AttributeError(f"module 'refnet' has no attribute {name!r}")
     return getattr(importlib.import_module(_LOADED_ON_USE[name]), name)

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from refnet._support.arrays import Array
 from refnet.activations import Activation
-from refnet.arrays import Array
 from refnet.model import Model, fit
 from refnet.model.designs import HIDDEN
 from refnet.model.tuning import BATCH_SIZE, HOLDOUT, LEARNING_RATES

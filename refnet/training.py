@@ -8,11 +8,11 @@ from string import ascii_letters
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refnet.arrays import Array, Seed, choice, whole_number
-from refnet.losses import LOSSES
-from refnet.network import Network, parameter_problem
-from refnet.optimizers import Adam, Optimizer
-from refnet.steps import Recipe, Trainer, optimizer_gradient, run_epochs, stepped
+from refnet._support.arrays import Array, Seed, choice, whole_number
+from refnet.nn.descent import Recipe, Trainer, optimizer_gradient, run_epochs, stepped
+from refnet.nn.losses import LOSSES
+from refnet.nn.network import Network, parameter_problem
+from refnet.nn.optimizers import Adam, Optimizer
 
 BACKENDS = ("auto", "numpy", "numba")
 THETA_UPDATES = ("log", "direct")

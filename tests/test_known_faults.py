@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import refnet
-from refnet.losses import cross_entropy
+from refnet.nn.losses import cross_entropy
 
 F32, F64 = np.float32, np.float64
 

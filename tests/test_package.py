@@ -18,7 +18,7 @@ LAYERS = [
     "reproduce",
     "study",
     "sklearn",
-    "storage",
+    "bridges",
     "model",
     "oracle",
     "reporting",
@@ -26,12 +26,10 @@ LAYERS = [
     "data",
     "training",
     "kernels",
-    "steps projection unfolding",
-    "network",
-    "barycentric_map series",
-    "losses optimizers quadrature",
+    "approximation",
+    "nn",
     "activations",
-    "arrays files labels version",
+    "_support",
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
 CONFINED = {"numba": "kernels", "llvmlite": "kernels", "matplotlib": "plots", "sklearn": "sklearn"}
@@ -66,7 +64,7 @@ def test_starting_up_loads_nothing_heavy(arguments):
     command = [sys.executable, "-X", "importtime", *arguments]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "refnet.network" in loaded
+    assert "refnet.nn.network" in loaded
     assert not loaded & HEAVY
 
 

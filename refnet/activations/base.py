@@ -11,8 +11,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from refnet._support.arrays import Array
 from refnet.activations.parameter import Floats, Parameter
-from refnet.arrays import Array
 
 Formula = Callable[[Floats], Floats]
 

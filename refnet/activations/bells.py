@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from refnet._support.arrays import choice
 from refnet.activations.base import FAR, Activation, ascending
 from refnet.activations.kinds import Asymptotic, Sigmoidal
 from refnet.activations.parameter import Floats, Number, Parameter
-from refnet.arrays import choice
 
 NORMALIZATIONS = ("unit", "printed")
 

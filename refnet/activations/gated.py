@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations.kinds import Hinge
 from refnet.activations.logistic import logistic
 from refnet.activations.parameter import Floats, Number
 from refnet.activations.trough import gate_series, mend_trough
-from refnet.arrays import Array
 
 # Beyond this every gate is exactly 0 or 1. Stopping x there keeps ∞ · 0 out of the products.
 _FLAT = 800.0

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations.kinds import Hinge
 from refnet.activations.logistic import logistic, logistic_curvature, logistic_slope
 from refnet.activations.parameter import Floats
-from refnet.arrays import Array
 
 
 class ReLU(Hinge):

@@ -16,9 +16,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations.base import FAR, Activation, Formula
 from refnet.activations.parameter import Floats, Number
-from refnet.arrays import Array
 
 # What a class may derive by hand from its `value` and `slope`, to be faster or more accurate.
 _SHORTCUTS = ("centre", "limits", "end_slopes", "gap", "gap_slope", "difference")

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 
 Floats: TypeAlias = NDArray[np.float64]  # what formulas take and return
 Number: TypeAlias = float | Floats  # one number, or one for each unit of a layer

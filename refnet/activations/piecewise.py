@@ -5,10 +5,10 @@ They are the distribution functions of a point, a uniform density and a triangul
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations.base import ascending
 from refnet.activations.kinds import Sigmoidal
 from refnet.activations.parameter import Floats, Number, Parameter
-from refnet.arrays import Array
 
 
 class Threshold(Sigmoidal):

@@ -3,6 +3,7 @@
 import inspect
 from typing import Any, TypeVar
 
+from refnet._support.arrays import choice
 from refnet.activations.base import Activation
 from refnet.activations.bells import Bell, DifferenceBell
 from refnet.activations.gated import GELU, Mish, SiLU
@@ -13,7 +14,6 @@ from refnet.activations.powers import Linear, RePU
 from refnet.activations.repu_bell import RePUBell
 from refnet.activations.sigmoidals import LogExp, Sigmoid, Tanh
 from refnet.activations.splines import SplineBell
-from refnet.arrays import choice
 
 PAPER_BELLS = ("b-relu", "b-repu", "b-tanh", "b-elu", "b-gelu", "b-silu", "b-mish")
 

@@ -15,11 +15,11 @@ from math import comb, factorial
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations.base import ascending
 from refnet.activations.bells import Bell, Term
 from refnet.activations.parameter import Floats, Number, Parameter
 from refnet.activations.powers import RePU
-from refnet.arrays import Array
 
 Q_RANGE = (1.0, 8.0)
 _TOP_DEGREE = int(Q_RANGE[1])

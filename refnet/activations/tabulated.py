@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
+from refnet._support.arrays import Array, choice, whole_number
 from refnet.activations.base import Activation
 from refnet.activations.registry import activation
-from refnet.arrays import Array, choice, whole_number
 
 INTERPOLATIONS = ("linear", "nearest")
 MAX_SIZE = 2**24  # past this a linear table gains nothing in float64

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from refnet._support.version import __version__
 from refnet.training import DivergenceError
-from refnet.version import __version__
 
 COMMANDS = ("reproduce", "check", "vectors", "compare", "fit", "predict", "plot", "watch")
 

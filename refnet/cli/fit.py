@@ -11,8 +11,8 @@ from refnet.model import Model
 from refnet.model.dataset import Dataset, make_dataset
 from refnet.model.designs import ARCHITECTURES
 from refnet.model.fitting import SOLVERS, fit
+from refnet.model.storage import save
 from refnet.model.tuning import HOLDOUT
-from refnet.storage import save
 from refnet.study.folds import scores
 from refnet.study.notices import task_notice
 

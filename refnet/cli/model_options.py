@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from refnet._support.files import check_writable
 from refnet.cli.options import add_backend, add_dtype, add_seed
 from refnet.data.table import Table
-from refnet.files import check_writable
 from refnet.model.designs import HIDDEN
 from refnet.model.tuning import BATCH_SIZE, LEARNING_RATES, STEPS
 

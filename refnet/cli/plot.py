@@ -4,8 +4,8 @@ import argparse
 import math
 from pathlib import Path
 
+from refnet._support.arrays import choice
 from refnet.activations import PAPER_BELLS
-from refnet.arrays import choice
 from refnet.cli.options import parse_activation
 
 

@@ -10,13 +10,13 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
+from refnet._support.files import write_atomically
 from refnet.cli.model_options import check_output
 from refnet.cli.table_options import add_table_arguments, read_columns_from
-from refnet.files import write_atomically
-from refnet.losses import softmax
 from refnet.model import Model
-from refnet.storage import load
+from refnet.model.storage import load
+from refnet.nn.losses import softmax
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from refnet.arrays import whole_number
+from refnet._support.arrays import whole_number
 from refnet.cli.options import add_backend, add_dtype, add_seed, add_workers
 from refnet.reporting import section_text
 from refnet.reproduce.part import PARTS, Settings
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
     if args.workers is not None:
         whole_number(args.workers, "--workers")
     if "mnist" in parts and args.mnist is not None:
-        from refnet.reproduce.mnist import load_digits
+        from refnet.reproduce.nai.mnist import load_digits
 
         load_digits(args.mnist)  # a wrong folder should not wait for the other parts
     folder = ReportFolder(args.out.expanduser())

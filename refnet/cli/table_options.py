@@ -8,7 +8,7 @@ from dataclasses import fields
 from functools import partial
 from typing import Any
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.data.table import Table, read_columns, read_table
 from refnet.data.table.options import DECIMAL_MARKS, DELIMITERS, TASKS, Options
 

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import numpy as np
 
-    from refnet.files import write_atomically
+    from refnet._support.files import write_atomically
     from refnet.oracle.formats import find_format
     from refnet.oracle.probes import as_domain
     from refnet.oracle.vectors import make_vectors, write_csv

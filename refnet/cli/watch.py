@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from refnet._support.arrays import Array, positive_number, whole_number
 from refnet.activations import Sigmoidal, activation
-from refnet.arrays import Array, positive_number, whole_number
-from refnet.barycentric_map import SCALINGS, target_vectors
 from refnet.cli.model_options import check_output
 from refnet.cli.options import add_backend, add_seed, parse_activation
 from refnet.cli.table_options import add_table_arguments, read_table_from
 from refnet.data.glass import CREDIT, GLASS_TYPES, load_glass
-from refnet.network import Network
-from refnet.reproduce import transfer_network as paper
+from refnet.nn.network import Network
+from refnet.plots.barycentric_map import SCALINGS, target_vectors
+from refnet.reproduce.barycentric import transfer_network as paper
 
 if TYPE_CHECKING:
     from refnet.model.dataset import Dataset

@@ -9,7 +9,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 
 CREDIT = (
     "Glass Identification by B. German (1987), UCI Machine Learning Repository, "

@@ -15,7 +15,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 
 ELEMENT_TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 GZIP_MAGIC = b"\x1f\x8b"

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
+from refnet._support.files import write_atomically
 from refnet.data.idx import open_decompressed, read_idx
-from refnet.files import write_atomically
 
 MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist/"
 TIMEOUT_SECONDS = 30

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refnet.arrays import Array, Seed, choice, whole_number
+from refnet._support.arrays import Array, Seed, choice, whole_number
 
 FAMILIES = ("polynomial", "discontinuous", "non-differentiable")
 

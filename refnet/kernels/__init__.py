@@ -11,16 +11,16 @@ and three trainers:
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations import Bell, is_builtin
-from refnet.arrays import Array
 from refnet.kernels.layered import LayeredTrainer, predict
 from refnet.kernels.packing import needs_q
 from refnet.kernels.rows import FORMULAS
 from refnet.kernels.small import SmallTrainer
 from refnet.kernels.wide import WideTrainer
-from refnet.network import Network, unit_parameters
-from refnet.optimizers import Adam, Momentum, Optimizer
-from refnet.steps import Recipe, Trainer
+from refnet.nn.descent import Recipe, Trainer
+from refnet.nn.network import Network, unit_parameters
+from refnet.nn.optimizers import Adam, Momentum, Optimizer
 
 __all__ = ["obstacle", "predict", "trainer"]
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from numpy import uintp  # an unsigned index spares Numba the test for a negative one
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.kernels.compiler import inline
 from refnet.kernels.losses import cross_entropy, squared_error
 from refnet.kernels.packing import ABSENT

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
+from refnet._support.arrays import Array
 from refnet.activations import Q_RANGE
-from refnet.arrays import Array
 from refnet.kernels.compiler import inline, kernel
 from refnet.kernels.elementary import clip, exp
 from refnet.kernels.simd import Vector, at_least, by_precision, lanes, load, sqrt, store, where
-from refnet.optimizers import Adam, Momentum, Optimizer
-from refnet.steps import THETA_FLOOR
+from refnet.nn.descent import THETA_FLOOR
+from refnet.nn.optimizers import Adam, Momentum, Optimizer
 
 PLAIN, LOG_THETA, DIRECT_THETA, CLIPPED_Q = range(4)
 _NAN = float("nan")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.polynomial.polynomial import polyfit
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.kernels.compiler import inline
 from refnet.kernels.simd import (
     Vector,

@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.kernels.compiler import kernel
 from refnet.kernels.descent import settings_of, take_step
 from refnet.kernels.packing import Packed, needs_q, row_function
 from refnet.kernels.plain import Shape
 from refnet.kernels.rows import activate_row
 from refnet.kernels.simd import lane_count, lanes, load, round_up, store
-from refnet.losses import LOSSES
-from refnet.network import Network
-from refnet.steps import Recipe, run_epochs, split
+from refnet.nn.descent import Recipe, run_epochs, split
+from refnet.nn.losses import LOSSES
+from refnet.nn.network import Network
 
 _CHUNK = 2048  # samples at a time, so that memory does not grow with the batch
 

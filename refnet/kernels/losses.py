@@ -1,6 +1,6 @@
 """The losses on arrays of (outputs, samples), of which the first `count` samples are real."""
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.kernels.compiler import inline
 from refnet.kernels.elementary import decay, log
 from refnet.kernels.simd import (

@@ -4,14 +4,14 @@ Sorted, the samples that a bell reaches are one run, its *window*, and the rest 
 As in `blocks.py`, θ has been folded into the weights `w`.
 """
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.kernels.blocks import Block, Span, dot, shape_of
 from refnet.kernels.compiler import inline
 from refnet.kernels.losses import squared_error
 from refnet.kernels.packing import ABSENT
 from refnet.kernels.rows import activate_row
 from refnet.kernels.simd import full, lanes, load, store, total
-from refnet.network import Network
+from refnet.nn.network import Network
 
 WIDTH = 1024  # samples in a block
 

@@ -6,7 +6,7 @@ As in `blocks.py`, θ has been folded into the weights `w`.
 
 from numpy import uintp  # an unsigned index spares Numba the test for a negative one
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.kernels.blocks import Block, Span, shape_of
 from refnet.kernels.compiler import inline
 from refnet.kernels.packing import ABSENT

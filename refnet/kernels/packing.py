@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations import Bell
-from refnet.arrays import Array
 from refnet.kernels import bells, splines
 from refnet.kernels.descent import PLAIN, rule_for
 from refnet.kernels.plain import Shape
 from refnet.kernels.rows import FORMULAS, REACH, address_of
 from refnet.kernels.simd import aligned_empty, lane_count, round_up
-from refnet.network import Network
+from refnet.nn.network import Network
 
 ABSENT = -1
 

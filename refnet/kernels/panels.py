@@ -7,7 +7,7 @@ sum that makes the network's outputs, so they can be worked on at the same time.
 
 from typing import NamedTuple
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.kernels.compiler import inline, kernel
 from refnet.kernels.descent import Settings, descend
 from refnet.kernels.losses import cross_entropy, squared_error

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy import uintp  # an unsigned index spares Numba the test for a negative one
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.kernels.compiler import inline, kernel
 from refnet.kernels.lowering import VECTOR_BYTES
 from refnet.kernels.simd import Vector, full, lanes, load, store

@@ -16,7 +16,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.kernels import bells, plain, splines
 from refnet.kernels.compiler import callback
 from refnet.kernels.lowering import Emitter, primitive

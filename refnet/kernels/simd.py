@@ -18,7 +18,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.kernels.compiler import inline
 from refnet.kernels.lowering import VECTOR_BYTES, Emitter, VectorType, primitive
 

@@ -6,15 +6,15 @@ from functools import cache
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.kernels import blocks, one_input, online
 from refnet.kernels.blocks import Block, Span
 from refnet.kernels.compiler import inline, kernel
 from refnet.kernels.descent import Settings, descend, settings_of
 from refnet.kernels.packing import ABSENT, Packed, target_columns
 from refnet.kernels.simd import aligned_zeros, full, lane_count, lanes, load, round_up, store, total
-from refnet.network import Network
-from refnet.steps import Recipe
+from refnet.nn.descent import Recipe
+from refnet.nn.network import Network
 
 _ROW_BYTES = 1024  # two rows for each of ten units then fill half of a first-level cache
 _FULL_BATCH = np.empty((0, 0), np.intp)

@@ -14,15 +14,15 @@ from typing import TypeAlias
 import numpy as np
 from numba.core import config
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.kernels import panels
 from refnet.kernels.descent import PLAIN, rule_for, settings_of, take_step
 from refnet.kernels.packing import row_function, target_columns
 from refnet.kernels.panels import BIAS, MASS, OUTGOING, THETA, Batch
 from refnet.kernels.products import compress, empty_sparse
 from refnet.kernels.simd import aligned_zeros, lane_count, round_up
-from refnet.network import Network
-from refnet.steps import Recipe, split
+from refnet.nn.descent import Recipe, split
+from refnet.nn.network import Network
 
 Job: TypeAlias = Callable[[Array], None]  # takes a scratch array that belongs to its thread
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refnet.arrays import Array, as_columns, choice
-from refnet.labels import class_columns
+from refnet._support.arrays import Array, as_columns, choice
+from refnet._support.labels import class_columns
 
 TASKS = ("regression", "classification")
 

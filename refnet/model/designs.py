@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from refnet._support.arrays import choice, whole_number
 from refnet.activations import Activation, Bell
-from refnet.arrays import choice, whole_number
+from refnet.approximation.quadrature import quadrature_rule
 from refnet.model.dataset import Dataset
-from refnet.network import Network, mlp, qbnn
-from refnet.quadrature import quadrature_rule
+from refnet.nn.network import Network, mlp, qbnn
 
 # A plain activation has only the first. In it a bell's θ is trained, and in the second it is not.
 ARCHITECTURES = ("mlp", "fixed-theta", "qbnn")

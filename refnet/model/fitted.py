@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refnet.arrays import Array, as_columns
-from refnet.losses import softmax
+from refnet._support.arrays import Array, as_columns
 from refnet.model.dataset import column_names, numbered_names
 from refnet.model.scaling import Scaling
-from refnet.network import Network
+from refnet.nn.losses import softmax
+from refnet.nn.network import Network
 from refnet.training import predict
 
 # Rows evaluated at a time, which bounds the memory that the hidden layers take.

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from refnet import activations as registry
+from refnet._support.arrays import Seed, choice
 from refnet.activations import Activation
-from refnet.arrays import Seed, choice
+from refnet.approximation.projection import solve_qbnn
 from refnet.model.dataset import make_dataset
 from refnet.model.designs import HIDDEN, Design, layer_sizes
 from refnet.model.fitted import Model
 from refnet.model.scaling import standardized
 from refnet.model.tuning import BATCH_SIZE, HOLDOUT, LEARNING_RATES, Schedule, tune
-from refnet.projection import solve_qbnn
 
 SOLVERS = ("adam", "projection")
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.model.dataset import Dataset
 
 

@@ -9,11 +9,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from refnet.arrays import choice, float_dtype, positive_number, whole_number
-from refnet.losses import LOSSES
+from refnet._support.arrays import choice, float_dtype, positive_number, whole_number
 from refnet.model.dataset import Dataset
-from refnet.network import Network
-from refnet.optimizers import Adam
+from refnet.nn.losses import LOSSES
+from refnet.nn.network import Network
+from refnet.nn.optimizers import Adam
 from refnet.training import BACKENDS, DivergenceError, History, predict, train
 
 LEARNING_RATES = (0.003, 0.015, 0.075)

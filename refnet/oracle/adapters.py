@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations import Activation
-from refnet.arrays import Array
 from refnet.oracle.calling import CHANGED_INPUT, Misbehaviour, require_callable
 from refnet.oracle.checking import DomainLike, Function, check_functions
 from refnet.oracle.formats import Format, find_format

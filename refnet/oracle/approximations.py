@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
+from refnet._support.arrays import Array
 from refnet.activations import Hinge
-from refnet.arrays import Array
 
 
 class LogisticGate(Hinge):

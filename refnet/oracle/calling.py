@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 
 
 class Misbehaviour(Exception):

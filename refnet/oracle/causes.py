@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell, activation, activation_names, bell, is_builtin
-from refnet.arrays import Array
 from refnet.oracle.approximations import APPROXIMATIONS
 from refnet.oracle.formats import FORMATS
 from refnet.oracle.quantities import quantities_of

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations import Activation
-from refnet.arrays import Array
 from refnet.oracle.calling import Misbehaviour, call, real_array, require_callable
 from refnet.oracle.formats import Format, find_format
 from refnet.oracle.judging import judge

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.oracle.calling import Misbehaviour
 from refnet.oracle.objective import Objective
 

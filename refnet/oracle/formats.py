@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from refnet.arrays import Array, choice
+from refnet._support.arrays import Array, choice
 
 
 @dataclass(frozen=True)

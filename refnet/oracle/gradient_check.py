@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from refnet.arrays import Array, Seed, positive_number, whole_number
+from refnet._support.arrays import Array, Seed, positive_number, whole_number
 from refnet.oracle.calling import Misbehaviour, require_callable
 from refnet.oracle.differences import Estimate, Line, Setting
 from refnet.oracle.gradient_report import Entry, GradcheckReport

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations import Activation
-from refnet.arrays import Array
 from refnet.oracle.causes import likely_cause, other_function
 from refnet.oracle.formats import Format
 from refnet.oracle.probes import Domain

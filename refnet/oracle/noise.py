@@ -7,7 +7,7 @@ whatever a fitted polynomial leaves over is rounding.
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.oracle.calling import Misbehaviour
 from refnet.oracle.objective import Objective
 

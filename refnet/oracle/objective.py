@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.oracle.calling import Misbehaviour, call, real_array
 
 

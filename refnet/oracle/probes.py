@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations import Activation
-from refnet.arrays import Array
 from refnet.oracle.formats import Format
 from refnet.oracle.quantities import centre_and_width, quantities_of, reference
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell, Sigmoidal, activation
-from refnet.arrays import Array
 
 ORDERS = {"value": 0, "grad": 1, "grad2": 2}  # of the derivative in x
 

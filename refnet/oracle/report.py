@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.oracle.formats import FORMATS, Format
 from refnet.oracle.probes import Domain
 from refnet.oracle.tolerance import VERDICTS, WRONG

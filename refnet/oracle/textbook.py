@@ -7,8 +7,8 @@ activations, each with such an error. An error much beyond eps times these sizes
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell, Sigmoidal, is_builtin
-from refnet.arrays import Array
 from refnet.oracle.quantities import ORDERS, centre_and_width, reference
 
 WITHOUT_SUBTRACTION = ("relu", "repu", "linear", "threshold")

@@ -10,9 +10,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell
 from refnet.activations.base import Formula
-from refnet.arrays import Array
 from refnet.oracle.formats import Format
 from refnet.oracle.quantities import ORDERS, reference
 from refnet.oracle.textbook import term_size

@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations import Activation
-from refnet.arrays import Array
 from refnet.data.table.grid import Grid, naming_the_file
 from refnet.data.table.options import Options
 from refnet.oracle.formats import Format

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 
+from refnet._support.arrays import Array
 from refnet.activations import Activation
 from refnet.activations.tabulated import active_interval, is_bounded
-from refnet.arrays import Array
 from refnet.plots.style import LINE_STYLES, color, plain_text
 
 _SYMBOLS = {"theta": "θ", "beta": "β", "delta": "Δ"}

@@ -13,8 +13,8 @@ from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull, QhullError
 
-from refnet.arrays import Array
-from refnet.barycentric_map import PAPER_TARGETS, Layout, layout
+from refnet._support.arrays import Array
+from refnet.plots.barycentric_map import PAPER_TARGETS, Layout, layout
 from refnet.plots.polygon import class_shape, draw_legend, draw_polygon
 from refnet.plots.style import INK, color
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.plots.style import INK, color, plain_text
 
 _GREY = "#8b93a1"

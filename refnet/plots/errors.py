@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import SymmetricalLogLocator
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.plots.style import INK, color, new_figure, plain_text
 
 FLOOR = 0.01  # exact results are drawn here, as a logarithmic axis has no 0

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.plots.style import INK, MARKERS, color, line_style
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.plots.style import INK, MARKERS, color
 
 LIGHTNESS = LinearSegmentedColormap.from_list("lightness", ["#3d434f", "white"])

@@ -10,8 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 from matplotlib.transforms import offset_copy
 
-from refnet.arrays import Array
-from refnet.barycentric_map import Layout, corners
+from refnet._support.arrays import Array
+from refnet.plots.barycentric_map import Layout, corners
 from refnet.plots.style import FAINT, INK, MARKERS, color, plain_text
 
 BACKGROUND = "#f8f8fc"

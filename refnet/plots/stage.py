@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.plots.barycentric import plot_barycentric
 from refnet.plots.style import INK, plain_text, style_axes
 

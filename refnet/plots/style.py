@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from refnet.files import write_atomically
+from refnet._support.files import write_atomically
 
 # Ten colours that stay apart under colour-vision deficiency: M. A. Petroff, "Accessible Color
 # Sequences for Data Visualization" (2021).

@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from PIL.Image import Image
 from tqdm import tqdm
 
-from refnet.arrays import Array, as_columns
-from refnet.barycentric_map import PAPER_TARGETS, barycentric, target_vectors
-from refnet.files import write_atomically
-from refnet.labels import class_columns
-from refnet.losses import mse, softmax
-from refnet.network import Network
+from refnet._support.arrays import Array, as_columns
+from refnet._support.files import write_atomically
+from refnet._support.labels import class_columns
+from refnet.nn.losses import mse, softmax
+from refnet.nn.network import Network
 from refnet.plots import animation, window
+from refnet.plots.barycentric_map import PAPER_TARGETS, barycentric, target_vectors
 from refnet.plots.stage import DPI, SIZE, Snapshot, Stage
 from refnet.training import predict
 

@@ -7,9 +7,9 @@ from html import escape
 from importlib import resources
 from pathlib import Path
 
-from refnet.files import write_atomically
+from refnet._support.files import write_atomically
+from refnet._support.version import __version__
 from refnet.reporting.blocks import Block, Claim, Figure, Heading, Section, Table, Text
-from refnet.version import __version__
 
 # All text is escaped, so these tags occur only where section_html put them.
 _SECTION = re.compile(r'<section id="([^"]*)">\n<h2>(.*?)</h2>.*?</section>', re.DOTALL)

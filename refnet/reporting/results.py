@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from refnet.files import write_atomically
-from refnet.version import __version__
+from refnet._support.files import write_atomically
+from refnet._support.version import __version__
 
 FORMAT_VERSION = 1
 

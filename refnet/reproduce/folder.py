@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from refnet.files import check_can_create
+from refnet._support.files import check_can_create
 from refnet.reporting import (
     Section,
     read_results,

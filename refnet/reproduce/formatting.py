@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.reporting import Cell
 from refnet.study.statistics import standard_error
 

@@ -1,6 +1,6 @@
 """What a part of `refnet reproduce` is given, and what it hands back.
 
-The part NAME is the module `refnet.reproduce.NAME`, with one function:
+The part NAME is the module `NAME` in the folder of its paper, with one function:
 
     def run(settings: Settings, executor: Executor | None) -> Outcome
 
@@ -16,8 +16,15 @@ from typing import Any
 from refnet.reporting import Block, Verdict
 from refnet.reproduce.protocols import PROTOCOLS
 
-# In the order of the page.
-PARTS = ("bells", "quadrature", "qbnn", "regression", "mnist", "transfer")
+# Each part's folder, in the order of the page.
+PARTS = {
+    "bells": "nai",
+    "quadrature": "nai",
+    "qbnn": "nai",
+    "regression": "nai",
+    "mnist": "nai",
+    "transfer": "barycentric",
+}
 
 
 @dataclass(frozen=True)

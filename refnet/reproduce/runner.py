@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from refnet.arrays import choice
+from refnet._support.arrays import choice
 from refnet.reporting import Claim, Section, Text, package_versions
 from refnet.reproduce.folder import ReportFolder
 from refnet.reproduce.part import PARTS, Outcome, Settings
@@ -17,7 +17,7 @@ def select_parts(names: Sequence[str], mnist_at_hand: bool) -> list[str]:
     for name in names:
         choice(name, (*PARTS, "all"), "part")
     if "all" in names or (mnist_at_hand and not names):
-        names = PARTS
+        names = list(PARTS)
     chosen = [part for part in PARTS if (part in names if names else part != "mnist")]
     return sorted(chosen, key=lambda part: part == "mnist")
 
@@ -33,7 +33,7 @@ def run_parts(
     with open_executor(workers, scheduler) as executor:
         for name in parts:
             start = time.perf_counter()
-            module = importlib.import_module(f"refnet.reproduce.{name}")
+            module = importlib.import_module(f"refnet.reproduce.{PARTS[name]}.{name}")
             outcome: Outcome = module.run(settings, executor)
             record = {
                 "settings": {**asdict(settings), "workers": workers, "scheduler": scheduler},

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.activations import activation
-from refnet.arrays import Array
-from refnet.losses import cross_entropy
 from refnet.model.dataset import Dataset
 from refnet.model.tuning import HOLDOUT, hold_out, loss_on
-from refnet.network import Network
+from refnet.nn.losses import cross_entropy
+from refnet.nn.network import Network
 
 CONSTANT, LINEAR = BASELINES = ("constant baseline", "linear baseline")
 

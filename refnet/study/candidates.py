@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from refnet._support.arrays import choice
 from refnet.activations import Activation, Bell, activation, activation_names, is_builtin
-from refnet.arrays import choice
 from refnet.model.designs import ARCHITECTURES, Design
 
 DEFAULT_ACTIVATIONS = ("relu", "elu", "gelu", "silu", "tanh", "b-relu", "b-gelu", "b-tanh")

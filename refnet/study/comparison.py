@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from refnet._support.arrays import whole_number
 from refnet.activations import Activation
-from refnet.arrays import whole_number
 from refnet.model.dataset import Dataset, make_dataset
 from refnet.model.designs import HIDDEN, Design, layer_sizes
 from refnet.model.scaling import Scaling

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from refnet.arrays import whole_number
+from refnet._support.arrays import whole_number
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from refnet.losses import softmax
+from refnet.nn.losses import softmax
 from refnet.plots.barycentric import plot_barycentric
 from refnet.plots.comparison import (
     plot_fitted_curves,

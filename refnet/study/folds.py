@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from refnet.arrays import Array
-from refnet.losses import cross_entropy
+from refnet._support.arrays import Array
 from refnet.model import Model
 from refnet.model.dataset import Dataset
 from refnet.model.designs import Design
 from refnet.model.scaling import standardized
 from refnet.model.tuning import Schedule, Search, tune
-from refnet.network import Network
+from refnet.nn.losses import cross_entropy
+from refnet.nn.network import Network
 from refnet.study.baselines import LINEAR, constant_baseline, linear_baseline
 from refnet.training import DivergenceError
 

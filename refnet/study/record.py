@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.model.dataset import Dataset
 from refnet.model.designs import Design
 from refnet.model.tuning import Schedule

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from refnet.files import check_can_create
+from refnet._support.files import check_can_create
 from refnet.reporting import (
     Block,
     Cell,

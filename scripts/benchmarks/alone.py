@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 import refnet
-from refnet.reproduce.sweep import run_sweep
+from refnet.reproduce.nai.sweep import run_sweep
 from refnet.study.executors import open_executor
 from scripts.benchmarks.race import duration
 from scripts.benchmarks.work import PROTOCOL

@@ -3,7 +3,7 @@
 import numpy as np
 
 import refnet
-from refnet.reproduce import sweep
+from refnet.reproduce.nai import sweep
 from scripts.benchmarks.work import PROTOCOL
 
 

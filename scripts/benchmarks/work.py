@@ -7,7 +7,7 @@ import numpy as np
 import refnet
 from refnet.data.mnist import load_mnist
 from refnet.data.targets import FAMILIES, example_target
-from refnet.reproduce import sweep
+from refnet.reproduce.nai import sweep
 from refnet.reproduce.protocols import PROTOCOLS
 
 PROTOCOL = PROTOCOLS["inferred"]

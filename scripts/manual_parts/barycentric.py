@@ -11,15 +11,15 @@ from PIL import Image
 import refnet
 from refnet.cli import main
 from refnet.data.mnist import load_mnist
-from refnet.losses import softmax
+from refnet.nn.losses import softmax
 from refnet.plots.activations import plot_activations
 from refnet.plots.style import new_figure, render
 from refnet.reporting import Figure, Table
-from refnet.reproduce import transfer
+from refnet.reproduce.barycentric import transfer
+from refnet.reproduce.barycentric.transfer_figures import draw_glass
+from refnet.reproduce.barycentric.transfer_network import EPOCHS
+from refnet.reproduce.barycentric.transfer_runs import LOGEXP, Task, train_on_glass
 from refnet.reproduce.part import Settings
-from refnet.reproduce.transfer_figures import draw_glass
-from refnet.reproduce.transfer_network import EPOCHS
-from refnet.reproduce.transfer_runs import LOGEXP, Task, train_on_glass
 
 from ._blocks import replace_block, table
 

@@ -11,12 +11,12 @@ from scipy.stats import gmean
 from refnet.activations import PAPER_BELLS
 from refnet.data.targets import FAMILIES
 from refnet.reporting import Cell, Claim, Figure, Table
-from refnet.reproduce import mnist, published, qbnn, quadrature, regression
 from refnet.reproduce.formatting import number, quoted
+from refnet.reproduce.nai import mnist, published, qbnn, quadrature, regression
+from refnet.reproduce.nai.regression_claims import PUBLISHED, claims, typical_error
+from refnet.reproduce.nai.sweep import run_sweep
 from refnet.reproduce.part import Settings
 from refnet.reproduce.protocols import PROTOCOLS
-from refnet.reproduce.regression_claims import PUBLISHED, claims, typical_error
-from refnet.reproduce.sweep import run_sweep
 
 from ._blocks import replace_block, table
 

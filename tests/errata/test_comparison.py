@@ -8,11 +8,11 @@ import pytest
 from refnet.activations import PAPER_BELLS, bell
 from refnet.data.mnist import load_mnist
 from refnet.data.targets import FAMILIES
-from refnet.reproduce import published
-from refnet.reproduce.evidence import separated_pairs, winner
-from refnet.reproduce.mnist_training import as_inputs, train_classifier
+from refnet.reproduce.nai import published
+from refnet.reproduce.nai.evidence import separated_pairs, winner
+from refnet.reproduce.nai.mnist_training import as_inputs, train_classifier
+from refnet.reproduce.nai.sweep import initial_network, make_problem, train_and_score
 from refnet.reproduce.protocols import PROTOCOLS
-from refnet.reproduce.sweep import initial_network, make_problem, train_and_score
 from refnet.study.statistics import standard_error
 
 problem = cache(make_problem)

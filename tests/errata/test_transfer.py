@@ -5,11 +5,18 @@ import pytest
 from matplotlib.colors import to_rgba
 
 from refnet import barycentric, plot_barycentric
-from refnet.barycentric_map import corners, target_vectors
 from refnet.plots.barycentric import convex_hull
+from refnet.plots.barycentric_map import corners, target_vectors
 from refnet.plots.style import color, new_figure
+from refnet.reproduce.barycentric.transfer_runs import (
+    CURED,
+    JUMPING,
+    SEMIQUADRATIC,
+    Task,
+    jump,
+    train_on_glass,
+)
 from refnet.reproduce.part import Settings
-from refnet.reproduce.transfer_runs import CURED, JUMPING, SEMIQUADRATIC, Task, jump, train_on_glass
 
 
 def printed_equation_1(outputs, sigmas):

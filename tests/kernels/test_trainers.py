@@ -10,7 +10,7 @@ from refnet.kernels import wide
 from refnet.kernels.layered import LayeredTrainer
 from refnet.kernels.small import SmallTrainer
 from refnet.kernels.wide import WideTrainer
-from refnet.steps import Recipe
+from refnet.nn.descent import Recipe
 from refnet.training import ReferenceTrainer
 
 # Adam divides a gradient by its own size, which magnifies rounding where one is near zero.

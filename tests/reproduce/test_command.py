@@ -4,7 +4,7 @@ import pytest
 
 from refnet.cli import main
 from refnet.reporting import read_sections
-from refnet.reproduce import qbnn, quadrature
+from refnet.reproduce.nai import qbnn, quadrature
 from refnet.reproduce.runner import select_parts
 
 

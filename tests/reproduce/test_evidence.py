@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from refnet.reproduce.evidence import judge, pairwise_p_values, winner
 from refnet.reproduce.formatting import mean_with_error, median_error, number
+from refnet.reproduce.nai.evidence import judge, pairwise_p_values, winner
 
 
 def paired_errors(offsets, seed=0, noise=0.01):

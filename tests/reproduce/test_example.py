@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from refnet.reproduce import example
-from refnet.reproduce.example import Recipe, fit, series, squared_error
+from refnet.reproduce.nai import example
+from refnet.reproduce.nai.example import Recipe, fit, series, squared_error
 
 
 @pytest.mark.parametrize(

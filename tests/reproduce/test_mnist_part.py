@@ -5,8 +5,8 @@ import pytest
 from sklearn.metrics import f1_score
 
 from refnet.cli import main
-from refnet.reproduce import mnist_training
-from refnet.reproduce.mnist_training import as_inputs, macro_f1
+from refnet.reproduce.nai import mnist_training
+from refnet.reproduce.nai.mnist_training import as_inputs, macro_f1
 
 
 def write_digits(folder, classes=10):

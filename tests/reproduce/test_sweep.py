@@ -4,10 +4,10 @@ import pytest
 from refnet.activations import PAPER_BELLS
 from refnet.reporting import Table, section_text
 from refnet.reporting.blocks import Section
-from refnet.reproduce import regression, sweep
+from refnet.reproduce.nai import regression, sweep
+from refnet.reproduce.nai.sweep import initial_network, make_problem, run_sweep, train_and_score
 from refnet.reproduce.part import Settings
 from refnet.reproduce.protocols import PROTOCOLS
-from refnet.reproduce.sweep import initial_network, make_problem, run_sweep, train_and_score
 
 STATED, INFERRED = PROTOCOLS["stated"], PROTOCOLS["inferred"]
 

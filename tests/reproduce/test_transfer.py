@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from refnet.reporting import Claim, Figure
-from refnet.reproduce import transfer
+from refnet.reproduce.barycentric import transfer
+from refnet.reproduce.barycentric.transfer_lookup import TEXTBOOK
+from refnet.reproduce.barycentric.transfer_network import EPOCHS, paper_network, train_online
+from refnet.reproduce.barycentric.transfer_runs import FUNCTIONS, SIGMOID, Task, train_on_glass
 from refnet.reproduce.part import Settings
-from refnet.reproduce.transfer_lookup import TEXTBOOK
-from refnet.reproduce.transfer_network import EPOCHS, paper_network, train_online
-from refnet.reproduce.transfer_runs import FUNCTIONS, SIGMOID, Task, train_on_glass
 from refnet.study.executors import run_tasks
 
 # The mean training accuracy of ten seeds in an independent implementation.

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.data.table.cells import is_number
 from refnet.data.table.header import Sample
 from refnet.data.table.records import Record

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.data.table.cells import counted, listed, quoted
 from refnet.data.table.grid import Grid, naming_the_file, unnamed
 from refnet.data.table.numbers import read_numbers

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.data.table.cells import (
     GROUP_SEPARATORS,
     MISSING_NUMBERS,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from refnet.arrays import choice, whole_number
+from refnet._support.arrays import choice, whole_number
 
 # In order of preference. "space" stands for any run of spaces and tabs.
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from refnet.arrays import Array, choice
+from refnet._support.arrays import Array, choice
 from refnet.data.table.cells import counted, folded, listed, quoted
 from refnet.data.table.footer import check_for_totals
 from refnet.data.table.grid import Grid, naming_the_file

@@ -5,7 +5,7 @@ from itertools import filterfalse, islice
 
 import numpy as np
 
-from refnet.arrays import Array
+from refnet._support.arrays import Array
 from refnet.data.table.cells import (
     MISSING_LABELS,
     MISSING_NUMBERS,

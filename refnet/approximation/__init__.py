@@ -1,0 +1,1 @@
+"""From an integral to a network: quadrature, the series of bells, and least squares."""

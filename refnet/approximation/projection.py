@@ -1,0 +1,189 @@
+"""Fit a QBNN without gradient descent: weights by least squares, θ by variable projection.
+
+Write the network as F(x) = Σ hᵢ ψᵢ(x) + b, where ψᵢ = θᵢ B(x − nodeᵢ) is the unit bell and
+hᵢ = wᵢ/θᵢ its height. We minimise
+
+    J(h, b, θ) = mean (F(x) − y)² + ridge · Σ hᵢ².
+
+Wide bells are nearly alike, and without the ridge term they get huge heights that cancel.
+It acts on h rather than w so that the units of x and y do not matter.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from refnet._support.arrays import Array
+from refnet.activations import Activation, Bell
+from refnet.nn.network import Network
+
+# On the paper's example a ridge of 1e-12 would let weights grow into the thousands.
+RIDGES = np.logspace(-9, 1, 21)
+STARTING_WIDTHS = 8
+MAX_EVALUATIONS = 40
+# The fit expects each ln θ within about this much of its start, and allows ten times as much.
+LOG_THETA_SPREAD = 0.5
+
+
+def solve_qbnn(net: Network, x: ArrayLike, y: ArrayLike, *, ridge: float | None = None) -> float:
+    """Fit the output weights and bias of a QBNN, and its θ unless frozen. Returns the MSE.
+
+    By default the ridge term is chosen from the data: tiny for exact values, larger for noisy
+    ones. The nodes, and a bell's q, stay as they are.
+    """
+    _check(net, ridge)
+    inputs, targets = net.checked_data(x, y, "mse")
+    fits_bias = "b1" in net.trained
+    fixed_bias = 0 if fits_bias else net.params.get("b1", 0)
+    goal = (targets - fixed_bias)[:, 0].astype(float)
+    # Working in units of the spread of y keeps its squares within the range of a float.
+    y_unit = float(np.abs(goal - goal.mean() * fits_bias).max()) or 1.0
+    nodes, theta = -net.params["b0"].astype(float), net.params["theta0"].astype(float)
+    problem = Problem(net.layer_activation(0), inputs - nodes, goal / y_unit, fits_bias)
+
+    ridges = RIDGES if ridge is None else np.array([ridge])
+    if "theta0" in net.trained:
+        starts = [theta, *_starting_widths(nodes, inputs)]
+        start = min((LinearFit(problem, start, ridges) for start in starts), key=lambda f: f.score)
+        theta = _refined_widths(start)
+        net.params["theta0"][:] = theta
+    fit = LinearFit(problem, net.params["theta0"].astype(float), ridges)
+
+    net.params["W1"][:, 0] = y_unit * fit.heights * fit.theta
+    if fits_bias:
+        net.params["b1"][:] = y_unit * fit.bias
+    return float(np.mean((net(inputs) - targets.astype(float)) ** 2))
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The data as the bells see it: `offsets` is x − nodes, of shape (samples, nodes)."""
+
+    bell: Activation
+    offsets: Array
+    y: Array
+    fits_bias: bool
+
+    def centred(self, values: Array) -> Array:
+        """Subtracting each column's mean does the work of the best bias; 1/√n takes means."""
+        centred: Array = (values - values.mean(axis=0) * self.fits_bias) / np.sqrt(len(values))
+        return centred
+
+
+class LinearFit:
+    """The best heights for given widths, under the most plausible of some ridge terms.
+
+    With A the centred columns ψᵢ and t the centred y, J = |A h − t|² + ridge · |h|². The singular
+    value decomposition A = U S Vᵀ splits that into one problem for each singular value s, whose
+    solution is h = V · s/(s² + ridge) · Uᵀ t.
+
+    Less ridge always fits better, so J cannot choose it. If heights and noise are both drawn from
+    normal distributions, the probability of the data is greatest where
+
+        score = ln J + Σ ln(1 + s²/ridge) / n
+
+    is least. The second term is the price of each direction in which the fit is free.
+    """
+
+    def __init__(self, problem: Problem, theta: Array, ridges: Array) -> None:
+        self.problem, self.theta = problem, theta
+        self.bell = problem.bell.with_params(theta=theta)
+        self.psi = theta * self.bell(problem.offsets)
+        self.a, t = problem.centred(self.psi), problem.centred(problem.y)
+        u, s, vt = np.linalg.svd(self.a, full_matrices=False)
+        along = u.T @ t
+        # A ridge below the rounding of A would only amplify that rounding.
+        ridges = np.maximum(ridges, (max(self.a.shape) * np.finfo(float).eps * max(s[0], 1)) ** 2)
+
+        freedom = s**2 / ridges[:, None]
+        objectives = np.sum((t - u @ along) ** 2) + np.sum(along**2 / (1 + freedom), axis=1)
+        n = max(len(t) - problem.fits_bias, 1)  # the bias uses up one sample
+        scores = np.log(objectives + np.finfo(float).tiny) + np.log1p(freedom).sum(axis=1) / n
+        best = np.argmin(scores)
+        self.ridge, self.objective, self.score = ridges[best], objectives[best], scores[best]
+
+        self._u, self._v, self._gain = u, vt.T, s / (s**2 + self.ridge)
+        self.heights = self.solve(t)
+        self.bias = np.mean(problem.y - self.psi @ self.heights)
+        self.residual = self._residual_of(t)
+
+    def solve(self, t: Array) -> Array:
+        """The heights that fit t, or each of its columns."""
+        heights: Array = (self._v * self._gain) @ (self._u.T @ t)
+        return heights
+
+    def _residual_of(self, t: Array) -> Array:
+        """What is left of t after fitting it, as a vector whose squared length is J."""
+        heights = self.solve(t)
+        return np.concatenate([t - self.a @ heights, -np.sqrt(self.ridge) * heights])
+
+    def jacobian(self) -> Array:
+        """How the residual changes with each ln θᵢ, when the heights follow.
+
+        Widening bell i adds dᵢ = hᵢ ∂ψᵢ/∂ln θᵢ to the fit, with ∂ψ/∂ln θ = ψ + θ² ∂B/∂θ. The
+        heights then make up for what they can of dᵢ, and the residual changes by minus the rest.
+        This is Kaufman's form (1975). It drops a term that is orthogonal to the residual, so the
+        gradient of J that it gives is exact.
+        """
+        slopes = self.psi + self.theta**2 * self.bell.grad(self.problem.offsets, wrt="theta")
+        return -self._residual_of(self.problem.centred(slopes * self.heights))
+
+
+def _starting_widths(nodes: Array, x: Array) -> list[Array]:
+    """Equal widths, from half the mean gap between the nodes to the width of the data."""
+    span = np.ptp(np.append(nodes, x))
+    if span == 0:
+        return []
+    widths = np.geomspace(span / len(nodes) / 2, span, STARTING_WIDTHS)
+    return [np.full_like(nodes, width) for width in widths]
+
+
+def _refined_widths(start: LinearFit) -> Array:
+    """Gauss–Newton steps on δ = ln(θ/θ_start), with the heights solved anew at each.
+
+    A bell that is free to shrink will chase single noisy points. So each δ is held by a spring as
+    stiff as the noise is large: a δ of LOG_THETA_SPREAD costs as much as one typical sample.
+    """
+    from scipy.optimize import least_squares
+
+    samples, units = start.psi.shape
+    scale = np.sqrt(start.objective)
+    if scale == 0:
+        return start.theta
+    spring = np.eye(units) / (np.sqrt(samples) * LOG_THETA_SPREAD)
+    fit = start
+
+    def residual(delta: Array) -> Array:
+        nonlocal fit
+        fit = LinearFit(start.problem, start.theta * np.exp(delta), np.array([start.ridge]))
+        return np.concatenate([fit.residual / scale, spring @ delta])
+
+    def jacobian(delta: Array) -> Array:
+        if not np.array_equal(fit.theta, start.theta * np.exp(delta)):
+            residual(delta)
+        return np.concatenate([fit.jacobian() / scale, spring])
+
+    bounds = (-10 * LOG_THETA_SPREAD, 10 * LOG_THETA_SPREAD)
+    found = least_squares(
+        residual, np.zeros(units), jacobian, bounds, ftol=1e-3, max_nfev=MAX_EVALUATIONS
+    )
+    theta: Array = start.theta * np.exp(found.x)
+    return theta
+
+
+def _check(net: Network, ridge: float | None) -> None:
+    net.validate()
+    names = [f.name for f in net.activations]
+    if (
+        net.sizes[::2] != (1, 1)
+        or names[1:] != ["linear"]
+        or not isinstance(net.activations[0], Bell)
+        or "b0" not in net.params
+        or np.any(net.params["W0"] != 1)
+    ):
+        raise ValueError(f"solve_qbnn needs a QBNN of bells, as refnet.qbnn makes, not {net!r}")
+    if "W1" in net.frozen:
+        raise ValueError("solve_qbnn solves for W1, so W1 must not be frozen")
+    if ridge is not None and not 0 <= ridge < np.inf:
+        raise ValueError(f"ridge must be finite and at least 0, not {ridge!r}")

@@ -1,0 +1,1 @@
+"""Networks, their losses, and the steps that train them."""

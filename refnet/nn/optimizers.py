@@ -1,0 +1,101 @@
+"""Optimisers. Each holds settings only; what it remembers of a run is a `State` passed around.
+
+state = optimizer.init(params)
+updates, state = optimizer.update(grads, state)   # then add each update to its parameter
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, Protocol
+
+import numpy as np
+
+from refnet._support.arrays import Array, positive_number
+
+
+@dataclass(frozen=True)
+class State:
+    """The steps taken so far, and running sums of each gradient and of its square."""
+
+    steps: int
+    first: dict[str, Array]
+    second: dict[str, Array] = field(default_factory=dict)
+
+
+class Optimizer(Protocol):
+    """What `train` asks of an optimiser. One of your own runs on the NumPy back end."""
+
+    def init(self, params: Mapping[str, Array]) -> Any: ...
+
+    def update(self, grads: Mapping[str, Array], state: Any) -> tuple[dict[str, Array], Any]: ...
+
+
+@dataclass(frozen=True)
+class Momentum:
+    """Gradient descent with a heavy ball:  v ← μ·v + g,  p ← p − learning_rate·v.
+
+    With `momentum` μ = 0 it is plain gradient descent.
+    """
+
+    learning_rate: float = 0.01
+    momentum: float = 0.9
+
+    def __post_init__(self) -> None:
+        positive_number(self.learning_rate, "learning_rate")
+        _check_decay(self.momentum, "momentum")
+
+    def init(self, params: Mapping[str, Array]) -> State:
+        return State(0, _zeros_like(params))
+
+    def update(self, grads: Mapping[str, Array], state: State) -> tuple[dict[str, Array], State]:
+        velocity = {name: self.momentum * state.first[name] + g for name, g in grads.items()}
+        updates = {name: -self.learning_rate * v for name, v in velocity.items()}
+        return updates, State(state.steps + 1, velocity)
+
+
+@dataclass(frozen=True)
+class Adam:
+    """Adam (Kingma and Ba, 2015, Algorithm 1). At step t:
+
+        m ← β₁·m + (1 − β₁)·g       m̂ = m / (1 − β₁ᵗ)
+        v ← β₂·v + (1 − β₂)·g²      v̂ = v / (1 − β₂ᵗ)
+        p ← p − learning_rate · m̂ / (√v̂ + ε)
+
+    m and v start at 0, and dividing by 1 − βᵗ removes that pull. ε is added after both the
+    division and the root: added earlier, it would shrink the first steps.
+    """
+
+    learning_rate: float = 0.001
+    beta1: float = 0.9
+    beta2: float = 0.999
+    eps: float = 1e-8
+
+    def __post_init__(self) -> None:
+        positive_number(self.learning_rate, "learning_rate")
+        positive_number(self.eps, "eps")
+        _check_decay(self.beta1, "beta1")
+        _check_decay(self.beta2, "beta2")
+
+    def init(self, params: Mapping[str, Array]) -> State:
+        return State(0, _zeros_like(params), _zeros_like(params))
+
+    def update(self, grads: Mapping[str, Array], state: State) -> tuple[dict[str, Array], State]:
+        t = state.steps + 1
+        m, v, updates = {}, {}, {}
+        for name, g in grads.items():
+            m[name] = self.beta1 * state.first[name] + (1 - self.beta1) * g
+            v[name] = self.beta2 * state.second[name] + (1 - self.beta2) * g**2
+            m_hat = m[name] / (1 - self.beta1**t)
+            v_hat = v[name] / (1 - self.beta2**t)
+            updates[name] = -self.learning_rate * m_hat / (np.sqrt(v_hat) + self.eps)
+        return updates, State(t, m, v)
+
+
+def _zeros_like(params: Mapping[str, Array]) -> dict[str, Array]:
+    return {name: np.zeros_like(value) for name, value in params.items()}
+
+
+def _check_decay(value: Any, name: str) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) < 1:
+        raise ValueError(f"{name} must be at least 0 and below 1, not {value!r}")

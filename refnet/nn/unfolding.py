@@ -1,0 +1,68 @@
+"""From a network of bells to the ordinary network that it abbreviates: nAI paper, equation (2.3).
+
+A bell is a sum of shifted copies of its activation, B(z) = Σₖ cₖ σ(z/θ + sₖ) / θ. So a bell unit
+with input z = h·w + b is the same as one σ unit for each k, with weights w/θ and bias b/θ + sₖ,
+whose outputs the next layer adds up with the factors cₖ/θ.
+"""
+
+import numpy as np
+
+from refnet._support.arrays import Array
+from refnet.activations import Activation, Bell, activation
+from refnet.activations.parameter import Number
+from refnet.nn.network import Network
+
+
+def unfold(net: Network) -> Network:
+    """The same function as `net`, as a new network of plain activations.
+
+    A hinge's bell becomes three units, a sigmoidal's two, and `b-repu` ⌈q⌉ + 2. If the last
+    layer is a bell, a linear layer is added to sum its terms.
+
+    The result computes the cancelling form of each bell, so it is float64 whatever `net` is, and
+    agrees with it to rounding in the terms, not in their sum. Nothing in it is frozen.
+    """
+    net.validate()
+    layers: list[tuple[Array, Array | None, Activation]] = []
+    # Unit j of the layer just unfolded adds factor[j] times its output to original unit source[j].
+    source, factor = np.arange(net.sizes[0]), np.ones(net.sizes[0])
+    for i, units in enumerate(net.sizes[1:]):
+        weights = factor[:, None] * net.params[f"W{i}"][source]
+        bias, f = net.params.get(f"b{i}"), net.layer_activation(i)
+        if isinstance(f, Bell):
+            source, weight, shift, f_plain = _split(f, units)
+            theta = f.params["theta"][source]
+            weights = weights[:, source] / theta
+            bias = shift if bias is None else bias[source] / theta + shift
+            layers.append((weights, bias, f_plain))
+            factor = weight / theta
+        else:
+            layers.append((weights, bias, f))
+            source, factor = np.arange(units), np.ones(units)
+    if isinstance(net.activations[-1], Bell):
+        adding_up = factor[:, None] * np.eye(net.sizes[-1])[source]
+        layers.append((adding_up, None, activation("linear")))
+
+    params = {}
+    for i, (weights, bias, _) in enumerate(layers):
+        params[f"W{i}"] = np.ascontiguousarray(weights)
+        if bias is not None:
+            params[f"b{i}"] = bias.astype(np.float64)
+    return Network(params, [f for _, _, f in layers])
+
+
+def _split(bell: Bell, units: int) -> tuple[Array, Array, Array, Activation]:
+    """For each term of each unit, that unit's index, cₖ and sₖ; and the σ that they all share."""
+    terms = bell.shifted_terms()
+
+    def by_unit(per_term: list[Number]) -> Array:
+        return np.column_stack([np.broadcast_to(entry, units) for entry in per_term])
+
+    weights = by_unit([term.weight for term in terms])
+    used = weights != 0  # units of lower q have fewer terms
+    params = {}
+    for name in terms[0].activation.params:
+        values = by_unit([term.activation.params[name] for term in terms])[used]
+        params[name] = values[0] if np.all(values == values[0]) else values
+    shifts = by_unit([term.shift for term in terms])[used]
+    return np.nonzero(used)[0], weights[used], shifts, terms[0].activation.with_params(**params)

@@ -1,0 +1,198 @@
+"""The nAI paper's regression sweep: 3 families × 50 targets × 3 architectures × 7 bells.
+
+`make_problem` draws a target's data, `initial_network` builds a model before training, and
+`run_sweep` trains them all. Every bell meets the same data and the same initial weights, so the
+errors of two bells can be compared target by target.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from refnet._support.arrays import Array
+from refnet.activations import PAPER_BELLS, Activation, activation
+from refnet.approximation.quadrature import quadrature_rule
+from refnet.data.targets import FAMILIES, noisy_sample, random_target
+from refnet.nn.descent import Recipe
+from refnet.nn.losses import mse
+from refnet.nn.network import Network, mlp, qbnn
+from refnet.nn.optimizers import Adam
+from refnet.reproduce.protocols import Protocol
+from refnet.study.executors import run_tasks
+from refnet.training import DivergenceError, predict, train, use_kernels
+
+ARCHITECTURES = ("fixed-theta", "trained-theta", "qbnn")
+UNITS = 10
+POINTS = 1000
+DEGREE = 7
+NOISE_VARIANCE = 0.04
+EPOCHS = 200
+LEARNING_RATE = 0.05
+SHAPES = {"W0": (1, UNITS), "b0": (UNITS,), "W1": (UNITS, 1), "b1": (1,)}
+
+_NODES, _ = quadrature_rule("lobatto", UNITS)
+_TASK_SIZE = 25  # models of one kind that are trained in one task
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One random target: its data as columns, and what the networks on it start from."""
+
+    x: Array
+    y: Array
+    test_x: Array
+    test_y: Array
+    nodes: Array  # Lobatto nodes over the range of x
+    draws: dict[str, Array]  # standard normal; a protocol scales them into initial weights
+
+
+class Score(NamedTuple):
+    """A trained model's errors; or NaN for both, and the epoch at which it diverged."""
+
+    train_mse: float
+    test_mse: float
+    diverged_at: int = 0
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The fields of every model's Score, as arrays over (architecture, family, bell, target)."""
+
+    train_mse: Array
+    test_mse: Array
+    diverged_at: Array
+
+
+def make_problem(seed: int, family: str, index: int, dtype: str = "float64") -> Problem:
+    """Target number `index` of a family. It has a random stream of its own."""
+    rng = np.random.default_rng([seed, FAMILIES.index(family), index])
+    target = random_target(family, rng, DEGREE)
+    training, test = (_by_x(*noisy_sample(target, POINTS, rng, NOISE_VARIANCE)) for _ in range(2))
+    x, y, test_x, test_y = (values.astype(dtype)[:, np.newaxis] for values in (*training, *test))
+    nodes = np.interp(_NODES, (-1, 1), (x.min(), x.max()))
+    draws = {name: rng.standard_normal(shape) for name, shape in SHAPES.items()}
+    return Problem(x, y, test_x, test_y, nodes, draws)
+
+
+def _by_x(x: Array, y: Array) -> tuple[Array, Array]:
+    """A full batch has no order, and sorted here it need not be sorted for each model's kernel."""
+    order = x.argsort()
+    return x[order], y[order]
+
+
+def initial_network(
+    problem: Problem, protocol: Protocol, architecture: str, bell: str | Activation
+) -> Network:
+    """A model before training, in the dtype of the problem."""
+    bell, dtype = activation(bell, theta=protocol.theta), problem.x.dtype
+    if architecture == "qbnn":
+        net = qbnn(problem.nodes, bell, dtype=dtype)
+    else:
+        frozen = ["theta0"] if architecture == "fixed-theta" else []
+        net = mlp([1, UNITS, 1], bell, frozen=frozen, seed=0, dtype=dtype)
+    _reset(net, problem, protocol)
+    return net
+
+
+def _reset(net: Network, problem: Problem, protocol: Protocol) -> None:
+    for name, draw in problem.draws.items():
+        net.params[name][...] = protocol.weight_sd * draw
+    if "b0" in net.frozen:  # the QBNN
+        net.params["W0"][...], net.params["b0"][...] = 1, -problem.nodes
+    net.params["theta0"][...] = protocol.theta
+
+
+def train_and_score(net: Network, problem: Problem, protocol: Protocol, backend: str) -> Score:
+    """Train on the full batch with Adam, and measure the errors after the last step."""
+    try:
+        train(
+            net,
+            problem.x,
+            problem.y,
+            optimizer=Adam(LEARNING_RATE),
+            epochs=EPOCHS,
+            theta_update=protocol.theta_update,
+            backend=backend,
+        )
+    except DivergenceError as error:
+        return Score(math.nan, math.nan, error.epoch)
+    train_mse, _ = mse(predict(net, problem.x, backend), problem.y)
+    test_mse, _ = mse(predict(net, problem.test_x, backend), problem.test_y)
+    return _score(train_mse, test_mse)
+
+
+def _score(train_mse: float, test_mse: float) -> Score:
+    is_finite = math.isfinite(train_mse + test_mse)
+    return Score(train_mse, test_mse) if is_finite else Score(math.nan, math.nan, EPOCHS)
+
+
+def run_sweep(
+    protocol: Protocol,
+    *,
+    seed: int = 0,
+    targets: int = 50,
+    bells: Sequence[str | Activation] = PAPER_BELLS,
+    dtype: str = "float64",
+    backend: str = "auto",
+    executor: Executor | None = None,
+    progress: str | None = None,
+) -> Sweep:
+    """Train every architecture with every bell on `targets` targets of each family."""
+    problems = [make_problem(seed, f, i, dtype) for f in FAMILIES for i in range(targets)]
+    scores = score_models(problems, protocol, bells, backend, executor, progress)
+    scores = scores.reshape(len(ARCHITECTURES), len(bells), len(FAMILIES), targets, -1)
+    train_mse, test_mse, diverged_at = np.einsum("abfts->safbt", scores)
+    return Sweep(train_mse, test_mse, diverged_at.astype(int))
+
+
+def score_models(
+    problems: Sequence[Problem],
+    protocol: Protocol,
+    bells: Sequence[str | Activation],
+    backend: str = "auto",
+    executor: Executor | None = None,
+    progress: str | None = None,
+) -> Array:
+    """Every model's Score, as an array over (architecture, bell, problem, field)."""
+    groups = [problems[i : i + _TASK_SIZE] for i in range(0, len(problems), _TASK_SIZE)]
+    work = partial(_score_group, protocol, backend)
+    scores = run_tasks(work, product(ARCHITECTURES, bells, groups), executor, progress=progress)
+    return np.concatenate(scores).reshape(len(ARCHITECTURES), len(bells), len(problems), -1)
+
+
+def _score_group(
+    protocol: Protocol, backend: str, task: tuple[str, str | Activation, Sequence[Problem]]
+) -> list[Score]:
+    architecture, bell, problems = task
+    net = initial_network(problems[0], protocol, architecture, bell)
+    if use_kernels(backend, net):
+        return list(_scores_from_one_trainer(net, problems, protocol))
+    nets = [initial_network(problem, protocol, architecture, bell) for problem in problems]
+    return [train_and_score(n, p, protocol, "numpy") for n, p in zip(nets, problems, strict=True)]
+
+
+def _scores_from_one_trainer(
+    net: Network, problems: Sequence[Problem], protocol: Protocol
+) -> Iterator[Score]:
+    """As `train_and_score` for each problem. Setting a kernel up costs as much as running it."""
+    from refnet.kernels.small import SmallTrainer
+
+    recipe = Recipe("mse", Adam(LEARNING_RATE), POINTS, protocol.theta_update == "log")
+    trainer = SmallTrainer(net, problems[0].x, problems[0].y, recipe)
+    for problem in problems:
+        _reset(net, problem, protocol)
+        trainer.restart()
+        trainer.use_data(problem.x, problem.y)
+        finished = len(trainer.run(EPOCHS, None))
+        if finished < EPOCHS:
+            yield Score(math.nan, math.nan, finished + 1)
+            continue
+        train_mse = trainer.loss()
+        trainer.use_data(problem.test_x, problem.test_y)
+        yield _score(train_mse, trainer.loss())
