@@ -13,7 +13,11 @@ settings.register_profile(
     database=None,
     suppress_health_check=[HealthCheck.too_slow],
 )
-settings.load_profile("refnet")
+# HYPOTHESIS_PROFILE=explore tries new examples on every run. What it finds becomes an @example.
+settings.register_profile(
+    "explore", settings.get_profile("refnet"), derandomize=False, max_examples=500, print_blob=True
+)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "refnet"))
 
 
 @pytest.fixture(scope="session")

@@ -20,6 +20,7 @@ from refnet.activations.tabulated import tabulate
 from refnet.approximation.projection import solve_qbnn
 from refnet.approximation.quadrature import quadrature_rule
 from refnet.approximation.series import quadrature_series
+from refnet.nn.losses import Loss
 from refnet.nn.network import Network, mlp, qbnn
 from refnet.nn.optimizers import Adam, Momentum
 from refnet.nn.unfolding import unfold
@@ -45,6 +46,7 @@ __all__ = [
     "DivergenceError",
     "Hinge",
     "History",
+    "Loss",
     "Model",
     "Momentum",
     "Network",

@@ -1,17 +1,17 @@
-"""The training loop, and the choice between it and the kernels that do the same faster."""
+"""`train` and `predict`: their arguments are checked here, and NumPy or a kernel is picked."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from string import ascii_letters
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, Seed, choice, whole_number
-from refnet.nn.descent import Recipe, Trainer, optimizer_gradient, run_epochs, stepped
-from refnet.nn.losses import LOSSES
-from refnet.nn.network import Network, parameter_problem
+from refnet._support.notices import notice
+from refnet.nn.constraints import check_trainable
+from refnet.nn.descent import SCHEDULES, Recipe, ReferenceTrainer, Samples, Trainer
+from refnet.nn.losses import LossLike, as_loss, relative_weights
+from refnet.nn.network import Network
 from refnet.nn.optimizers import Adam, Optimizer
 
 BACKENDS = ("auto", "numpy", "numba")
@@ -44,35 +44,15 @@ class DivergenceError(ArithmeticError):
         )
 
 
-class ReferenceTrainer:
-    """Gradient descent in plain NumPy."""
-
-    def __init__(self, net: Network, x: Array, y: Array, recipe: Recipe) -> None:
-        self.net, self.x, self.y, self.recipe = net, x, y, recipe
-        self.state = recipe.optimizer.init({name: net.params[name] for name in net.trained})
-
-    def step(self, batch: Array) -> float:
-        """Take a step on these samples. Return their loss before it, or NaN on divergence."""
-        params, log_theta = self.net.params, self.recipe.log_theta
-        loss, grads = self.net.backpropagate(self.x[batch], self.y[batch], LOSSES[self.recipe.loss])
-        for name in grads:
-            grads[name] = optimizer_gradient(name, params[name], grads[name], log_theta)
-        updates, self.state = self.recipe.optimizer.update(grads, self.state)
-        for name, update in updates.items():
-            params[name][...] = stepped(name, params[name], update, log_theta)
-        return math.nan if any(parameter_problem(n, params[n]) for n in updates) else loss
-
-    def run(self, epochs: int, orders: Array | None) -> Array:
-        return run_epochs(self.step, len(self.x), self.recipe.batch_size, epochs, orders)
-
-
 def train(
     net: Network,
     x: ArrayLike,
     y: ArrayLike,
     *,
-    loss: str = "mse",
+    loss: LossLike = "mse",
+    sample_weight: ArrayLike | None = None,
     optimizer: Optimizer = Adam(0.001),  # noqa: B008 (immutable settings)
+    schedule: str | None = None,
     epochs: int = 200,
     batch_size: int | None = None,
     theta_update: str = "log",
@@ -81,35 +61,63 @@ def train(
     callback: Callable[[int, Network], object] | None = None,
     every: int = 1,
 ) -> History:
-    """Train `net` in place on the full batch, or on batches that `seed` shuffles each epoch.
-
-    `callback(epochs_done, net)` is called every `every` epochs and after the last. It may look
-    at the network but not change it, and returns True to stop.
+    """Train `net` in place by gradient descent.
 
     If training diverges, `net` gets its starting values back and `DivergenceError` is raised.
+
+    Args:
+        x, y: the samples' inputs and targets.
+        loss: "mse", "mae", "huber", "cross-entropy" (on logits, with labels from 0),
+            "binary-cross-entropy" (on logits, with targets from 0 to 1), a `Loss`, or a function
+            of (outputs, targets) that returns the mean loss and its gradient in the outputs.
+        sample_weight: a wᵢ ≥ 0 for each sample, which makes the loss Σ wᵢℓᵢ / Σ wᵢ.
+        optimizer: such as `Adam(0.01)` or `Momentum(0.1)`.
+        schedule: "cosine" multiplies the rate at step t of T, from 0, by (1 + cos(πt/T))/2.
+        epochs: the passes over the data.
+        batch_size: the samples in a step, by default all. `seed` shuffles them each epoch.
+        theta_update: "direct" steps θ itself and not ln θ, and any other such parameter likewise.
+        backend: "numpy", "numba", or "auto" for the kernels wherever they can run.
+        callback: called as `callback(epochs_done, net)` every `every` epochs and after the last.
+            It may look at the network but not change it, and returns True to stop.
+
+    >>> import refnet
+    >>> x = np.linspace(-2, 2, 50)
+    >>> net = refnet.mlp([1, 8, 1], "tanh", seed=0)
+    >>> history = train(net, x, np.sin(x), optimizer=Adam(0.05), schedule="cosine")
+    >>> bool(history.loss[-1] < history.loss[0] / 100)
+    True
     """
     net.validate()
     inputs, targets = net.checked_data(x, y, loss)
-    samples = len(inputs)
+    count = len(inputs)
+    samples = Samples(inputs, targets, relative_weights(sample_weight, count, net.dtype))
     epochs, every = whole_number(epochs, "epochs", 0), whole_number(every, "every")
-    recipe = _checked_recipe(net, samples, loss, optimizer, batch_size, theta_update)
-    trainer, backend = _pick_trainer(net, inputs, targets, recipe, backend)
+    rate_at = SCHEDULES[choice("constant" if schedule is None else schedule, SCHEDULES, "schedule")]
+    recipe = _checked_recipe(count, loss, optimizer, batch_size, theta_update)
+    check_trainable(net, x=inputs, y=targets)
+    backend = backend if schedule is None else "numpy"
+    trainer, backend = _pick_trainer(net, samples, recipe, backend)
 
-    rng = np.random.default_rng(seed) if recipe.batch_size < samples else None
-    start = {name: value.copy() for name, value in net.params.items()}
-    weights = sum(value.size for value in start.values())
-    most = max(1, _WORK_PER_CALL // (samples * max(weights, 30)))
+    batches = -(-count // recipe.batch_size)
+    rng = np.random.default_rng(seed) if batches > 1 else None
+    start = {key: net.params[key].copy() for key in net.trained}
+    weights = sum(value.size for value in net.params.values())
+    most = max(1, _WORK_PER_CALL // (count * max(weights, 30)))
     losses, done = np.empty(epochs), 0
     while done < epochs:
-        count = min(epochs - done, most, every - done % every if callback else most)
-        orders = np.stack([rng.permutation(samples) for _ in range(count)]) if rng else None
-        finished = trainer.run(count, orders)
-        losses[done : done + len(finished)] = finished
-        done += len(finished)
-        if len(finished) < count:
-            for name, value in start.items():
-                net.params[name][...] = value
-            raise DivergenceError(done + 1, History(losses[:done], backend))
+        part = min(epochs - done, most, every - done % every if callback else most)
+        orders = np.stack([rng.permutation(count) for _ in range(part)]) if rng else None
+        steps = np.arange(done * batches, (done + part) * batches).reshape(part, batches)
+        try:
+            finished = trainer.run(rate_at(steps / (epochs * batches)), orders)
+            losses[done : done + len(finished)] = finished
+            done += len(finished)
+            if len(finished) < part:
+                raise DivergenceError(done + 1, History(losses[:done], backend))
+        except Exception:
+            for key, value in start.items():
+                net.params[key][...] = value
+            raise
         if callback and (done % every == 0 or done == epochs):
             answer = callback(done, net)
             if answer is True or answer is np.True_:  # not whatever a lambda happens to return
@@ -121,57 +129,44 @@ def predict(net: Network, x: ArrayLike, backend: str = "auto") -> Array:
     """`net(x)`, on kernels where there are any: far faster, but exact only relative to the peak."""
     if not use_kernels(backend, net):
         return net(x)
-    from refnet import kernels
+    from refnet.kernels import trainers
 
     net.validate()
-    return kernels.predict(net, net.checked_inputs(x))
+    return trainers.predict(net, net.checked_inputs(x))
 
 
 def _checked_recipe(
-    net: Network,
-    samples: int,
-    loss: str,
-    optimizer: Optimizer,
-    batch_size: int | None,
-    theta_update: str,
+    samples: int, loss: LossLike, optimizer: Optimizer, batch_size: int | None, theta_update: str
 ) -> Recipe:
     if isinstance(optimizer, type) or not (
         hasattr(optimizer, "init") and hasattr(optimizer, "update")
     ):
         raise ValueError(f"optimizer must be one such as refnet.Adam(0.01), not {optimizer!r}")
-    if not net.trained:
-        raise ValueError("every parameter is frozen, so there is nothing to train")
-    for i, f in enumerate(net.activations):
-        if f.trainable:
-            continue
-        blocked = [name for name in net.trained if int(name.lstrip(ascii_letters)) <= i]
-        if blocked:
-            raise ValueError(
-                f"cannot train {', '.join(blocked)} through {f.name}: its slope is 0, "
-                "so no gradient passes it"
-            )
     size = samples if batch_size is None else min(samples, whole_number(batch_size, "batch_size"))
-    log_theta = choice(theta_update, THETA_UPDATES, "theta_update") == "log"
-    return Recipe(loss, optimizer, size, log_theta)
+    is_direct = choice(theta_update, THETA_UPDATES, "theta_update") == "direct"
+    return Recipe(as_loss(loss), optimizer, size, is_direct)
 
 
 def _pick_trainer(
-    net: Network, x: Array, y: Array, recipe: Recipe, backend: str
+    net: Network, samples: Samples, recipe: Recipe, backend: str
 ) -> tuple[Trainer, str]:
-    if not use_kernels(backend, net, recipe.optimizer):
-        return ReferenceTrainer(net, x, y, recipe), "numpy"
-    from refnet import kernels
+    if use_kernels(backend, net, recipe):
+        from refnet.kernels import trainers
 
-    return kernels.trainer(net, x, y, recipe), "numba"
+        if samples.weights is None:
+            return trainers.trainer(net, samples, recipe), "numba"
+    return ReferenceTrainer(net, samples, recipe), "numpy"
 
 
-def use_kernels(backend: str, net: Network, optimizer: Optimizer | None = None) -> bool:
+def use_kernels(backend: str, net: Network, recipe: Recipe | None = None) -> bool:
     """Whether `backend` means Numba for this network."""
     if choice(backend, BACKENDS, "backend") == "numpy":
         return False
-    from refnet import kernels  # only now, because importing Numba takes a while
+    from refnet.kernels import trainers  # only now, because importing Numba takes a while
 
-    obstacle = kernels.obstacle(net, optimizer)
+    obstacle = trainers.obstacle(net, recipe)
     if obstacle and backend == "numba":
         raise ValueError(f"there is no Numba kernel for {obstacle}; use the backend auto or numpy")
+    if obstacle:
+        notice(f"running on NumPy, which is slower: there is no kernel for {obstacle}")
     return obstacle is None

@@ -140,7 +140,7 @@ def test_predict_agrees_with_the_reference(sizes):
         ({"x": np.where(X > 1.95, np.nan, X)}, "x holds NaN at row 49, column 0"),
         ({"y": Y[1:]}, "x has 50 samples but y has 49"),
         ({"y": np.c_[Y, Y]}, "y has 2 columns but the network has 1 outputs"),
-        ({"loss": "mae"}, "unknown loss 'mae'"),
+        ({"loss": "l2"}, "unknown loss 'l2'"),
         ({"loss": "cross-entropy"}, "one output per class"),
         ({"optimizer": "adam"}, "optimizer must be"),
         ({"optimizer": refnet.Adam}, "optimizer must be"),

@@ -36,13 +36,19 @@ class Activation(ABC):
 
     name: str  # the class's name in lower case, unless the class sets it
     trainable: bool = True  # False where the slope is 0 everywhere
-    _declared: ClassVar[tuple[str, ...]] = ()
+    surrogate: bool = False  # True where `slope` is not meant to be the derivative of `value`
+    _declared: ClassVar[dict[str, Parameter]] = {}
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
             cls.name = cls.__name__.lower()
-        own = [name for name, member in vars(cls).items() if isinstance(member, Parameter)]
-        cls._declared = tuple(dict.fromkeys([*cls._declared, *own]))
+        # A subclass may fix an inherited parameter to a plain number, and keeps its range.
+        cls._declared = cls._declared | {
+            name: member
+            for parent in reversed(cls.__mro__)
+            for name, member in vars(parent).items()
+            if isinstance(member, Parameter)
+        }
 
     def __init__(self, **params: Any) -> None:
         self._assign(params)
@@ -96,11 +102,31 @@ class Activation(ABC):
         """Each parameter's value by name: a float, or an array that broadcasts against x."""
         return {name: getattr(self, name) for name in self._declared}
 
+    @property
+    def declared(self) -> dict[str, Parameter]:
+        """Each parameter's declaration by name: its range, and how it is trained."""
+        return self._declared
+
     def with_params(self, **params: Any) -> Self:
         """A copy with some parameters changed."""
         changed = copy.copy(self)
         changed._assign(params)
         return changed
+
+    def with_unchecked(self, **params: Any) -> Self:
+        """As `with_params`, for values that are known to be in range, or are a tracer's symbols."""
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), **params)
+        return changed
+
+    def require_derivative(self, name: str) -> None:
+        """Raise a ValueError unless the parameter `name` has the derivative that training needs."""
+        if type(self).parameter_slope is Activation.parameter_slope and not hasattr(
+            self, f"d_{name}"
+        ):
+            raise ValueError(
+                str(self._missing(f"d_{name}", f"derivative in {name} to train it by"))
+            )
 
     def __repr__(self) -> str:
         settings = "".join(f", {name}={value!r}" for name, value in self._settings().items())

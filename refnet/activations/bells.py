@@ -7,7 +7,7 @@ network approximate identity.
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from refnet._support.arrays import choice
 from refnet.activations.base import FAR, Activation, ascending
 from refnet.activations.kinds import Asymptotic, Sigmoidal
 from refnet.activations.parameter import Floats, Number, Parameter
+from refnet.activations.tails import bells as tails
+from refnet.activations.tails import computed_as
 
 NORMALIZATIONS = ("unit", "printed")
 
@@ -33,7 +35,7 @@ class Bell(Activation):
     With `normalization="printed"` the bell is scaled as the paper prints it, to `mass`.
     """
 
-    theta = Parameter(1.0, positive=True)
+    theta = Parameter(1.0, positive=True, trained=True, per_unit=True)
     normalization: str = "unit"
 
     @abstractmethod
@@ -92,11 +94,9 @@ class Bell(Activation):
         bells = [self.with_params(**dict(zip(self.params, unit, strict=True))) for unit in units]
         return ascending(*(one.theta * np.array(one.unit_kinks()) for one in bells))
 
+    @computed_as(tails.scaled_input)
     def _u(self, x: Floats) -> Floats:
-        u: Floats = x / self.theta
-        if not u.all():  # if x/θ underflowed, keep it on its own side of a kink at 0
-            u = np.where(u == 0, np.sign(x) * np.finfo(np.float64).smallest_subnormal, u)
-        return u
+        return x / self.theta
 
     def _settings(self) -> dict[str, Any]:
         return {**self.params, "normalization": self.normalization}
@@ -128,6 +128,18 @@ class DifferenceBell(Bell):
     @property
     def params(self) -> dict[str, Any]:
         return {"theta": self.theta, **self.base.params}
+
+    @property
+    def declared(self) -> dict[str, Parameter]:
+        return self._declared | self.base.declared
+
+    def with_unchecked(self, **params: Any) -> Self:
+        own = {name: params.pop(name) for name in self._declared if name in params}
+        return super().with_unchecked(base=self.base.with_unchecked(**params), **own)
+
+    def require_derivative(self, name: str) -> None:
+        if name in self.base.declared:
+            self.base.require_derivative(name)
 
     @property
     def mass(self) -> Number:

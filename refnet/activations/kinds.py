@@ -79,8 +79,13 @@ class Asymptotic(Activation):
 
     def _at_both_ends(self, formula: Formula) -> tuple[Number, Number]:
         with np.errstate(all="ignore"):
-            low, high = (np.asarray(formula(np.full(1, end)), float) for end in (-FAR, FAR))
-        return (low.item(), high.item()) if low.size == 1 else (low, high)
+            ends = [formula(np.full(1, end)) for end in (-FAR, FAR)]
+        low, high = (float(end.item()) if _is_single(end) else end for end in ends)
+        return low, high
+
+
+def _is_single(result: object) -> bool:
+    return isinstance(result, np.ndarray | np.generic) and result.size == 1
 
 
 class Hinge(Asymptotic):

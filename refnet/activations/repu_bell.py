@@ -37,7 +37,7 @@ class RePUBell(Bell):
     """
 
     name = "b-repu"
-    q = Parameter(2.0, minimum=Q_RANGE[0], maximum=Q_RANGE[1])
+    q = Parameter(2.0, minimum=Q_RANGE[0], maximum=Q_RANGE[1], per_unit=True)
 
     def unit_value(self, u: Floats) -> Floats:
         return self._evaluate_unit("value", u)

@@ -108,7 +108,7 @@ class SplineBell(Bell):
     """
 
     name = "b-spline"
-    q = Parameter(2.0, minimum=Q_RANGE[0], maximum=Q_RANGE[1])
+    q = Parameter(2.0, minimum=Q_RANGE[0], maximum=Q_RANGE[1], per_unit=True)
 
     def unit_value(self, u: Floats) -> Floats:
         return self._blend(u, order=0)

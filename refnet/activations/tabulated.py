@@ -44,6 +44,8 @@ def tabulate(
 class Tabulated(Activation):
     """An activation that reads another's values off a grid. `tabulate` makes one."""
 
+    surrogate = True  # the slope is the source's, not that of the broken line
+
     def __init__(self, source: Activation, grid: Array, interpolation: str) -> None:
         self.name, self.trainable = f"tabulated {source.name}", source.trainable
         self.source, self.grid, self.interpolation = source, grid, interpolation

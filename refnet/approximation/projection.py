@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell
+from refnet.nn.constraints import check_own_memory
 from refnet.nn.network import Network
 
 # On the paper's example a ridge of 1e-12 would let weights grow into the thousands.
@@ -34,6 +35,7 @@ def solve_qbnn(net: Network, x: ArrayLike, y: ArrayLike, *, ridge: float | None 
     """
     _check(net, ridge)
     inputs, targets = net.checked_data(x, y, "mse")
+    check_own_memory(net, x=inputs, y=targets)
     fits_bias = "b1" in net.trained
     fixed_bias = 0 if fits_bias else net.params.get("b1", 0)
     goal = (targets - fixed_bias)[:, 0].astype(float)

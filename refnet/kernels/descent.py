@@ -7,7 +7,7 @@ from refnet.activations import Q_RANGE
 from refnet.kernels.compiler import inline, kernel
 from refnet.kernels.elementary import clip, exp
 from refnet.kernels.simd import Vector, at_least, by_precision, lanes, load, sqrt, store, where
-from refnet.nn.descent import THETA_FLOOR
+from refnet.kernels.steps import THETA_FLOOR
 from refnet.nn.optimizers import Adam, Momentum, Optimizer
 
 PLAIN, LOG_THETA, DIRECT_THETA, CLIPPED_Q = range(4)

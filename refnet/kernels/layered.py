@@ -17,7 +17,7 @@ from refnet.kernels.packing import Packed, needs_q, row_function
 from refnet.kernels.plain import Shape
 from refnet.kernels.rows import activate_row
 from refnet.kernels.simd import lane_count, lanes, load, round_up, store
-from refnet.nn.descent import Recipe, run_epochs, split
+from refnet.kernels.steps import Recipe, run_epochs, split
 from refnet.nn.losses import LOSSES
 from refnet.nn.network import Network
 

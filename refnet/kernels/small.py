@@ -13,7 +13,7 @@ from refnet.kernels.compiler import inline, kernel
 from refnet.kernels.descent import Settings, descend, settings_of
 from refnet.kernels.packing import ABSENT, Packed, target_columns
 from refnet.kernels.simd import aligned_zeros, full, lane_count, lanes, load, round_up, store, total
-from refnet.nn.descent import Recipe
+from refnet.kernels.steps import Recipe
 from refnet.nn.network import Network
 
 _ROW_BYTES = 1024  # two rows for each of ten units then fill half of a first-level cache

@@ -21,7 +21,7 @@ from refnet.kernels.packing import row_function, target_columns
 from refnet.kernels.panels import BIAS, MASS, OUTGOING, THETA, Batch
 from refnet.kernels.products import compress, empty_sparse
 from refnet.kernels.simd import aligned_zeros, lane_count, round_up
-from refnet.nn.descent import Recipe, split
+from refnet.kernels.steps import Recipe, split
 from refnet.nn.network import Network
 
 Job: TypeAlias = Callable[[Array], None]  # takes a scratch array that belongs to its thread

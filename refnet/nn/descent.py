@@ -1,70 +1,93 @@
-"""What every back end's run is made of: its settings, its batches, and the rules for θ and q."""
+"""Gradient descent in plain NumPy. The kernels take the same steps, faster."""
 
+import inspect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.activations import Q_RANGE
+from refnet.activations import Parameter
+from refnet.nn.losses import Loss
+from refnet.nn.network import Network
 from refnet.nn.optimizers import Optimizer
 
-THETA_FLOOR = 0.001
+# The factor on the learning rate, given the share of the run's steps that is done.
+SCHEDULES: dict[str, Callable[[Array], Array]] = {
+    "constant": np.ones_like,
+    "cosine": lambda done: (1 + np.cos(np.pi * done)) / 2,
+}
+
+
+class Samples(NamedTuple):
+    """Checked data, a row for each sample. The weights are a column with mean 1."""
+
+    x: Array
+    y: Array
+    weights: Array | None = None
+
+    def take(self, rows: Array) -> "Samples":
+        weights = None if self.weights is None else self.weights[rows]
+        return Samples(self.x[rows], self.y[rows], weights)
 
 
 @dataclass(frozen=True)
 class Recipe:
     """The checked settings of a run, as both back ends take them."""
 
-    loss: str
+    loss: Loss
     optimizer: Optimizer
     batch_size: int
-    log_theta: bool
+    direct_steps: bool = False  # even for a parameter that would step in logarithms
+
+    def rules(self, net: Network) -> dict[str, Parameter]:
+        """How each trained array takes its steps."""
+        rules = {key: rule for key, rule in net.rules().items() if key not in net.frozen}
+        if self.direct_steps:
+            return {key: replace(r, log=False) if r.log else r for key, r in rules.items()}
+        return rules
 
 
 class Trainer(Protocol):
-    def run(self, epochs: int, orders: Array | None) -> Array:
+    def run(self, rates: Array, orders: Array | None) -> Array:
         """Update the network and return each epoch's loss; fewer losses if an epoch diverges.
 
-        `orders` has a shuffle of the samples for each epoch, or is None for the full batch.
+        `rates` is (epochs, batches): the factor on the learning rate at each step. `orders` has
+        a shuffle of the samples for each epoch, or is None for the full batch.
         """
 
 
-@np.errstate(all="ignore")  # overflow is reported once, as divergence
-def run_epochs(
-    step: Callable[[Array], float], samples: int, batch_size: int, epochs: int, orders: Array | None
-) -> Array:
-    """`Trainer.run` for a `step` that takes the numbers of a batch's samples and returns a loss."""
-    losses = np.zeros(epochs)
-    for epoch in range(epochs):
-        batches = split(np.arange(samples) if orders is None else orders[epoch], batch_size)
-        for batch in batches:
-            losses[epoch] += step(batch) / len(batches)
-            if not math.isfinite(losses[epoch]):
-                return losses[:epoch]
-    return losses
+class ReferenceTrainer:
+    """The loop that defines what training is."""
 
+    def __init__(self, net: Network, samples: Samples, recipe: Recipe) -> None:
+        self.net, self.samples, self.recipe, self.rules = net, samples, recipe, recipe.rules(net)
+        self.state = recipe.optimizer.init({key: net.params[key] for key in net.trained})
+        takes_params = "params" in inspect.signature(recipe.optimizer.update).parameters
+        self.extras = {"params": net.params} if takes_params else {}
 
-def split(order: Array, size: int) -> list[Array]:
-    """Consecutive parts of `size` samples; the last has what is left."""
-    return [order[start : start + size] for start in range(0, len(order), size)]
+    def step(self, batch: Samples, rate: float) -> float:
+        """Take a step on these samples. Return their loss before it, or NaN on divergence."""
+        params, rules = self.net.params, self.rules
+        loss, grads = self.net.backpropagate(batch.x, batch.y, self.recipe.loss, batch.weights)
+        grads = {key: rules[key].stepping_gradient(params[key], g) for key, g in grads.items()}
+        updates, self.state = self.recipe.optimizer.update(grads, self.state, **self.extras)
+        for key, update in updates.items():
+            params[key][...] = rules[key].stepped(params[key], rate * update)
+            if rules[key].problem(params[key]):
+                loss = math.nan
+        return loss
 
-
-def optimizer_gradient(name: str, value: Array, gradient: Array, log_theta: bool) -> Array:
-    """The gradient that the optimiser sees: ∂L/∂ln θ = θ·∂L/∂θ if it works on ln θ."""
-    return value * gradient if log_theta and name.startswith("theta") else gradient
-
-
-def stepped(name: str, value: Array, update: Array, log_theta: bool) -> Array:
-    """The parameter after the optimiser's `update`."""
-    moved: Array
-    if name.startswith("theta"):
-        # Adding to ln θ multiplies θ, so it cannot change sign; a direct step needs a floor.
-        moved = value * np.exp(update) if log_theta else np.maximum(value + update, THETA_FLOOR)
-    elif name.startswith("q"):
-        moved = np.clip(value + update, *Q_RANGE)
-    else:
-        moved = value + update
-    return moved
+    @np.errstate(all="ignore")  # overflow is reported once, as divergence
+    def run(self, rates: Array, orders: Array | None) -> Array:
+        losses, size = np.zeros(len(rates)), self.recipe.batch_size
+        for epoch, epoch_rates in enumerate(rates.tolist()):
+            order = np.arange(len(self.samples.x)) if orders is None else orders[epoch]
+            for i, rate in enumerate(epoch_rates):
+                batch = self.samples.take(order[i * size : (i + 1) * size])
+                losses[epoch] += self.step(batch, rate) / len(epoch_rates)
+                if not math.isfinite(losses[epoch]):
+                    return losses[:epoch]
+        return losses

@@ -9,24 +9,35 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from refnet import activations as registry
-from refnet._support.arrays import Array, Seed, as_columns, choice, float_dtype, whole_number
-from refnet.activations import Q_RANGE, Activation, Bell
-from refnet.nn.losses import LOSSES, Loss, checked_targets
+from refnet._support.arrays import Array, Seed, as_columns, float_dtype, whole_number
+from refnet.activations import Activation, Parameter
+from refnet.nn.constraints import check_arrays
+from refnet.nn.losses import Loss, LossLike, as_loss, checked_targets, relative_weights
+
+_FREE = Parameter(0.0)  # the rule for weights and biases: any value, and plain steps
 
 
-def unit_parameters(f: Activation) -> tuple[str, ...]:
-    """The parameters of `f` that a layer holds once per unit: a bell's θ, and its q if any."""
-    if not isinstance(f, Bell):
-        return ()
-    return ("theta", "q") if "q" in f.params else ("theta",)
+def unit_key(name: str, layer: int) -> str:
+    """The key in `params` of a layer's parameter: `theta0`. `b_0` and `a1_0` avoid a clash."""
+    is_ambiguous = name in ("W", "b") or name[-1] in "0123456789_"
+    return f"{name}_{layer}" if is_ambiguous else f"{name}{layer}"
 
 
 class Network:
     """Layer i maps its inputs h to σᵢ(h @ Wᵢ + bᵢ).
 
-    `params` holds the arrays, which may be edited in place: `W0` (inputs, units) and `b0`
-    (units), for a bell also `theta0` and perhaps `q0` (units), then `W1`, `b1` and so on.
-    A layer without a `b` has no bias. Training leaves the names in `frozen` alone.
+    Args:
+        params: the arrays, which may be edited in place: `W0` (inputs, units), `b0` (units) and
+            any parameter of σ₀ that is held for each unit, such as `theta0`; then `W1`, `b1`
+            and so on. A layer without a `b` has no bias.
+        activations: σᵢ for each layer.
+        frozen: the keys of the arrays that training leaves alone.
+
+    >>> net = Network({"W0": np.array([[2.0]])}, [registry.activation("relu")])
+    >>> net([-1, 3]).ravel()
+    array([0., 6.])
+    >>> net.loss_and_grads([3], [5])
+    (1.0, {'W0': array([[6.]])})
     """
 
     def __init__(
@@ -47,47 +58,70 @@ class Network:
     def layer_outputs(self, x: ArrayLike) -> list[Array]:
         """What each layer puts out, as (samples, units)."""
         self.validate()
-        return self._forward(self.checked_inputs(x))[1][1:]
+        return self.forward(self.checked_inputs(x))[2][1:]
 
     def loss_and_grads(
-        self, x: ArrayLike, y: ArrayLike, loss: str = "mse"
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        loss: LossLike = "mse",
+        sample_weight: ArrayLike | None = None,
     ) -> tuple[float, dict[str, Array]]:
         """The loss on (x, y), and its gradient with respect to each trained parameter."""
         self.validate()
         inputs, targets = self.checked_data(x, y, loss)
-        return self.backpropagate(inputs, targets, LOSSES[loss])
+        weights = relative_weights(sample_weight, len(inputs), self.dtype)
+        return self.backpropagate(inputs, targets, as_loss(loss), weights)
 
-    def _forward(self, x: Array) -> tuple[list[Array], list[Array]]:
-        """Return z and h, where layer i turns h[i] into z[i] = h[i] @ W + b and h[i + 1]."""
-        z, h = [], [x]
+    def forward(self, x: Array) -> tuple[list[Activation], list[Array], list[Array]]:
+        """Each layer's σ, z and input h, where z[i] = h[i] @ W + b and h[i + 1] = σ[i](z[i])."""
+        layers, z, h = [], [], [x]
         for i in range(len(self.activations)):
+            layers.append(self.layer_activation(i))
             z.append(h[i] @ self.params[f"W{i}"] + self.params.get(f"b{i}", 0))
-            h.append(self.layer_activation(i)(z[i]))
-        return z, h
+            h.append(layers[i](z[i]))
+        return layers, z, h
 
-    def backpropagate(self, x: Array, y: Array, loss: Loss) -> tuple[float, dict[str, Array]]:
+    def backpropagate(
+        self, x: Array, y: Array, loss: Loss, weights: Array | None = None
+    ) -> tuple[float, dict[str, Array]]:
         """The chain rule, from the last layer to the first. `dv` stands for ∂loss/∂v."""
-        z, h = self._forward(x)
-        value, dh = loss(h[-1], y)
+        layers, z, h = self.forward(x)
+        value, dh = loss(h[-1], y, weights)
         grads = {}
-        for i in reversed(range(len(self.activations))):
-            f = self.layer_activation(i)
-            # A unit's θ, q and b act on every sample, so their gradients sum over the samples.
-            for name in unit_parameters(f):
-                if f"{name}{i}" not in self.frozen:
-                    grads[f"{name}{i}"] = np.sum(dh * f.grad(z[i], wrt=name), axis=0)
+        for i, f in reversed(list(enumerate(layers))):
+            # A unit's bias and parameters act on every sample, so their gradients sum over them.
+            for name, key in self.unit_keys(i).items():
+                if key not in self.frozen:
+                    grads[key] = np.sum(dh * f.grad(z[i], wrt=name), axis=0)
             dz = dh * f.grad(z[i])  # (samples, units)
             grads[f"b{i}"] = dz.sum(axis=0)  # (units,)
             grads[f"W{i}"] = h[i].T @ dz  # (inputs, units)
             if i > 0:
                 dh = dz @ self.params[f"W{i}"].T  # (samples, inputs)
-        return value, {name: grads[name] for name in self.trained}
+        return value, {key: grads[key] for key in self.trained}
 
     def layer_activation(self, i: int) -> Activation:
-        """Layer i's activation, with the θ and q of each of its units."""
-        f = self.activations[i]
-        per_unit = {name: self.params[f"{name}{i}"] for name in unit_parameters(f)}
-        return f.with_params(**per_unit) if per_unit else f
+        """Layer i's activation, with the parameters of each of its units."""
+        held = {name: self.params[key].astype(float) for name, key in self.unit_keys(i).items()}
+        return self.activations[i].with_unchecked(**held) if held else self.activations[i]
+
+    def unit_keys(self, i: int) -> dict[str, str]:
+        """Each parameter of layer i's activation that `params` holds, with its key there."""
+        keys = {name: unit_key(name, i) for name in self.activations[i].declared}
+        return {name: key for name, key in keys.items() if key in self.params}
+
+    def layer_keys(self, i: int) -> list[str]:
+        """The keys of all of layer i's arrays."""
+        keys = [key for key in (f"W{i}", f"b{i}") if key in self.params]
+        return [*keys, *self.unit_keys(i).values()]
+
+    def rules(self) -> dict[str, Parameter]:
+        """For each array, the `Parameter` that knows its range and how it takes a step."""
+        rules = dict.fromkeys(self.params, _FREE)
+        for i, f in enumerate(self.activations):
+            rules |= {key: f.declared[name] for name, key in self.unit_keys(i).items()}
+        return rules
 
     @property
     def trained(self) -> tuple[str, ...]:
@@ -122,57 +156,14 @@ class Network:
             raise ValueError(f"x has {inputs.shape[1]} columns but the network takes {expected}")
         return inputs
 
-    def checked_data(self, x: ArrayLike, y: ArrayLike, loss: str) -> tuple[Array, Array]:
+    def checked_data(self, x: ArrayLike, y: ArrayLike, loss: LossLike) -> tuple[Array, Array]:
         """Return `x` and `y` as `backpropagate` takes them."""
         inputs = self.checked_inputs(x)
         return inputs, checked_targets(y, loss, len(inputs), self.sizes[-1], self.dtype)
 
     def validate(self) -> None:
         """Raise a ValueError unless `params`, which anyone may edit, still make a network."""
-        shapes = _expected_shapes(self.params, self.activations)
-        for name in self.frozen:
-            choice(name, self.params, "parameter to freeze")
-        dtype = float_dtype(self.dtype)
-        for name, value in self.params.items():
-            shape = shapes[choice(name, shapes, "parameter")]
-            if not isinstance(value, np.ndarray) or value.shape != shape or value.dtype != dtype:
-                raise ValueError(
-                    f"{name} must be a {dtype} array of shape {shape}, not "
-                    f"{np.asarray(value).dtype} of shape {np.shape(value)}"
-                )
-            if problem := parameter_problem(name, value):
-                raise ValueError(problem)
-
-
-def parameter_problem(name: str, value: Array) -> str | None:
-    """Why `value` cannot be the parameter `name`, if it cannot."""
-    if not np.isfinite(value).all():
-        return f"{name} holds NaN or infinity"
-    if name.startswith("theta") and value.min() <= 0:
-        return f"{name} must be positive, but holds {value.min():g}"
-    if name.startswith("q") and not Q_RANGE[0] <= value.min() <= value.max() <= Q_RANGE[1]:
-        return f"{name} must lie between {Q_RANGE[0]:g} and {Q_RANGE[1]:g}"
-    return None
-
-
-def _expected_shapes(
-    params: Mapping[str, Array], activations: Sequence[Activation]
-) -> dict[str, tuple[int, ...]]:
-    if not activations:
-        raise ValueError("a network needs at least one layer")
-    shapes: dict[str, tuple[int, ...]] = {}
-    for i, f in enumerate(activations):
-        weights = params.get(f"W{i}")
-        if not isinstance(weights, np.ndarray) or weights.ndim != 2 or weights.size == 0:
-            raise ValueError(f"W{i} must be an array of shape (inputs, units)")
-        inputs = shapes[f"W{i - 1}"][1] if i else len(weights)
-        shapes[f"W{i}"] = (inputs, weights.shape[1])
-        shapes[f"b{i}"] = weights.shape[1:]
-        for name in unit_parameters(f):
-            if f"{name}{i}" not in params:
-                raise ValueError(f"layer {i} is {f.name}, which needs the parameter {name}{i}")
-            shapes[f"{name}{i}"] = weights.shape[1:]
-    return shapes
+        check_arrays(self)
 
 
 def mlp(
@@ -180,6 +171,7 @@ def mlp(
     activation: str | Activation,
     *,
     output: str | Activation = "linear",
+    train: Iterable[str] = (),
     frozen: Iterable[str] = (),
     train_q: bool = False,
     seed: Seed = None,
@@ -188,7 +180,19 @@ def mlp(
     """A network with `sizes` = (inputs, hidden units ..., outputs).
 
     Weights are drawn with variance 1/inputs, which keeps each layer's sums of order 1, and
-    biases are 0. A bell's θ trains unless it is named in `frozen`, its q only with `train_q`.
+    biases are 0.
+
+    Args:
+        activation, output: the activation of the hidden layers, and of the last.
+        train: parameters of the activations to train, one for each unit. Some, such as a bell's
+            θ, are trained anyway.
+        frozen: the keys of arrays not to train, such as "theta0".
+        train_q: short for `train=["q"]`.
+        seed: for the weights.
+        dtype: float32 or float64.
+
+    >>> mlp([2, 8, 1], "sigmoid", train=["beta"], seed=0).trained
+    ('W0', 'b0', 'beta0', 'W1', 'b1')
     """
     if np.ndim(sizes) != 1 or len(sizes) < 2:
         raise ValueError(f"sizes must list the inputs, any hidden layers and the outputs: {sizes}")
@@ -197,7 +201,7 @@ def mlp(
     weights = [rng.normal(0, inputs**-0.5, (inputs, units)) for inputs, units in pairwise(counts)]
     layers = [registry.activation(activation)] * (len(counts) - 2) + [registry.activation(output)]
     biases = [np.zeros(units) for units in counts[1:]]
-    return _assemble(weights, biases, layers, frozen, train_q, dtype)
+    return _assemble(weights, biases, layers, _names(train, train_q), frozen, dtype)
 
 
 def qbnn(
@@ -205,6 +209,7 @@ def qbnn(
     activation: str | Activation,
     *,
     bias: bool = True,
+    train: Iterable[str] = (),
     frozen: Iterable[str] = (),
     train_q: bool = False,
     dtype: DTypeLike = "float64",
@@ -212,6 +217,15 @@ def qbnn(
     """The quadrature based network F(x) = Σ wᵢ B(x − nodeᵢ) + b, nAI paper (4.3).
 
     It is an MLP with W0 = 1 and b0 = −nodes, both frozen. The weights w start at 0.
+
+    Args:
+        nodes: where the bells stand.
+        activation: the bell B.
+        bias: whether there is a b.
+        train, frozen, train_q, dtype: as for `mlp`.
+
+    >>> qbnn([-1, 0, 1], "b-relu")
+    <Network 1-3-1 (b-relu, linear), float64, frozen: W0 b0>
     """
     centres = as_columns(nodes, "nodes")
     if centres.shape[1] != 1:
@@ -219,36 +233,47 @@ def qbnn(
     weights = [np.ones_like(centres.T), np.zeros_like(centres)]
     biases = [-centres[:, 0], np.zeros(1) if bias else None]
     layers = [registry.activation(activation), registry.activation("linear")]
-    net = _assemble(weights, biases, layers, frozen, train_q, dtype)
+    net = _assemble(weights, biases, layers, _names(train, train_q), frozen, dtype)
     net.frozen |= {"W0", "b0"}
     return net
+
+
+def _names(train: Iterable[str], train_q: bool) -> list[str]:
+    return [*([train] if isinstance(train, str) else train), *["q"] * bool(train_q)]
 
 
 def _assemble(
     weights: Sequence[Array],
     biases: Sequence[Array | None],
     layers: Sequence[Activation],
+    train: Sequence[str],
     frozen: Iterable[str],
-    train_q: bool,
     dtype: DTypeLike,
 ) -> Network:
-    params: dict[str, Array] = {}
+    known = dict.fromkeys(name for f in layers for name in f.declared)
+    for name in train:
+        if name not in known:
+            has = f"they have {', '.join(known)}" if known else "they have none"
+            names = " and ".join(dict.fromkeys(f.name for f in layers))
+            raise ValueError(f"cannot train {name!r}: it is no parameter of {names}; {has}")
+    dtype, params, untrained = float_dtype(dtype), {}, set()
     for i, (weight, bias, f) in enumerate(zip(weights, biases, layers, strict=True)):
         units = weight.shape[1]
-        params[f"W{i}"] = weight
+        params[f"W{i}"] = weight.astype(dtype)
         if bias is not None:
-            params[f"b{i}"] = bias
-        for name in unit_parameters(f):
+            params[f"b{i}"] = bias.astype(dtype)
+        for name, rule in f.declared.items():
+            if name in train:
+                f.require_derivative(name)
+            elif not rule.trained and not rule.per_unit:
+                continue
+            elif not rule.trained:
+                untrained.add(unit_key(name, i))
             if np.shape(f.params[name]) not in ((), (1,), (units,)):
                 raise ValueError(
                     f"{name} has shape {np.shape(f.params[name])} but layer {i} has {units} units"
                 )
-            params[f"{name}{i}"] = np.full(units, f.params[name])
-    exponents = {name for name in params if name.startswith("q")}
-    if train_q and not exponents:
-        raise ValueError("train_q needs a bell that has a q: b-repu or b-spline")
-    dtype = float_dtype(dtype)
-    net = Network({name: value.astype(dtype) for name, value in params.items()}, layers, frozen)
-    if not train_q:
-        net.frozen |= exponents
+            params[unit_key(name, i)] = rule.clipped(np.full(units, f.params[name], dtype), dtype)
+    net = Network(params, layers, frozen)
+    net.frozen |= untrained
     return net

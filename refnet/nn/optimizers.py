@@ -1,7 +1,7 @@
 """Optimisers. Each holds settings only; what it remembers of a run is a `State` passed around.
 
 state = optimizer.init(params)
-updates, state = optimizer.update(grads, state)   # then add each update to its parameter
+updates, state = optimizer.update(grads, state, params)   # then add each update to its parameter
 """
 
 from collections.abc import Mapping
@@ -24,7 +24,10 @@ class State:
 
 
 class Optimizer(Protocol):
-    """What `train` asks of an optimiser. One of your own runs on the NumPy back end."""
+    """What `train` asks of an optimiser. One of your own runs on the NumPy back end.
+
+    Its `update` is given the parameters too, if it has an argument called `params`.
+    """
 
     def init(self, params: Mapping[str, Array]) -> Any: ...
 
@@ -36,6 +39,11 @@ class Momentum:
     """Gradient descent with a heavy ball:  v ← μ·v + g,  p ← p − learning_rate·v.
 
     With `momentum` μ = 0 it is plain gradient descent.
+
+    >>> optimizer, grads = Momentum(0.1, 0.5), {"W0": np.array([1.0])}
+    >>> _, state = optimizer.update(grads, optimizer.init(grads))
+    >>> optimizer.update(grads, state)[0]
+    {'W0': array([-0.15])}
     """
 
     learning_rate: float = 0.01
@@ -64,23 +72,39 @@ class Adam:
 
     m and v start at 0, and dividing by 1 − βᵗ removes that pull. ε is added after both the
     division and the root: added earlier, it would shrink the first steps.
+
+    `weight_decay` λ also takes learning_rate·λ·W off each weight matrix, apart from the gradient
+    (AdamW; Loshchilov and Hutter, 2019). Biases and an activation's parameters do not decay.
+
+    The first step has the size of the learning rate, whatever the size of the gradient:
+
+    >>> optimizer, grads = Adam(0.1), {"W0": np.array([50.0, -2.0])}
+    >>> optimizer.update(grads, optimizer.init(grads))[0]
+    {'W0': array([-0.1,  0.1])}
     """
 
     learning_rate: float = 0.001
     beta1: float = 0.9
     beta2: float = 0.999
     eps: float = 1e-8
+    weight_decay: float = 0.0
 
     def __post_init__(self) -> None:
         positive_number(self.learning_rate, "learning_rate")
         positive_number(self.eps, "eps")
         _check_decay(self.beta1, "beta1")
         _check_decay(self.beta2, "beta2")
+        if not isinstance(self.weight_decay, Real) or not 0 <= self.weight_decay < np.inf:
+            raise ValueError(
+                f"weight_decay must be finite and at least 0, not {self.weight_decay!r}"
+            )
 
     def init(self, params: Mapping[str, Array]) -> State:
         return State(0, _zeros_like(params), _zeros_like(params))
 
-    def update(self, grads: Mapping[str, Array], state: State) -> tuple[dict[str, Array], State]:
+    def update(
+        self, grads: Mapping[str, Array], state: State, params: Mapping[str, Array] | None = None
+    ) -> tuple[dict[str, Array], State]:
         t = state.steps + 1
         m, v, updates = {}, {}, {}
         for name, g in grads.items():
@@ -89,7 +113,15 @@ class Adam:
             m_hat = m[name] / (1 - self.beta1**t)
             v_hat = v[name] / (1 - self.beta2**t)
             updates[name] = -self.learning_rate * m_hat / (np.sqrt(v_hat) + self.eps)
+            if is_weight_matrix(name) and self.weight_decay:
+                if params is None:
+                    raise ValueError("weight_decay needs update(grads, state, params)")
+                updates[name] -= self.learning_rate * self.weight_decay * params[name]
         return updates, State(t, m, v)
+
+
+def is_weight_matrix(name: str) -> bool:
+    return name[0] == "W" and name[1:].isdigit()
 
 
 def _zeros_like(params: Mapping[str, Array]) -> dict[str, Array]:

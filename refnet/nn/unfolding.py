@@ -19,10 +19,17 @@ def unfold(net: Network) -> Network:
     A hinge's bell becomes three units, a sigmoidal's two, and `b-repu` ⌈q⌉ + 2. If the last
     layer is a bell, a linear layer is added to sum its terms.
 
+    A trained parameter of the activation, such as `beta0`, goes to each of its unit's terms.
+
     The result computes the cancelling form of each bell, so it is float64 whatever `net` is, and
     agrees with it to rounding in the terms, not in their sum. Nothing in it is frozen.
+
+    >>> import refnet
+    >>> unfold(refnet.mlp([1, 4, 1], "b-relu"))
+    <Network 1-12-1 (relu, linear), float64>
     """
     net.validate()
+    params: dict[str, Array] = {}
     layers: list[tuple[Array, Array | None, Activation]] = []
     # Unit j of the layer just unfolded adds factor[j] times its output to original unit source[j].
     source, factor = np.arange(net.sizes[0]), np.ones(net.sizes[0])
@@ -39,13 +46,15 @@ def unfold(net: Network) -> Network:
         else:
             layers.append((weights, bias, f))
             source, factor = np.arange(units), np.ones(units)
+        for name, key in net.unit_keys(i).items():
+            if layers[i][2].declared.get(name) is f.declared[name]:  # not one of the bell's own
+                params[key] = net.params[key][source].astype(np.float64)
     if isinstance(net.activations[-1], Bell):
         adding_up = factor[:, None] * np.eye(net.sizes[-1])[source]
         layers.append((adding_up, None, activation("linear")))
 
-    params = {}
     for i, (weights, bias, _) in enumerate(layers):
-        params[f"W{i}"] = np.ascontiguousarray(weights)
+        params[f"W{i}"] = np.array(weights, order="C")
         if bias is not None:
             params[f"b{i}"] = bias.astype(np.float64)
     return Network(params, [f for _, _, f in layers])

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from refnet.nn.descent import THETA_FLOOR
+from refnet.activations.parameter import FLOOR as THETA_FLOOR
 from refnet.study.executors import available_cores
 from scripts.benchmarks.formulas import bell_with_q, fixed_bell
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from refnet.nn.descent import THETA_FLOOR
+from refnet.activations.parameter import FLOOR as THETA_FLOOR
 from refnet.study.executors import available_cores
 from scripts.benchmarks.formulas import bell_with_q, fixed_bell
 

@@ -50,7 +50,7 @@ def test_a_copy_shares_nothing():
         (lambda: refnet.mlp([3, 2.5, 1], "relu"), "whole number"),
         (lambda: refnet.mlp([1, 2, 1], "rleu"), "unknown activation 'rleu'"),
         (lambda: refnet.mlp([1, 2, 1], "relu", frozen=["theta0"]), "freeze 'theta0'"),
-        (lambda: refnet.mlp([1, 2, 1], "b-tanh", train_q=True), "b-repu or b-spline"),
+        (lambda: refnet.mlp([1, 2, 1], "b-tanh", train_q=True), "no parameter of b-tanh"),
         (lambda: refnet.mlp([1, 2, 1], "relu", dtype="float16"), "float32 or float64"),
         (lambda: refnet.mlp([1, 2, 1], refnet.activation("b-tanh", theta=[1, 2, 3])), "2 units"),
         (lambda: refnet.qbnn([0, np.nan], "b-tanh"), "nodes holds NaN"),
@@ -71,7 +71,7 @@ def test_bad_input_names_its_cause(build, cause):
     ("name", "value", "cause"),
     [
         ("theta0", np.array([1.0, 0.0]), "theta0 must be positive"),
-        ("q0", np.array([2.0, 8.5]), "q0 must lie between 1 and 8"),
+        ("q0", np.array([2.0, 8.5]), "q0 must be at most 8"),
         ("b0", np.array([0.0, np.inf]), "b0 holds NaN or infinity"),
         ("b0", np.zeros(3), r"b0 must be a float64 array of shape \(2,\)"),
         ("W1", np.zeros((3, 1)), r"W1 must be a float64 array of shape \(2, 1\)"),

@@ -19,7 +19,7 @@ from refnet._support.arrays import Array
 from refnet.activations import PAPER_BELLS, Activation, activation
 from refnet.approximation.quadrature import quadrature_rule
 from refnet.data.targets import FAMILIES, noisy_sample, random_target
-from refnet.nn.descent import Recipe
+from refnet.kernels.steps import Recipe
 from refnet.nn.losses import mse
 from refnet.nn.network import Network, mlp, qbnn
 from refnet.nn.optimizers import Adam

@@ -1,0 +1,86 @@
+"""A quick look at whether an activation's hand-written derivatives belong to its value."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from weakref import WeakSet
+
+import numpy as np
+
+from refnet._support.arrays import Array
+from refnet._support.notices import notice
+from refnet.activations.base import Activation
+from refnet.activations.bells import DifferenceBell
+from refnet.activations.registry import is_builtin
+
+# From −40 to 40, closest near 0, and clear of the round numbers where kinks lie.
+_POINTS = np.sinh(np.linspace(-4.4, 4.4, 400) + 0.001 * np.pi)
+# A derivative is right if any of these steps confirms it. Long ones are for noisy values.
+_STEPS = (1e-2, 1e-3, 1e-5, 1e-7)
+_TOLERANCE = 1e-4
+
+_checked: WeakSet[type] = WeakSet()
+
+
+def check_once(f: Activation) -> None:
+    """The first time that a user's class trains, say where a derivative disagrees with `value`."""
+    f = f.base if isinstance(f, DifferenceBell) else f
+    if is_builtin(f) or f.surrogate or type(f) in _checked:
+        return
+    found: dict[str, str] = {}
+    for variant in _variants(f):
+        found = dict(_disagreements(variant)) | found
+    _checked.add(type(f))
+    if found:
+        name = type(f).__name__
+        notice(f"in {name}, {'; '.join(found.values())}. If that is meant, set surrogate = True")
+
+
+def _variants(f: Activation) -> Iterator[Activation]:
+    """`f`, and `f` with each parameter moved: at a default of 1 a forgotten factor would hide."""
+    f = f.with_params(**{name: np.ravel(value)[0] for name, value in f.params.items()})
+    yield f
+    for name, value in f.params.items():
+        if hasattr(f, f"d_{name}"):
+            moved = (np.array(m) for m in (1.3 * value + 0.1, 0.7 * value - 0.1, 0.99 * value))
+            if allowed := [m for m in moved if not f.declared[name].problem(m)]:
+                yield f.with_params(**{name: allowed[0]})
+
+
+def _disagreements(f: Activation) -> Iterator[tuple[str, str]]:
+    def along_x(function: Callable[[Array], Array], h: float) -> Array:
+        return function(_POINTS + h)
+
+    def along(name: str, h: float) -> Array:
+        return f.with_unchecked(**{name: f.params[name] + h})(_POINTS)
+
+    pairs: dict[str, tuple[Callable[[Array], Array], str, Callable[[float], Array]]] = {}
+    pairs["slope"] = (f.grad, "value", partial(along_x, f))
+    pairs["curvature"] = (f.grad2, "slope", partial(along_x, f.grad))
+    for name in f.params:
+        pairs[f"d_{name}"] = (partial(f.grad, wrt=name), "value", partial(along, name))
+    for method, (derivative, source, shifted) in pairs.items():
+        with suppress(NotImplementedError), np.errstate(all="ignore"):
+            if where := _where_wrong(derivative(_POINTS), shifted, source):
+                settings = "".join(f", {name} = {value:g}" for name, value in f.params.items())
+                yield method, f"{method} disagrees with {source} {where.format(settings)}"
+
+
+def _where_wrong(claimed: Array, shifted: Callable[[float], Array], source: str) -> str | None:
+    estimates = np.array([(shifted(h) - shifted(-h)) / (2 * h) for h in _STEPS])
+    judged = np.isfinite(estimates).all(axis=0)
+    if not judged.any():
+        return None
+    typical = np.median(np.abs(estimates), axis=0)
+    size = typical + 0.01 * typical[judged & (np.abs(_POINTS) < 3)].max(initial=0)
+    rounding = 1e-12 * np.abs(shifted(0.0))
+    error = np.nan_to_num(np.abs(estimates - claimed).min(axis=0), nan=np.inf)
+    wrong = np.flatnonzero(judged & (error > _TOLERANCE * size + rounding))
+    if not wrong.size:
+        return None
+    worst = wrong[error[wrong].argmax()]
+    return (
+        f"for x from {_POINTS[wrong[0]]:.3g} to {_POINTS[wrong[-1]]:.3g}: at x = "
+        f"{_POINTS[worst]:.3g}{{}} it is {claimed[worst]:.6g}, but differences of {source} give "
+        f"{estimates[2, worst]:.6g}"
+    )

@@ -1,0 +1,1 @@
+"""From NumPy formulas to expressions, which kernels compile and the bridges evaluate."""
