@@ -43,10 +43,21 @@ def float_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     raise ValueError(f"dtype must be float32 or float64, not {dtype!r}")
 
 
+def unmasked(values: Any) -> Array:
+    """`np.asarray(values)`, but NaN (None among text) for each entry that a mask hides."""
+    if isinstance(values, list | tuple) and any(map(np.ma.isMaskedArray, values)):
+        values = np.ma.stack(values)
+    if not np.ma.isMaskedArray(values) or values.dtype.names or not np.ma.is_masked(values):
+        return np.asarray(values)
+    if values.dtype.kind in "biufc":
+        return np.where(values.mask, np.nan, values.data)
+    return np.where(values.mask, np.array(None), values.data.astype(object))
+
+
 def as_columns(values: ArrayLike, name: str, dtype: DTypeLike = np.float64) -> Array:
     """Return `values` as a finite (samples, columns) array. A 1-D array is one column."""
     try:
-        given = np.asarray(values)
+        given = unmasked(values)
         if given.dtype.kind in "cmM":
             raise TypeError(f"its type is {given.dtype}")
         with np.errstate(over="ignore"):
@@ -61,6 +72,7 @@ def as_columns(values: ArrayLike, name: str, dtype: DTypeLike = np.float64) -> A
         )
     if not np.isfinite(array).all():
         row, column = np.argwhere(~np.isfinite(array))[0]
-        found = "NaN" if np.isnan(array[row, column]) else f"a value too large for {array.dtype}"
+        gap = "a masked value or NaN" if np.ma.isMaskedArray(values) else "NaN"
+        found = gap if np.isnan(array[row, column]) else f"a value too large for {array.dtype}"
         raise ValueError(f"{name} holds {found} at row {row}, column {column}; it must be finite")
     return array

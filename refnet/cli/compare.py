@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from refnet.cli.model_options import add_network_arguments, network_settings
-from refnet.cli.options import add_workers, parse_activation
+from refnet.cli.options import add_activation, add_workers, parse_activation
 from refnet.cli.table_options import add_table_arguments, read_table_from
 from refnet.model.designs import ARCHITECTURES
 from refnet.study.candidates import DEFAULT_ACTIVATIONS, trainable_names
@@ -22,12 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help=f"where {PAGE} and {RESULTS} go (default: %(default)s)",
     )
-    parser.add_argument(
-        "--activations",
-        nargs="+",
-        metavar="NAME",
-        help=f"such as mish or b-gelu:theta=0.5, or all (default: {' '.join(DEFAULT_ACTIVATIONS)})",
-    )
+    note = f"or all (default: {' '.join(DEFAULT_ACTIVATIONS)})"
+    add_activation(parser, "--activations", note, nargs="+")
     parser.add_argument(
         "--architectures",
         nargs="+",

@@ -6,16 +6,11 @@ from pathlib import Path
 
 from refnet._support.arrays import choice
 from refnet.activations import PAPER_BELLS
-from refnet.cli.options import parse_activation
+from refnet.cli.options import add_activation, parse_activation
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "activations",
-        nargs="*",
-        metavar="ACTIVATION",
-        help="such as gelu or b-tanh:theta=0.5 (default: the nAI paper's seven bells)",
-    )
+    add_activation(parser, "activations", "(default: the nAI paper's seven bells)", nargs="*")
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="a .png, .svg or .pdf (default: open a window)"
     )

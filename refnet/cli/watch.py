@@ -11,7 +11,7 @@ import numpy as np
 from refnet._support.arrays import Array, positive_number, whole_number
 from refnet.activations import Sigmoidal, activation
 from refnet.cli.model_options import check_output
-from refnet.cli.options import add_backend, add_seed, parse_activation
+from refnet.cli.options import add_activation, add_backend, add_seed, parse_activation
 from refnet.cli.table_options import add_table_arguments, read_table_from
 from refnet.data.glass import CREDIT, GLASS_TYPES, load_glass
 from refnet.nn.network import Network
@@ -37,13 +37,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a .gif, or an .html player with a slider; may be repeated (default: open a window)",
     )
-    training = parser.add_argument_group("training").add_argument
-    training(
-        "--activation",
-        default="sigmoid",
-        help="such as logexp or semiquadratic:delta=1 (default: sigmoid); "
-        "the output layer has it too if it is sigmoidal, and otherwise a sigmoid",
-    )
+    group = parser.add_argument_group("training")
+    note = "(default: sigmoid); a sigmoidal one also serves the output layer"
+    add_activation(group, note=note, default="sigmoid")
+    training = group.add_argument
     training("--hidden", type=int, default=paper.HIDDEN, help="hidden units (default: %(default)s)")
     training("--epochs", type=int, default=paper.EPOCHS, help="(default: %(default)s)")
     training(
