@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from refnet import activations as registry
 from refnet._support.arrays import Array, Seed, as_columns, float_dtype, whole_number
 from refnet.activations import Activation, Parameter
+from refnet.nn import input_derivatives
 from refnet.nn.constraints import check_arrays
 from refnet.nn.losses import Loss, LossLike, as_loss, checked_targets, relative_weights
 
@@ -59,6 +60,21 @@ class Network:
         """What each layer puts out, as (samples, units)."""
         self.validate()
         return self.forward(self.checked_inputs(x))[2][1:]
+
+    def jacobian(self, x: ArrayLike) -> Array:
+        """∂output/∂input at each row of `x`, as (samples, outputs, inputs).
+
+        >>> cube = Network({"W0": np.ones((1, 1))}, [registry.activation("repu", q=3)])
+        >>> cube.jacobian([2.0]), cube.hessian([1.0])
+        (array([[[12.]]]), array([[[[6.]]]]))
+        """
+        self.validate()
+        return input_derivatives.jacobian(self, self.checked_inputs(x))
+
+    def hessian(self, x: ArrayLike) -> Array:
+        """The second derivatives in the inputs, as (samples, outputs, inputs, inputs)."""
+        self.validate()
+        return input_derivatives.hessian(self, self.checked_inputs(x))
 
     def loss_and_grads(
         self,

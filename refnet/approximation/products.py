@@ -1,0 +1,161 @@
+"""The QBNN in n dimensions: a product of bells, one for each axis, at every node of a grid.
+
+    F(x, y, …) = Σᵢⱼ… Wᵢⱼ… B(x − xᵢ) B(y − yⱼ) … + b
+
+A product of bells of mass 1 has mass 1, so it is a bell too, and the paper's argument carries over.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from refnet._support.arrays import Array
+from refnet.activations import Activation
+from refnet.nn.network import Network, unit_key
+
+# The most entries of a partial sum in `combine`, which bounds the memory of a call.
+_BLOCK = 2**22
+
+
+def combine(bells: Any, weights: Any) -> Any:
+    """Σᵢⱼ… Wᵢⱼ… aᵢ bⱼ … as a column, where each row of `bells` holds a, b, … side by side.
+
+    Summing over one axis at a time never forms the products. PyTorch and JAX run this code too.
+    """
+    start, *others = weights.shape
+    partial = bells[:, :start] @ weights.reshape(start, -1)
+    for count in others:
+        rest = partial.reshape(len(bells), count, partial.shape[1] // count)
+        partial = (bells[:, start : start + count, None] * rest).sum(1)
+        start += count
+    return partial
+
+
+class ProductNetwork:
+    """A layer of bells, each of which sees one input, and a weighted sum of their products.
+
+    `refnet.fit(x, y, solver="projection")` makes one for two inputs or more.
+
+    Args:
+        params: `W0`, `b0` and `theta0` as in a `Network`, with the first axis's units first. `W1`
+            has a weight for each node, and is shaped like the grid. `b1` is the bias.
+        activations: the bell, alone in a list.
+        frozen: the keys of the arrays that were not fitted.
+
+    >>> from refnet import activation
+    >>> net = ProductNetwork.on_grid([[0, 1], [0, 1]], activation("b-relu"), theta=[1, 1])
+    >>> net.params["W1"][1, 1] = 8  # on the unit square that tent is 8xy
+    >>> net([[0.5, 0.25]]), net.jacobian([[0.5, 0.25]])
+    (array([[1.]]), array([[[2., 4.]]]))
+    """
+
+    def __init__(
+        self,
+        params: Mapping[str, Array],
+        activations: Sequence[Activation],
+        frozen: Iterable[str] = (),
+    ) -> None:
+        self.params = dict(params)
+        self.activations = tuple(activations)
+        self.frozen = frozenset(frozen)
+        self.validate()
+
+    @classmethod
+    def on_grid(
+        cls,
+        nodes: Sequence[ArrayLike],
+        bell: Activation,
+        theta: ArrayLike,
+        dtype: DTypeLike = "float64",
+    ) -> Self:
+        """Weights of 0 on the grid with these nodes, and this width θ, on each axis."""
+        shape = [np.size(axis) for axis in nodes]
+        held = {name: bell.params[name] for name, rule in bell.declared.items() if rule.per_unit}
+        params = {
+            "W0": _selector(shape),
+            "b0": -np.concatenate(nodes, dtype=float),
+            **{unit_key(name, 0): np.full(sum(shape), value) for name, value in held.items()},
+            "theta0": np.repeat(theta, shape),
+            "W1": np.zeros(shape),
+            "b1": np.zeros(1),
+        }
+        return cls({key: value.astype(dtype) for key, value in params.items()}, [bell], ["W0"])
+
+    def __call__(self, x: ArrayLike) -> Array:
+        """Map (samples, inputs) to (samples, 1)."""
+        self.validate()
+        return self._combined(self.bells(x)) + self.params["b1"]
+
+    def jacobian(self, x: ArrayLike) -> Array:
+        """∂F/∂x as (samples, 1, inputs). One factor of each product holds xₖ: put B′ for it."""
+        tables = self._bell_derivatives(x, 1)
+        return np.stack([self._derivative(tables, k) for k in range(self.sizes[0])], axis=-1)
+
+    def hessian(self, x: ArrayLike) -> Array:
+        """(samples, 1, inputs, inputs): B′ for each of two factors, or B″ for one."""
+        tables, axes = self._bell_derivatives(x, 2), range(self.sizes[0])
+        rows = [np.stack([self._derivative(tables, j, k) for k in axes], axis=-1) for j in axes]
+        return np.stack(rows, axis=-2)
+
+    @property
+    def bells(self) -> Network:
+        """The first layer, as a network that shares its arrays."""
+        first = {key: value for key, value in self.params.items() if key not in ("W1", "b1")}
+        return Network(first, self.activations)
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The number of inputs, of nodes and of outputs."""
+        return (self.params["W1"].ndim, self.params["W1"].size, 1)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.params["W0"].dtype
+
+    def copy(self) -> Self:
+        """A network with the same values in arrays of its own."""
+        params = {key: value.copy() for key, value in self.params.items()}
+        return type(self)(params, self.activations, self.frozen)
+
+    def __repr__(self) -> str:
+        grid = "×".join(map(str, self.params["W1"].shape))
+        return f"<ProductNetwork {grid} ({self.activations[0].name}), {self.dtype}>"
+
+    def validate(self) -> None:
+        """Raise a ValueError unless `params`, which anyone may edit, still make such a network."""
+        dtype = self.bells.dtype
+        for key in ("W1", "b1"):
+            value = self.params.get(key)
+            if not (isinstance(value, np.ndarray) and value.dtype == dtype):
+                raise ValueError(f"{key} must be a {dtype} array")
+            if not np.isfinite(value).all():
+                raise ValueError(f"{key} holds NaN or infinity")
+        if self.params["b1"].shape != (1,):
+            raise ValueError(f"b1 must have shape (1,), not {self.params['b1'].shape}")
+        shape = self.params["W1"].shape
+        if not math.prod(shape) or not np.array_equal(self.params["W0"], _selector(shape)):
+            raise ValueError(f"W0 must give each input the bells of its axis of W1, {shape}")
+
+    def _combined(self, bells: Array) -> Array:
+        weights = self.params["W1"]
+        rows = max(_BLOCK // weights[0].size, 1)
+        blocks = [bells[start : start + rows] for start in range(0, len(bells), rows)]
+        return np.concatenate([combine(block, weights) for block in blocks])
+
+    def _bell_derivatives(self, x: ArrayLike, order: int) -> list[Array]:
+        """B, B′ and so on up to `order`, each as (samples, bells)."""
+        self.validate()
+        (bell,), (z,), (_, values) = self.bells.forward(self.bells.checked_inputs(x))
+        return [values, *(derivative(z) for derivative in (bell.grad, bell.grad2)[:order])]
+
+    def _derivative(self, tables: Sequence[Array], *axes: int) -> Array:
+        orders = self.params["W0"][list(axes)].sum(axis=0).astype(int)  # for each bell
+        return self._combined(np.choose(orders, tables))
+
+
+def _selector(shape: Sequence[int]) -> Array:
+    """The first layer's weights: 1 where a bell belongs to an input's axis, and 0 elsewhere."""
+    return np.repeat(np.eye(len(shape)), shape, axis=1)
