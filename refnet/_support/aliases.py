@@ -6,6 +6,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 MOVED = {
+    "activations.trough": "activations.tails.trough",
     "arrays": "_support.arrays",
     "barycentric_map": "plots.barycentric_map",
     "files": "_support.files",

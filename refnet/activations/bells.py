@@ -29,6 +29,11 @@ class Term(NamedTuple):
     activation: Activation
 
 
+@computed_as(tails.finite)
+def _finite(u: Floats) -> Floats:
+    return u
+
+
 class Bell(Activation):
     """B(x) = g(u)/θ at u = x/θ. A subclass supplies the unit bell g; the chain rule is here.
 
@@ -69,7 +74,7 @@ class Bell(Activation):
 
     def unit_stretch(self, u: Floats) -> Floats:
         """g + u g′: widening a bell lowers it (g) and moves its flanks outward (u g′)."""
-        u = np.clip(u, -FAR, FAR)
+        u = _finite(u)
         return self.unit_value(u) + u * self.unit_slope(u)
 
     # Each derivative brings one more 1/θ. They are applied in turn, as θ³ alone could overflow.
@@ -157,15 +162,11 @@ class DifferenceBell(Bell):
         return self.base.difference(self._fold(u), 2) / self.base.area
 
     def unit_parameter_slope(self, name: str, u: Floats) -> Floats:
-        base, u = self.base, np.clip(u, -FAR, FAR)
-        # Mirroring is no help here, as the centre may move with the parameter. To get a kink's
-        # outer side on the right half, step just past it.
-        outward = u > base.centre if base.centre is not None and base.kinks() else False
-
-        def term(x: Floats) -> Floats:
-            return base.parameter_slope(name, np.where(outward, np.nextafter(x, np.inf), x))
-
-        change = base.apply_stencil(term, u)
+        # Mirroring is no help here, as the centre may move with the parameter.
+        base, u = self.base, _finite(u)
+        change = base.apply_stencil(
+            lambda x: base.parameter_gap(name, self._beside(x, u), u > 0), u
+        )
         if self.normalization == "unit":  # the quotient rule, should the area change too
             change = change - self.unit_value(u) * base.area_slope(name)
         return change / base.area
@@ -177,8 +178,12 @@ class DifferenceBell(Bell):
         scale = self.mass / self.base.area
         return [Term(scale * weight, shift, self.base) for weight, shift in self.base.stencil]
 
+    @computed_as(tails.outside_kinks)
+    def _beside(self, x: Floats, u: Floats) -> Floats:
+        return x
+
     def _fold(self, u: Floats) -> Floats:
-        u, centre = np.clip(u, -FAR, FAR), self.base.centre
+        u, centre = _finite(u), self.base.centre
         return u if centre is None else centre - np.abs(u - centre)
 
     def _set(self, name: str, value: Any) -> None:

@@ -1,6 +1,6 @@
 """GELU, SiLU and Mish: hinges of the form σ(x) = x G(x), where the gate G rises from 0 to 1.
 
-The product rule gives σ′ = G + x G′ and σ″ = 2G′ + x G″ for all three. Each dips below zero
+The product rule gives σ′ = G + x G′ and σ″ = 2G′ + x G″ for all of them. Each dips below zero
 left of the origin, so none is monotonic, and their bells go negative.
 """
 
@@ -8,164 +8,92 @@ import math
 
 import numpy as np
 
-from refnet._support.arrays import Array
 from refnet.activations.kinds import Hinge
-from refnet.activations.logistic import logistic
-from refnet.activations.parameter import Floats, Number
-from refnet.activations.trough import gate_series, mend_trough
-
-# Beyond this every gate is exactly 0 or 1. Stopping x there keeps ∞ · 0 out of the products.
-_FLAT = 800.0
+from refnet.activations.logistic import logistic, logistic_curvature, logistic_slope
+from refnet.activations.parameter import Floats
+from refnet.activations.special import ndtr
+from refnet.activations.tails import computed_as
+from refnet.activations.tails import gated as tails
 
 
 class GELU(Hinge):
     """σ(x) = x Φ(x), with Φ the normal distribution function (Hendrycks and Gimpel, 2016).
 
     Φ′ is the density φ, and φ′ = −xφ, so σ′ = Φ + xφ and σ″ = (2 − x²)φ.
-    The usual Φ = (1 + erf(x/√2))/2 is 0 from x = −8.4 on, so we build it on erfc instead.
     """
 
     end_slopes = (0.0, 1.0)
     centre = 0.0
 
+    @computed_as(tails.gelu)
     def value(self, x: Floats) -> Floats:
-        return np.maximum(x, -_FLAT) * _normal_cdf(x)
+        return x * ndtr(x)
 
+    @computed_as(tails.gelu_slope)
     def slope(self, x: Floats) -> Floats:
-        x = np.clip(x, -_FLAT, _FLAT)
-        return _normal_cdf(x) + x * _normal_density(x)
+        return ndtr(x) + x * _normal_density(x)
 
+    @computed_as(tails.gelu_curvature)
     def curvature(self, x: Floats) -> Floats:
-        x = np.clip(x, -_FLAT, _FLAT)
-        return (2 - x * x) * _normal_density(x)
+        density = _normal_density(x)
+        return 2 * density - x * (x * density)
 
 
 def _normal_density(x: Floats) -> Floats:
-    """φ(x). The exponential would magnify the rounding of x² by x²/2, so x is split in two.
-
-    The head has few enough bits for its square to be exact, and x² − head² is small.
-    """
-    head = x.astype(np.float32).astype(np.float64)
-    gaussian: Floats = np.exp(-head * head / 2) * np.exp((head - x) * (head + x) / 2)
-    return gaussian / math.sqrt(2 * math.pi)
-
-
-def _normal_cdf(x: Floats) -> Floats:
-    """Φ(x). In the left tail it is φ times a slowly changing ratio, which `erfcx` supplies."""
-    from scipy.special import erfcx, ndtr  # slow to import, and only GELU needs it
-
-    tail = x < -3
-    cdf: Floats = ndtr(np.maximum(x, -3.0))
-    left = np.maximum(x[tail], -_FLAT)
-    cdf[tail] = math.sqrt(math.pi / 2) * erfcx(-left / math.sqrt(2)) * _normal_density(left)
-    return cdf
+    return (1 / math.sqrt(2 * math.pi)) * np.exp(-0.5 * x * x)
 
 
 class SiLU(Hinge):
-    """σ(x) = x s(x), with s the logistic function (Elfwing, Uchibe and Doya, 2017).
-
-    From s′ = s(x) s(−x) and s″ = −s′ tanh(x/2):
-    σ′ = s(x) [1 + x s(−x)] and σ″ = s′(x) [2 − x tanh(x/2)].
-    """
+    """σ(x) = x s(x), with s the logistic function (Elfwing, Uchibe and Doya, 2017)."""
 
     end_slopes = (0.0, 1.0)
     centre = 0.0
-    _GATE_SERIES = gate_series(numerator=(0, 1), denominator=(1, 1))  # s = eˣ / (1 + eˣ)
 
+    @computed_as(tails.silu)
     def value(self, x: Floats) -> Floats:
-        return _times_logistic(np.maximum(x, -_FLAT), x)
+        return x * logistic(x)
 
+    @computed_as(tails.silu_slope)
     def slope(self, x: Floats) -> Floats:
-        x = np.clip(x, -_FLAT, _FLAT)
-        return _times_logistic(1 + x * logistic(-x), x)
+        return logistic(x) + x * logistic_slope(x)
 
+    @computed_as(tails.silu_curvature)
     def curvature(self, x: Floats) -> Floats:
-        x = -np.minimum(np.abs(x), _FLAT)  # σ″ is even
-        return _times_logistic((2 - x * np.tanh(x / 2)) * logistic(-x), x)
+        return 2 * logistic_slope(x) + x * logistic_curvature(x)
 
-    def difference(self, u: Floats, order: int) -> Floats:
-        return mend_trough(super().difference(u, order), u, order, self._GATE_SERIES)
-
-
-def _times_logistic(factor: Floats, x: Floats) -> Floats:
-    return _times_exp(factor / (1 + np.exp(-np.abs(x))), np.minimum(x, 0.0))
-
-
-def _times_exp(factor: Floats, x: Floats) -> Floats:
-    """factor · eˣ for x ≤ 0.
-
-    Below x = −708, eˣ is subnormal and short of digits, although the product may not be.
-    There the exponential is multiplied in as two parts, each of them normal.
-    """
-    if np.all(x >= -700):
-        return factor * np.exp(x)
-    first = np.maximum(x, -700.0)
-    return factor * np.exp(first) * np.exp(x - first)
+    difference = computed_as(tails.silu_difference)(Hinge.difference)
 
 
 class Mish(Hinge):
     """σ(x) = x G(x) with G = tanh(ln(1 + eˣ)) (Misra, 2019).
 
-    tanh(ln y) = (y² − 1)/(y² + 1), so G is a rational function of eˣ. To keep that from
-    overflowing write eˣ = p/r, with p = e^min(x, 0) and r = e^−max(x, 0), both at most 1.
-    With D = p² + 2pr + 2r²:
-
-        G  = p (p + 2r) / D           1 − G = 2r² / D
-        G′ = 4pr² (p + r) / D²        G″ = G′ [r − 2pG] / (p + r)
-
-    Neither G, 1 − G nor G′ holds a subtraction, so both tails keep their digits.
+    tanh(ln y) = (y² − 1)/(y² + 1), so with s = 1/(1 + eˣ) the gate is G = (1 − s²)/(1 + s²).
+    The slope of ln(1 + eˣ) is 1 − s, so G′ = (1 − G²)(1 − s) and G″ = G′ [s − 2G (1 − s)].
     """
 
     end_slopes = (0.0, 1.0)
-    _GATE_SERIES = gate_series(numerator=(0, 2, 1), denominator=(2, 2, 1))
 
+    @computed_as(tails.mish)
     def value(self, x: Floats) -> Floats:
-        return _mish_value(np.maximum(x, -_FLAT), *_mish_parts(x))
+        return x * self._gate(x)
 
+    @computed_as(tails.mish_slope)
     def slope(self, x: Floats) -> Floats:
-        return _mish_slope(np.clip(x, -_FLAT, _FLAT), *_mish_parts(x))
+        return self._gate(x) + x * self._gate_slope(x)
 
+    @computed_as(tails.mish_curvature)
     def curvature(self, x: Floats) -> Floats:
-        """2G′ + x G″ over the denominator D³, multiplied out: cubing D would triple its error."""
-        x = np.clip(x, -_FLAT, _FLAT)
-        p, r, _ = _mish_parts(x)
-        numerator = _homogeneous((2 * (2 + x), 2 * (4 + x), 3 * (2 - x), 2 * (1 - x)), p, r)
-        d_cubed = _homogeneous((8, 24, 36, 32, 18, 6, 1), p, r)
-        return _times_exp(4 * numerator / d_cubed * r * r, np.minimum(x, 0.0))
+        s = logistic(-x)
+        return self._gate_slope(x) * (2 + x * (s - 2 * self._gate(x) * (1 - s)))
 
-    def gap(self, x: Floats, right: Array) -> Floats:
-        """x (G − 1) on the right and x G on the left."""
-        p, r, d = _mish_parts(x)
-        return np.where(right, -2 * x / d * r * r, _mish_value(x, p, r, d))
+    def _gate(self, x: Floats) -> Floats:
+        s = logistic(-x)
+        return logistic(x) * (1 + s) / (1 + s * s)  # logistic(x) is 1 − s
 
-    def gap_slope(self, x: Floats, right: Array) -> Floats:
-        """(G − 1) + x G′ on the right and G + x G′ on the left."""
-        p, r, d = _mish_parts(x)
-        less_one = (4 * x * p * (p + r) / d - 2) / d * r * r
-        return np.where(right, less_one, _mish_slope(x, p, r, d))
+    def _gate_slope(self, x: Floats) -> Floats:
+        s = logistic(-x)
+        return 4 * s * s * logistic(x) / ((1 + s * s) * (1 + s * s))
 
-    def difference(self, u: Floats, order: int) -> Floats:
-        return mend_trough(super().difference(u, order), u, order, self._GATE_SERIES)
-
-
-def _mish_parts(x: Floats) -> tuple[Floats, Floats, Floats]:
-    p, r = np.exp(np.minimum(x, 0.0)), np.exp(-np.maximum(x, 0.0))
-    return p, r, 2 * r * r + p * (2 * r + p)
-
-
-def _homogeneous(coefficients: tuple[Number, ...], p: Floats, r: Floats) -> Floats:
-    """Σ cₖ pᵏ rⁿ⁻ᵏ: a polynomial of degree n in eˣ = p/r, times rⁿ."""
-    total, power = np.zeros_like(p), np.ones_like(p)
-    for coefficient in coefficients:
-        total, power = total * r + coefficient * power, power * p
-    return total
-
-
-def _mish_value(x: Floats, p: Floats, r: Floats, d: Floats) -> Floats:
-    return _times_exp(x * ((p + 2 * r) / d), np.minimum(x, 0.0))
-
-
-def _mish_slope(x: Floats, p: Floats, r: Floats, d: Floats) -> Floats:
-    """G + x G′ over the denominator D², by powers of p: most of the cancellation is in 1 + x."""
-    numerator = 4 * (1 + x) * r * r * r + p * ((6 + 4 * x) * r * r + p * (4 * r + p))
-    return _times_exp(numerator / (d * d), np.minimum(x, 0.0))
+    gap = computed_as(tails.mish_gap)(Hinge.gap)
+    gap_slope = computed_as(tails.mish_gap_slope)(Hinge.gap_slope)
+    difference = computed_as(tails.mish_difference)(Hinge.difference)

@@ -1,13 +1,12 @@
 """ReLU, and the two hinges that round off its corner: ELU and softplus."""
 
-import math
-
 import numpy as np
 
-from refnet._support.arrays import Array
 from refnet.activations.kinds import Hinge
-from refnet.activations.logistic import logistic, logistic_curvature, logistic_slope
+from refnet.activations.logistic import logistic, logistic_slope, softplus
 from refnet.activations.parameter import Floats
+from refnet.activations.tails import computed_as
+from refnet.activations.tails import hinges as tails
 
 
 class ReLU(Hinge):
@@ -42,43 +41,29 @@ class ELU(Hinge):
     end_slopes = (0.0, 1.0)
 
     def value(self, x: Floats) -> Floats:
-        return np.where(x > 0, x, np.expm1(x))
+        return np.where(x > 0, x, np.expm1(np.minimum(x, 0.0)))
 
     def slope(self, x: Floats) -> Floats:
         return np.exp(np.minimum(x, 0.0))
 
     def curvature(self, x: Floats) -> Floats:
-        return np.where(x > 0, 0.0, np.exp(x))
+        return np.where(x > 0, 0.0, np.exp(np.minimum(x, 0.0)))
 
     def kinks(self) -> tuple[float, ...]:
         return (0.0,)
 
-    def gap(self, x: Floats, right: Array) -> Floats:
-        """σ(x) − x on the right and σ(x) + 1 on the left."""
-        below, above = np.minimum(x, 0.0), np.maximum(x, 0.0)
-        return np.where(right, np.expm1(below) - below, np.exp(below) + above)
-
-    def gap_slope(self, x: Floats, right: Array) -> Floats:
-        below = np.minimum(x, 0.0)
-        return np.where(right, np.expm1(below), np.exp(below))
+    gap = computed_as(tails.elu_gap)(Hinge.gap)
+    gap_slope = computed_as(tails.elu_gap_slope)(Hinge.gap_slope)
 
 
 class Softplus(Hinge):
-    """σ(x) = ln(1 + eˣ), whose slope is the logistic function s(x).
-
-    eˣ overflows on the right, and 1 + eˣ rounds to 1 on the left. Taking the larger of 1 and eˣ
-    out of the logarithm gives max(x, 0) + log1p(e^(−|x|)), which does neither.
-
-    The three logarithms of the bell join into one:
-    ln[(1 + e^(u+1))(1 + e^(u−1)) / (1 + eᵘ)²] = ln(1 + κ s′(u)), with κ = e − 2 + 1/e.
-    """
+    """σ(x) = ln(1 + eˣ), whose slope is the logistic function (Dugas and others, 2001)."""
 
     end_slopes = (0.0, 1.0)
     centre = 0.0
-    _KAPPA = 4 * math.sinh(0.5) ** 2
 
     def value(self, x: Floats) -> Floats:
-        return np.maximum(x, 0.0) + np.log1p(np.exp(-np.abs(x)))
+        return softplus(x)
 
     def slope(self, x: Floats) -> Floats:
         return logistic(x)
@@ -86,9 +71,4 @@ class Softplus(Hinge):
     def curvature(self, x: Floats) -> Floats:
         return logistic_slope(x)
 
-    def difference(self, u: Floats, order: int) -> Floats:
-        if order == 0:
-            return np.log1p(self._KAPPA * logistic_slope(u))
-        if order == 1:
-            return self._KAPPA * logistic_curvature(u) / (1 + self._KAPPA * logistic_slope(u))
-        return super().difference(u, order)
+    difference = computed_as(tails.softplus_difference)(Hinge.difference)

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import inspect
 from abc import abstractmethod
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -19,9 +20,13 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations.base import FAR, Activation, Formula
 from refnet.activations.parameter import Floats, Number
+from refnet.activations.tails import is_traced
 
 # What a class may derive by hand from its `value` and `slope`, to be faster or more accurate.
-_SHORTCUTS = ("centre", "limits", "end_slopes", "gap", "gap_slope", "difference")
+_SHORTCUTS = ("centre", "limits", "end_slopes", "gap", "gap_slope", "parameter_gap", "difference")
+
+# A traced formula may run in float32, where the square of this is still finite.
+_FAR_IN_FLOAT32 = 2.0**60
 
 
 class Asymptotic(Activation):
@@ -61,9 +66,14 @@ class Asymptotic(Activation):
     def gap_slope(self, x: Floats, right: Array) -> Floats:
         """The derivative of `gap` in x."""
 
+    @abstractmethod
+    def parameter_gap(self, name: str, x: Floats, right: Array) -> Floats:
+        """The derivative of `gap` in a parameter."""
+
     def apply_stencil(self, term: Formula, u: Floats) -> Floats:
         """Σ weight · term(u + shift)."""
-        return sum((weight * term(u + shift) for weight, shift in self.stencil), start=np.zeros(()))
+        first, *others = (weight * term(u + shift) for weight, shift in self.stencil)
+        return sum(others, start=first)
 
     def difference(self, u: Floats, order: int) -> Floats:
         """The stencil applied to σ, σ′ or σ″ (order 0, 1 or 2): the bell, before scaling.
@@ -78,8 +88,10 @@ class Asymptotic(Activation):
         return self.apply_stencil(lambda x: gap(x, right), u)
 
     def _at_both_ends(self, formula: Formula) -> tuple[Number, Number]:
+        symbols = [value for value in self.params.values() if is_traced(value)]
+        like, far = (symbols[0], _FAR_IN_FLOAT32) if symbols else (np.empty(1), FAR)
         with np.errstate(all="ignore"):
-            ends = [formula(np.full(1, end)) for end in (-FAR, FAR)]
+            ends = [formula(np.full_like(like, end)) for end in (-far, far)]
         low, high = (float(end.item()) if _is_single(end) else end for end in ends)
         return low, high
 
@@ -108,8 +120,7 @@ class Hinge(Asymptotic):
         return high - low
 
     def area_slope(self, name: str) -> Number:
-        # Far out σ(x)/x is the slope, so its derivative in the parameter is the slope's.
-        low, high = self._at_both_ends(lambda x: self.parameter_slope(name, x) / x)
+        low, high = self._end_slopes_in(name)
         return high - low
 
     def gap(self, x: Floats, right: Array) -> Floats:
@@ -119,6 +130,15 @@ class Hinge(Asymptotic):
     def gap_slope(self, x: Floats, right: Array) -> Floats:
         low, high = self.end_slopes
         return self.slope(x) - np.where(right, high, low)
+
+    def parameter_gap(self, name: str, x: Floats, right: Array) -> Floats:
+        low, high = self._end_slopes_in(name)
+        return self.parameter_slope(name, x) - np.where(right, high, low) * x
+
+    def _end_slopes_in(self, name: str) -> tuple[Number, Number]:
+        """The derivatives of `end_slopes` in a parameter p: the slopes of ∂σ/∂p, far out."""
+        change = partial(self.parameter_slope, name)
+        return self._at_both_ends(lambda x: (change(2 * x) - change(x)) / x)
 
 
 class Sigmoidal(Asymptotic):
@@ -141,7 +161,7 @@ class Sigmoidal(Asymptotic):
         return 2 * (high - low)
 
     def area_slope(self, name: str) -> Number:
-        low, high = self._at_both_ends(lambda x: self.parameter_slope(name, x))
+        low, high = self._at_both_ends(partial(self.parameter_slope, name))
         return 2 * (high - low)
 
     def gap(self, x: Floats, right: Array) -> Floats:
@@ -150,3 +170,7 @@ class Sigmoidal(Asymptotic):
 
     def gap_slope(self, x: Floats, right: Array) -> Floats:
         return self.slope(x)
+
+    def parameter_gap(self, name: str, x: Floats, right: Array) -> Floats:
+        low, high = self._at_both_ends(partial(self.parameter_slope, name))
+        return self.parameter_slope(name, x) - np.where(right, high, low)

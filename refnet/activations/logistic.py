@@ -1,51 +1,45 @@
-"""The logistic function s(z) = 1 / (1 + e⁻ᶻ), from which most smooth activations are made.
-
-One rule keeps these accurate: exponentiate only numbers that are not positive, and subtract
-nothing from 1. Where a formula wants 1 − s(z), it takes s(−z).
-"""
+"""The logistic function s(z) = 1 / (1 + e⁻ᶻ), from which most smooth activations are made."""
 
 import numpy as np
 
 from refnet.activations.parameter import Floats, Number
+from refnet.activations.special import expit
+from refnet.activations.tails import computed_as
+from refnet.activations.tails import logistic as tails
 
 
+@computed_as(tails.logistic)
 def logistic(z: Floats) -> Floats:
-    """s(z), which is 1 / (1 + e⁻ᶻ) on the right and eᶻ / (eᶻ + 1) on the left."""
-    e: Floats = np.exp(-np.abs(z))
-    return np.exp(np.minimum(z, 0.0)) / (1 + e)
+    """s(z), which SciPy calls `expit`."""
+    return expit(z)
 
 
+@computed_as(tails.logistic_slope)
 def logistic_slope(z: Floats) -> Floats:
-    """s′(z) = s(z)(1 − s(z)), which is 0 once s rounds to 1, at z = 37. It equals E / (1 + E)²."""
-    e: Floats = np.exp(-np.abs(z))
-    return e / (1 + e * (2 + e))
+    """s′ = s (1 − s)."""
+    s = logistic(z)
+    return s * (1 - s)
 
 
+@computed_as(tails.logistic_curvature)
 def logistic_curvature(z: Floats) -> Floats:
-    """s″(z) = s′(z)(1 − 2s(z)). The bracket cancels near 0, and equals −tanh(z/2)."""
-    return -logistic_slope(z) * np.tanh(z / 2)
+    """s″ = s′ (1 − 2s)."""
+    return logistic_slope(z) * (1 - 2 * logistic(z))
 
 
+@computed_as(tails.softplus)
+def softplus(z: Floats) -> Floats:
+    """ln(1 + eᶻ), the integral of s."""
+    return np.logaddexp(0.0, z)
+
+
+@computed_as(tails.window)
 def window(z: Floats, h: Number) -> Floats:
-    """w(z) = s(z + h) − s(z − h) for h ≥ 0: a smooth window of half-width h.
-
-    The difference cancels for large z or small h. Over a common denominator it is a product,
-    s(h + z) s(h − z) (1 − e^(−2h)), which is also sinh h / (cosh h + cosh z).
-    """
-    return logistic(h + z) * logistic(h - z) * -np.expm1(-2 * h)
+    """w(z) = s(z + h) − s(z − h) for h ≥ 0: a smooth window of half-width h."""
+    return logistic(z + h) - logistic(z - h)
 
 
+@computed_as(tails.window_slope)
 def window_slope(z: Floats, h: Number) -> Floats:
-    """w′ = w · (ln w)′, since the logarithm turns the product into a sum."""
-    return window(z, h) * _log_window_slope(z, h)
-
-
-def window_curvature(z: Floats, h: Number) -> Floats:
-    """w″ = w · [((ln w)′)² + (ln w)″]."""
-    log_curvature = -logistic_slope(h + z) - logistic_slope(h - z)
-    return window(z, h) * (_log_window_slope(z, h) ** 2 + log_curvature)
-
-
-def _log_window_slope(z: Floats, h: Number) -> Floats:
-    """(ln w)′ = s(−h − z) − s(−h + z), itself a window: of half-width |z|, read at h."""
-    return -np.sign(z) * window(np.asarray(h), np.abs(z))
+    """w′(z)."""
+    return logistic_slope(z + h) - logistic_slope(z - h)

@@ -1,29 +1,23 @@
 """The smooth sigmoidals: tanh, the logistic sigmoid and log-exp."""
 
 import numpy as np
-from numpy.polynomial.legendre import leggauss
 
 from refnet.activations.kinds import Sigmoidal
 from refnet.activations.logistic import (
     logistic,
     logistic_curvature,
     logistic_slope,
+    softplus,
     window,
-    window_curvature,
     window_slope,
 )
 from refnet.activations.parameter import Floats, Number, Parameter
-
-_GAUSS_RULE = leggauss(16)
+from refnet.activations.tails import computed_as
+from refnet.activations.tails import sigmoidals as tails
 
 
 class Tanh(Sigmoidal):
-    """σ(x) = tanh x, with σ′(x) = 1 − tanh² x.
-
-    That form is 0 from |x| ≈ 19 on, where the true slope is 1e-16 and falling.
-    But tanh x = 2s(2x) − 1 for the logistic function s, so the slope is 4s′(2x), which keeps every
-    digit, and tanh(u+1) − tanh(u−1) is twice the logistic window of half-width 2, read at 2u.
-    """
+    """σ(x) = tanh x, with σ′(x) = 1 − tanh² x."""
 
     limits = (-1.0, 1.0)
     centre = 0.0
@@ -31,14 +25,15 @@ class Tanh(Sigmoidal):
     def value(self, x: Floats) -> Floats:
         return np.tanh(x)
 
+    @computed_as(tails.tanh_slope)
     def slope(self, x: Floats) -> Floats:
-        return 4 * logistic_slope(2 * x)
+        return 1 - np.tanh(x) * np.tanh(x)
 
+    @computed_as(tails.tanh_curvature)
     def curvature(self, x: Floats) -> Floats:
-        return 8 * logistic_curvature(2 * x)
+        return -2 * np.tanh(x) * (1 - np.tanh(x) * np.tanh(x))
 
-    def difference(self, u: Floats, order: int) -> Floats:
-        return 2 * _logistic_difference(u, 2.0, order)
+    difference = computed_as(tails.tanh_difference)(Sigmoidal.difference)
 
 
 class Sigmoid(Sigmoidal):
@@ -63,17 +58,7 @@ class Sigmoid(Sigmoidal):
     def d_beta(self, x: Floats) -> Floats:
         return x * logistic_slope(self.beta * x)
 
-    def difference(self, u: Floats, order: int) -> Floats:
-        return _logistic_difference(u, self.beta, order)
-
-
-def _logistic_difference(u: Floats, beta: Number, order: int) -> Floats:
-    """s(β(u+1)) − s(β(u−1)) is a window at βu, and each derivative brings a factor β."""
-    if order == 0:
-        return window(beta * u, beta)
-    if order == 1:
-        return beta * window_slope(beta * u, beta)
-    return beta * (beta * window_curvature(beta * u, beta))
+    difference = computed_as(tails.sigmoid_difference)(Sigmoidal.difference)
 
 
 class LogExp(Sigmoidal):
@@ -95,7 +80,7 @@ class LogExp(Sigmoidal):
 
     def value(self, x: Floats) -> Floats:
         z = self._z(x)
-        left_half = self._left_half(-np.abs(z))
+        left_half = _mean_logistic(-np.abs(z), self.b)
         return np.where(z > 0, 1 - left_half, left_half)
 
     def slope(self, x: Floats) -> Floats:
@@ -111,26 +96,23 @@ class LogExp(Sigmoidal):
         return x * self._density(x)
 
     def d_b(self, x: Floats) -> Floats:
-        """∂F/∂b = [(s(z + b) + s(z − b))/2 − F(z)] / b, which is odd in z.
-
-        The bracket is the error of the trapezoid rule for the mean of s, so it cancels unless b
-        is large. Integrating by parts twice turns it into (b/4) ∫₋₁¹ (1 − t²) s″(z + bt) dt, which
-        does not, and 16 Gauss points give that integral to rounding for b ≤ 2.
-        """
-        z, b = -np.abs(self._z(x)), self.b
-        wide = ((logistic(z + b) + logistic(z - b)) / 2 - self._left_half(z)) / b
-        rule = zip(*_GAUSS_RULE, strict=True)
-        narrow = b / 4 * sum(w * (1 - t * t) * logistic_curvature(z + b * t) for t, w in rule)
-        return -np.sign(self._z(x)) * np.where(b <= 2, narrow, wide)
+        z = self._z(x)
+        return -np.sign(z) * _mean_logistic_in_b(-np.abs(z), self.b)
 
     def _z(self, x: Floats) -> Floats:
         return self.c * x - self.a
 
     def _density(self, x: Floats) -> Floats:
-        return window(self._z(x), self.b) / (2 * self.b)
+        return window(-np.abs(self._z(x)), self.b) / (2 * self.b)
 
-    def _left_half(self, z: Floats) -> Floats:
-        """F(z) for z ≤ 0, where the two logarithms join into one that does not cancel."""
-        b = self.b
-        excess = np.exp(z + b) * -np.expm1(-2 * b) * logistic(b - z)
-        return np.where(z + b < 700, np.log1p(excess), z + b) / (2 * b)
+
+@computed_as(tails.mean_logistic)
+def _mean_logistic(z: Floats, b: Number) -> Floats:
+    """F(z) for z ≤ 0."""
+    return (softplus(z + b) - softplus(z - b)) / (2 * b)
+
+
+@computed_as(tails.mean_logistic_in_b)
+def _mean_logistic_in_b(z: Floats, b: Number) -> Floats:
+    """∂F/∂b = [(s(z + b) + s(z − b))/2 − F(z)] / b for z ≤ 0. It is odd in z."""
+    return ((logistic(z + b) + logistic(z - b)) / 2 - _mean_logistic(z, b)) / b

@@ -11,13 +11,15 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 _is_plain = ContextVar("is_plain", default=False)
 
 
 def computed_as(exact: Callable[..., Any]) -> Callable[[Method], Method]:
-    """Evaluate a method by `exact`, which takes the same arguments, `self` first."""
+    """Evaluate a function or method by `exact`, which takes the same arguments, `self` too."""
 
     def decorate(plain: Method) -> Method:
         @wraps(plain)
@@ -37,3 +39,13 @@ def plain_formulas(wanted: bool = True) -> Iterator[None]:
         yield
     finally:
         _is_plain.reset(before)
+
+
+def is_traced(value: object) -> bool:
+    """Whether this is a tracer's stand-in for an array, which has no entries to look at."""
+    return not isinstance(value, np.ndarray) and hasattr(value, "__array_ufunc__")
+
+
+def anywhere(condition: Any) -> bool:
+    """Whether a condition can hold, so that work for a region without entries may be skipped."""
+    return is_traced(condition) or bool(np.any(condition))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from refnet.activations.base import FAR, Activation
 from refnet.activations.parameter import Floats
 
 _SMALLEST = float(np.finfo(np.float64).smallest_subnormal)
@@ -13,3 +14,16 @@ def scaled_input(bell: Any, x: Floats) -> Floats:
     """u = x/θ. If that underflows, it still stays on its own side of a kink at 0."""
     u = x / bell.theta
     return np.where(u == 0, np.sign(x) * _SMALLEST, u)
+
+
+def finite(u: Floats) -> Floats:
+    """A bell has reached its limit long before FAR, and stopping there keeps ∞ − ∞ out of it."""
+    return np.clip(u, -FAR, FAR)
+
+
+def outside_kinks(bell: Any, x: Floats, u: Floats) -> Floats:
+    """An even bell takes a kink from its outer side, so on the right half step just past x."""
+    base = bell.base
+    if base.centre is None or type(base).kinks is Activation.kinks:
+        return x
+    return np.where(u > base.centre, np.nextafter(x, np.inf), x)

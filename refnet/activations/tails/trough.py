@@ -12,9 +12,9 @@ Its derivative of order n is kⁿ e^(ku) (κ (u + n/k) + λ).
 """
 
 import numpy as np
-from numpy.polynomial.polynomial import polyval
 
 from refnet.activations.parameter import Floats
+from refnet.activations.tails import anywhere
 
 _TROUGH = (-8.0, -2.75)
 _TERMS = 26  # they shrink like e^(k(u+1)), which is below rounding by then
@@ -34,11 +34,11 @@ def gate_series(numerator: tuple[int, ...], denominator: tuple[int, ...]) -> Flo
 def mend_trough(difference: Floats, u: Floats, order: int, series: Floats) -> Floats:
     """`difference`, with its entries in the trough recomputed from the series."""
     inside = (u > _TROUGH[0]) & (u < _TROUGH[1])
-    if inside.any():
+    if anywhere(inside):
         u, k, c = u[inside], np.arange(1.0, _TERMS), series[1:]
         kappa, lam = 4 * np.sinh(k / 2) ** 2, 2 * np.sinh(k)
         linear = c * k**order * kappa
         constant = c * k**order * (kappa * order / k + lam)
         e = np.exp(u)
-        difference[inside] = e * (u * polyval(e, linear) + polyval(e, constant))
+        difference[inside] = e * (u * np.polyval(linear[::-1], e) + np.polyval(constant[::-1], e))
     return difference
