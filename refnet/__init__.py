@@ -31,9 +31,9 @@ if TYPE_CHECKING:
     from refnet.data.table import Table, read_table
     from refnet.model import Model, fit
     from refnet.model.storage import load, save
-    from refnet.oracle.adapters import check_jax, check_torch
-    from refnet.oracle.checking import check
-    from refnet.oracle.gradient_check import gradcheck
+    from refnet.oracle.elementwise.adapters import check_jax, check_torch
+    from refnet.oracle.elementwise.checking import check
+    from refnet.oracle.scalar.gradient_check import gradcheck
     from refnet.plots.barycentric import plot_barycentric
     from refnet.plots.barycentric_map import barycentric
     from refnet.plots.watcher import Watcher
@@ -89,12 +89,12 @@ _LOADED_ON_USE = {
     "Table": "refnet.data.table",
     "Watcher": "refnet.plots.watcher",
     "barycentric": "refnet.plots.barycentric_map",
-    "check": "refnet.oracle.checking",
-    "check_jax": "refnet.oracle.adapters",
-    "check_torch": "refnet.oracle.adapters",
+    "check": "refnet.oracle.elementwise.checking",
+    "check_jax": "refnet.oracle.elementwise.adapters",
+    "check_torch": "refnet.oracle.elementwise.adapters",
     "compare": "refnet.study.comparison",
     "fit": "refnet.model",
-    "gradcheck": "refnet.oracle.gradient_check",
+    "gradcheck": "refnet.oracle.scalar.gradient_check",
     "load": "refnet.model.storage",
     "load_glass": "refnet.data.glass",
     "plot_barycentric": "refnet.plots.barycentric",

@@ -8,12 +8,12 @@ from pathlib import Path
 from refnet.cli.options import parse_activation
 from refnet.cli.table_options import add_layout_arguments, reading_options
 from refnet.data.table.options import Options
-from refnet.oracle.adapters import JaxAdapter, TorchAdapter
-from refnet.oracle.checking import check
+from refnet.oracle.elementwise.adapters import JaxAdapter, TorchAdapter
+from refnet.oracle.elementwise.checking import check
+from refnet.oracle.elementwise.probes import DEFAULT_DOMAIN, as_domain
+from refnet.oracle.elementwise.report import CheckReport
 from refnet.oracle.formats import FORMATS
 from refnet.oracle.loading import guess_framework, load_function
-from refnet.oracle.probes import DEFAULT_DOMAIN, as_domain
-from refnet.oracle.report import CheckReport
 
 AUTODIFF = ""  # what --grad2 holds when it is given without a function
 
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check_file(args: argparse.Namespace) -> CheckReport:
-    from refnet.oracle.vectors import check_results
+    from refnet.oracle.elementwise.vectors import check_results
 
     if args.function or args.grad or args.grad2 is not None or args.param:
         raise ValueError("give either functions or --results, not both")

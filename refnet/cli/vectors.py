@@ -19,9 +19,9 @@ def run(args: argparse.Namespace) -> int:
     import numpy as np
 
     from refnet._support.files import write_atomically
+    from refnet.oracle.elementwise.probes import as_domain
+    from refnet.oracle.elementwise.vectors import make_vectors, write_csv
     from refnet.oracle.formats import find_format
-    from refnet.oracle.probes import as_domain
-    from refnet.oracle.vectors import make_vectors, write_csv
 
     f = parse_activation(args.activation)
     columns = make_vectors(f, find_format(args.dtype), as_domain(args.domain))

@@ -8,9 +8,9 @@ import numpy as np
 
 import refnet
 from refnet.activations import activation_names
+from refnet.oracle.elementwise.probes import Domain, probes
+from refnet.oracle.elementwise.quantities import quantities_of, reference
 from refnet.oracle.formats import FORMATS
-from refnet.oracle.probes import Domain, probes
-from refnet.oracle.quantities import quantities_of, reference
 from scripts.manual_parts._blocks import replace_block, table
 from validation.oracle.framework_functions import (
     DTYPES,

@@ -5,8 +5,8 @@ import pytest
 
 import refnet
 from refnet.activations import Hinge, activation_names
+from refnet.oracle.elementwise.probes import Domain, probes
 from refnet.oracle.formats import FORMATS
-from refnet.oracle.probes import Domain, probes
 
 TANH, MISH = refnet.activation("tanh"), refnet.activation("mish")
 UNUSUAL = {"theta": 0.07, "q": 3.4, "beta": 7.3, "a": -1.3, "delta": 0.4, "b": 0.2, "c": 2.1}

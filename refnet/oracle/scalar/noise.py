@@ -9,7 +9,7 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.oracle.calling import Misbehaviour
-from refnet.oracle.objective import Objective
+from refnet.oracle.scalar.objective import Objective
 
 POINTS, DEGREE, SEGMENTS = 10, 4, 3
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell, Sigmoidal, is_builtin
-from refnet.oracle.quantities import ORDERS, centre_and_width, reference
+from refnet.oracle.elementwise.quantities import ORDERS, centre_and_width, reference
 
 WITHOUT_SUBTRACTION = ("relu", "repu", "linear", "threshold")
 

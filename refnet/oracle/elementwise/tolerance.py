@@ -13,9 +13,9 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell
 from refnet.activations.base import Formula
+from refnet.oracle.elementwise.quantities import ORDERS, reference
+from refnet.oracle.elementwise.textbook import term_size
 from refnet.oracle.formats import Format
-from refnet.oracle.quantities import ORDERS, reference
-from refnet.oracle.textbook import term_size
 
 VERDICTS = ("accurate", "imprecise", "wrong")
 ACCURATE, IMPRECISE, WRONG = range(3)

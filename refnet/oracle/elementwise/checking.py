@@ -9,17 +9,17 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations import Activation
 from refnet.oracle.calling import Misbehaviour, call, real_array, require_callable
-from refnet.oracle.formats import Format, find_format
-from refnet.oracle.judging import judge
-from refnet.oracle.probes import DEFAULT_DOMAIN, Domain, as_domain, probes
-from refnet.oracle.quantities import (
+from refnet.oracle.elementwise.judging import judge
+from refnet.oracle.elementwise.probes import DEFAULT_DOMAIN, Domain, as_domain, probes
+from refnet.oracle.elementwise.quantities import (
     centre_and_width,
     label,
     parameter_quantity,
     single_activation,
 )
-from refnet.oracle.report import CheckReport, Finding
-from refnet.oracle.tolerance import WRONG
+from refnet.oracle.elementwise.report import CheckReport, Finding
+from refnet.oracle.elementwise.tolerance import WRONG
+from refnet.oracle.formats import Format, find_format
 
 Function: TypeAlias = Callable[[Array], Any]
 DomainLike: TypeAlias = float | tuple[float, float]

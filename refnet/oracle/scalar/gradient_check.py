@@ -8,10 +8,10 @@ import numpy as np
 
 from refnet._support.arrays import Array, Seed, positive_number, whole_number
 from refnet.oracle.calling import Misbehaviour, require_callable
-from refnet.oracle.differences import Estimate, Line, Setting
-from refnet.oracle.gradient_report import Entry, GradcheckReport
-from refnet.oracle.noise import measure_noise
-from refnet.oracle.objective import Objective
+from refnet.oracle.scalar.differences import Estimate, Line, Setting
+from refnet.oracle.scalar.gradient_report import Entry, GradcheckReport
+from refnet.oracle.scalar.noise import measure_noise
+from refnet.oracle.scalar.objective import Objective
 
 FIRST_STEP = 0.25  # of an entry's size, so that the entry keeps its sign
 SMALL_GROUP = 4  # so few entries are quicker one by one than along three directions

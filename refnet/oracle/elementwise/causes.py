@@ -7,10 +7,10 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell, activation, activation_names, bell, is_builtin
-from refnet.oracle.approximations import APPROXIMATIONS
+from refnet.oracle.elementwise.approximations import APPROXIMATIONS
+from refnet.oracle.elementwise.quantities import quantities_of
+from refnet.oracle.elementwise.tolerance import ACCURATE, IMPRECISE, WRONG, Tolerance, tolerance
 from refnet.oracle.formats import FORMATS
-from refnet.oracle.quantities import quantities_of
-from refnet.oracle.tolerance import ACCURATE, IMPRECISE, WRONG, Tolerance, tolerance
 
 
 def other_function(

@@ -4,12 +4,19 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation
-from refnet.oracle.causes import likely_cause, other_function
+from refnet.oracle.elementwise.causes import likely_cause, other_function
+from refnet.oracle.elementwise.probes import Domain
+from refnet.oracle.elementwise.quantities import reference
+from refnet.oracle.elementwise.report import Finding, Probe
+from refnet.oracle.elementwise.tolerance import (
+    ACCURATE,
+    IMPRECISE,
+    VERDICTS,
+    WRONG,
+    Tolerance,
+    tolerance,
+)
 from refnet.oracle.formats import Format
-from refnet.oracle.probes import Domain
-from refnet.oracle.quantities import reference
-from refnet.oracle.report import Finding, Probe
-from refnet.oracle.tolerance import ACCURATE, IMPRECISE, VERDICTS, WRONG, Tolerance, tolerance
 
 MAX_INTERVALS = 4
 CONVENTIONS = {0.0: "the left side", 0.5: "the mean of both sides", 1.0: "the right side"}

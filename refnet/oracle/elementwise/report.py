@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from refnet._support.arrays import Array
+from refnet.oracle.elementwise.probes import Domain
+from refnet.oracle.elementwise.tolerance import VERDICTS, WRONG
 from refnet.oracle.formats import FORMATS, Format
-from refnet.oracle.probes import Domain
-from refnet.oracle.tolerance import VERDICTS, WRONG
 from refnet.oracle.verdicts import Report
 
 if TYPE_CHECKING:

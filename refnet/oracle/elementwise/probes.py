@@ -7,8 +7,8 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation
+from refnet.oracle.elementwise.quantities import centre_and_width, quantities_of, reference
 from refnet.oracle.formats import Format
-from refnet.oracle.quantities import centre_and_width, quantities_of, reference
 
 DEFAULT_DOMAIN = 1e4
 GOLDEN = 0.6180339887498949

@@ -12,11 +12,11 @@ from refnet._support.arrays import Array
 from refnet.activations import Activation
 from refnet.data.table.grid import Grid, naming_the_file
 from refnet.data.table.options import Options
+from refnet.oracle.elementwise.judging import judge
+from refnet.oracle.elementwise.probes import Domain, probes
+from refnet.oracle.elementwise.quantities import label, quantities_of, reference
+from refnet.oracle.elementwise.report import CheckReport
 from refnet.oracle.formats import Format
-from refnet.oracle.judging import judge
-from refnet.oracle.probes import Domain, probes
-from refnet.oracle.quantities import label, quantities_of, reference
-from refnet.oracle.report import CheckReport
 
 
 def make_vectors(f: Activation, form: Format, domain: Domain) -> dict[str, Array]:

@@ -14,11 +14,11 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations import Activation
 from refnet.oracle.calling import CHANGED_INPUT, Misbehaviour, require_callable
-from refnet.oracle.checking import DomainLike, Function, check_functions
+from refnet.oracle.elementwise.checking import DomainLike, Function, check_functions
+from refnet.oracle.elementwise.probes import DEFAULT_DOMAIN, as_domain
+from refnet.oracle.elementwise.quantities import parameter_quantity, single_activation
+from refnet.oracle.elementwise.report import CheckReport
 from refnet.oracle.formats import Format, find_format
-from refnet.oracle.probes import DEFAULT_DOMAIN, as_domain
-from refnet.oracle.quantities import parameter_quantity, single_activation
-from refnet.oracle.report import CheckReport
 
 
 def check_torch(

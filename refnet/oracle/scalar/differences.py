@@ -19,7 +19,7 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.oracle.calling import Misbehaviour
-from refnet.oracle.objective import Objective
+from refnet.oracle.scalar.objective import Objective
 
 RATIO = 3.1  # between rungs; no round number, so that a periodic f cannot look smooth on all
 WINDOW = 4  # rungs in one extrapolation
