@@ -10,10 +10,11 @@ from refnet.cli.table_options import add_table_arguments, read_table_from
 from refnet.model import Model
 from refnet.model.dataset import Dataset, make_dataset
 from refnet.model.designs import ARCHITECTURES
-from refnet.model.fitting import SOLVERS, fit
+from refnet.model.fitted import scores
+from refnet.model.fitting import fit
+from refnet.model.solvers import SOLVERS
 from refnet.model.storage import save
 from refnet.model.tuning import HOLDOUT
-from refnet.study.folds import scores
 from refnet.study.notices import task_notice
 
 

@@ -1,109 +1,97 @@
-"""A table's inputs and target, checked and named, and whether to regress or classify on them."""
+"""From a caller's arguments to a `Dataset`: which columns, which rows, and which task."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, as_columns, choice
-from refnet._support.labels import class_columns
+from refnet._support.labels import class_columns, labels_of, match_labels
+from refnet.data.table.cells import counted, listed
+from refnet.model import screening
+from refnet.model.columns import as_levels, as_numbers, coded, holds_text, is_gap
+from refnet.model.frames import (
+    TableLike,
+    columns_of,
+    distinct_names,
+    in_row_order,
+    numbered_names,
+    one_column,
+)
+from refnet.model.limits import within_limit
+from refnet.model.rows import Dataset
+from refnet.nn.losses import relative_weights
+
+__all__ = ["ClassWeight", "Dataset", "infer_task", "make_dataset"]
 
 TASKS = ("regression", "classification")
 
 # A target of whole numbers is taken for class labels if it has at most this many values.
 MOST_INFERRED_CLASSES = 10
 
-
-@dataclass(frozen=True)
-class Dataset:
-    """`x` is (rows, inputs). `y` is a number for each row, or its index into `classes`."""
-
-    x: Array
-    y: Array
-    inputs: tuple[str, ...]
-    target: str
-    classes: tuple[Any, ...] | None
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-    @property
-    def task(self) -> str:
-        return "regression" if self.classes is None else "classification"
-
-    @property
-    def loss(self) -> str:
-        return "mse" if self.classes is None else "cross-entropy"
-
-    @property
-    def outputs(self) -> int:
-        return 1 if self.classes is None else len(self.classes)
-
-    def constant_outputs(self) -> Array:
-        """The outputs of a model that ignores the inputs: the mean, or the classes' logits.
-
-        Half a row is added to each class, so that one missing from these rows is not impossible.
-        """
-        if self.classes is None:
-            return np.array([self.y.mean()])
-        logits: Array = np.log(np.bincount(self.y, minlength=self.outputs) + 0.5)
-        return logits
-
-    def take(self, rows: Array) -> Self:
-        """Some of the rows. Every class keeps its index, even if none of its rows is among them."""
-        return replace(self, x=self.x[rows], y=self.y[rows])
-
-    def shuffled_rows(self, rng: np.random.Generator) -> Array:
-        """The row indices in random order, class by class if there are classes.
-
-        Dealing these out like cards gives each hand its fair share of every class.
-        """
-        order = rng.permutation(len(self))
-        return order if self.classes is None else order[np.argsort(self.y[order], kind="stable")]
-
-    def split(self, count: int, rng: np.random.Generator) -> tuple[Self, Self]:
-        """All but `count` random rows, and those rows, with each class in proportion."""
-        evenly_spaced = (2 * np.arange(count) + 1) * len(self) // (2 * count)
-        return self.without(self.shuffled_rows(rng)[evenly_spaced])
-
-    def without(self, rows: Array) -> tuple[Self, Self]:
-        """The other rows, and these rows."""
-        return self.take(np.delete(np.arange(len(self)), rows)), self.take(rows)
+ClassWeight: TypeAlias = str | Mapping[Any, float] | None
 
 
 def make_dataset(
-    x: ArrayLike,
+    x: TableLike,
     y: ArrayLike,
     task: str | None = None,
     inputs: Sequence[str] | None = None,
     target: str | None = None,
+    *,
+    categories: Iterable[str | int] | None = None,
+    sample_weight: ArrayLike | None = None,
+    class_weight: ClassWeight = None,
+    groups: ArrayLike | None = None,
 ) -> Dataset:
-    """Check a caller's arrays. Names default to those of a data frame and a series."""
-    columns, values = as_columns(x, "x"), _one_column(y)
-    if len(values) != len(columns):
-        raise ValueError(f"x has {len(columns)} rows but y has {len(values)}")
-    names = _input_names(column_names(x) if inputs is None else inputs, columns.shape[1])
-    if target is None:
-        target = name if isinstance(name := getattr(y, "name", None), str) else "y"
-    if (infer_task(values) if task is None else choice(task, TASKS, "task")) == "regression":
-        if values.dtype.kind == "U":
-            raise ValueError(
-                f"regression needs numbers, but the target {target!r} holds text, "
-                f"such as {values[0].item()!r}"
-            )
-        return Dataset(columns, as_columns(values, "y")[:, 0], names, target, None)
-    classes, indices = class_columns(values.astype(np.int64) if _whole(values) else values)
-    if len(classes) < 2:
-        raise ValueError(f"the target {target!r} has only one class, {classes[0]!r}")
-    if task is None and len(classes) > max(MOST_INFERRED_CLASSES, len(values) / 2):
-        raise ValueError(
-            f"the target {target!r} is text with {len(classes)} different values in {len(values)} "
-            f"rows, such as {classes[0]!r}: too many for classes. Is it the right column?"
-        )
-    return Dataset(columns, indices, names, target, tuple(classes))
+    """Check the arguments that `refnet.fit` describes, and leave out what cannot be learnt from."""
+    given, raw = columns_of(x)
+    names, raw = _named(given, raw, inputs)
+    rows = len(one_column(raw[0], f"the input {names[0]!r}"))
+    cells = [one_column(c, f"the input {n!r}", rows) for n, c in zip(names, raw, strict=True)]
+
+    def aligned(values: Any, what: str) -> Array:
+        return one_column(in_row_order(values, raw[0], what), what, rows)
+
+    target = _name_of(y) if target is None else target
+    labels, has_target = _target_cells(aligned(y, "y"))
+    notices = _left_out(~has_target, f"without a value of {target!r}")
+    weights = np.ones(rows)
+    if sample_weight is not None:
+        weights = as_columns(aligned(sample_weight, "sample_weight"), "sample_weight")[:, 0]
+        relative_weights(weights, rows, np.float64)  # for its checks
+    values, classes = _target(labels, target, task)
+    weights = weights[has_target] / 2.0 ** np.frexp(weights.max())[1]  # no sum can overflow
+    weights *= _class_weights(class_weight, values, classes, weights)
+    if not weights.any():
+        raise ValueError("every row with a target has a weight of zero, so there is nothing to fit")
+    notices += _left_out(weights == 0, "of weight 0")
+    used, counts = np.flatnonzero(has_target)[weights > 0], weights > 0
+
+    named = set() if categories is None else _places(categories, names)
+    text = {j for j, c in enumerate(raw) if j in named or _is_category(c, cells[j], names[j])}
+    table, levels = coded(cells, names, text)
+    data = Dataset(
+        table[used] if len(used) < rows else table,
+        values[counts],
+        names,
+        target,
+        classes,
+        levels,
+        weights[counts] if np.ptp(weights[counts]) else None,
+        None if groups is None else _group_numbers(aligned(groups, "groups")[used]),
+        names if given or inputs is not None else (),
+    )
+    notices += screening.merged_spellings(data, cells)
+    useless = screening.useless_columns(data, named, numbers=given is not None and inputs is None)
+    data = _without_columns(data, useless)
+    notices += [f"Left out {names[j]}: {why}" for j, why in useless.items()]
+    for j, own in data.levels.items():
+        within_limit(len(own), "levels", f"{data.inputs[j]!r} has", "leave it out, or coarsen it")
+    return replace(data, notices=(*notices, *screening.leaks(data)))
 
 
 def infer_task(y: Array) -> str:
@@ -114,44 +102,164 @@ def infer_task(y: Array) -> str:
     return "classification" if _whole(y) and 2 <= len(np.unique(y)) <= few else "regression"
 
 
-def column_names(x: Any) -> list[str] | None:
-    """The names of a data frame's columns; None for an array, or for columns that are numbered."""
-    names = list(getattr(x, "columns", ()))
-    return names if names and all(isinstance(name, str) for name in names) else None
+def _named(
+    given: tuple[str, ...] | None, columns: list[Any], inputs: Sequence[str] | None
+) -> tuple[tuple[str, ...], list[Any]]:
+    """`inputs` picks among the columns if it holds their names, and else gives them new ones."""
+    if inputs is None:
+        return given or numbered_names(len(columns)), columns
+    names = distinct_names([inputs] if isinstance(inputs, str) else list(inputs))
+    found = dict(zip(given or (), columns, strict=False))
+    if names and found.keys() >= set(names):
+        return names, [found[name] for name in names]
+    if len(names) != len(columns):
+        raise ValueError(f"x has {len(columns)} columns but inputs has {len(names)} names")
+    if any(new != old and new in found for new, old in zip(names, found, strict=False)):
+        absent = [repr(name) for name in names if name not in found]
+        raise ValueError(f"x has no column {listed(absent)}; it has {listed(tuple(found))}")
+    return names, columns
 
 
-def numbered_names(count: int) -> tuple[str, ...]:
-    """What inputs without names are called."""
-    return tuple(f"x{i + 1}" for i in range(count))
+def _places(categories: Iterable[str | int], names: Sequence[str]) -> set[int]:
+    """A category is given by its name; failing that, a number is its place, counted from 0."""
+    places = set()
+    for item in [categories] if isinstance(categories, str | int) else categories:
+        is_place = isinstance(item, int | np.integer) and 0 <= item < len(names)
+        if str(item) in names:
+            places.add(names.index(str(item)))
+        elif is_place and not isinstance(item, bool) and not any(map(str.isdecimal, names)):
+            places.add(int(item))
+        else:
+            raise ValueError(
+                f"categories names {item!r}, but the inputs are {listed(tuple(names))}"
+            )
+    return places
 
 
-def _input_names(names: Sequence[str] | None, count: int) -> tuple[str, ...]:
-    if names is None:
-        return numbered_names(count)
-    names = [names] if isinstance(names, str) else [str(name) for name in names]
-    if len(names) != count:
-        raise ValueError(f"x has {count} columns but inputs has {len(names)} names")
-    name, times = Counter(names).most_common(1)[0]
-    if times > 1:
-        raise ValueError(f"{times} inputs are called {name!r}; each needs a name of its own")
-    return tuple(names)
+def _is_category(column: Any, cells: Array, name: str) -> bool:
+    return hasattr(getattr(column, "dtype", None), "categories") or holds_text(cells, name)
 
 
-def _one_column(y: ArrayLike) -> Array:
-    """`y` as a 1-D array of text, truth values or finite numbers."""
-    values = np.asarray(y)
-    if values.ndim == 0 or values.shape[1:] not in ((), (1,)):
-        raise ValueError(f"y must be one column, but has shape {values.shape}")
-    values = values.ravel()
-    if values.dtype.kind in "OT":  # as from a data frame, where a gap among words is None or NaN
-        is_text = np.array([isinstance(value, str) for value in values])
-        if is_text.any() and not is_text.all():
-            row = int(is_text.argmin())
-            raise ValueError(f"y is text, but holds {values[row]!r} at row {row}")
-        values = np.array(values.tolist())
-    if values.dtype.kind == "S":
-        return values.astype(str)
-    return values if values.dtype.kind in "Ubiu" else as_columns(values, "y")[:, 0]
+def _without_columns(data: Dataset, useless: Mapping[int, str]) -> Dataset:
+    kept = [j for j in range(len(data.inputs)) if j not in useless]
+    if not kept:
+        reasons = [f"{data.inputs[j]}: {why}" for j, why in useless.items()]
+        raise ValueError(f"no column is left as an input ({listed(reasons)})")
+    if not useless:
+        return data
+    return replace(
+        data,
+        x=data.x[:, kept],
+        inputs=tuple(data.inputs[j] for j in kept),
+        levels={new: data.levels[j] for new, j in enumerate(kept) if j in data.levels},
+        columns=data.columns or data.inputs,
+    )
+
+
+def _name_of(y: Any) -> str:
+    names = labels_of(y) if np.ndim(y) == 2 else [getattr(y, "name", None)]
+    return names[0] if names and isinstance(names[0], str) and names[0] else "y"
+
+
+def _target_cells(cells: Array) -> tuple[Array, Array]:
+    """The targets that are there, as text, truth values or finite numbers, and their rows."""
+    if cells.dtype.kind in "OT":
+        present = np.array([not is_gap(cell) for cell in cells.tolist()])
+        is_text = np.array([isinstance(cell, str | bytes) for cell in cells.tolist()])
+        if is_text.any() and (present & ~is_text).any():
+            row = (present & ~is_text).argmax()
+            raise ValueError(f"y is text, but holds {cells[row]!r} at row {row}")
+        values = np.array(cells[present].tolist())
+    else:
+        values, present = cells, np.ones(len(cells), bool)
+    if values.dtype.kind in "SU":
+        values = values.astype(str)
+        there = np.char.strip(values) != ""
+    elif values.dtype.kind in "mM":
+        raise ValueError(f"y must hold numbers or labels, but its type is {values.dtype}")
+    else:
+        values = values if values.dtype.kind in "biu" else as_numbers(values, "y")
+        there = ~np.isnan(values)
+    present[present] = there
+    if not present.any():
+        raise ValueError("y is NaN, None or empty in every row, so there is nothing to fit")
+    return values[there], present
+
+
+def _target(values: Array, name: str, task: str | None) -> tuple[Array, tuple[Any, ...] | None]:
+    """The numbers and None, or each row's class and the classes."""
+    if (infer_task(values) if task is None else choice(task, TASKS, "task")) == "regression":
+        if values.dtype.kind == "U":
+            raise ValueError(
+                f"regression needs numbers, but the target {name!r} holds text, "
+                f"such as {values[0].item()!r}"
+            )
+        return values.astype(np.float64), None
+    classes, indices = class_columns(values.astype(np.int64) if _whole(values) else values)
+    if len(classes) < 2:
+        raise ValueError(f"the target {name!r} has only one class, {classes[0]!r}")
+    if task is None and len(classes) > max(MOST_INFERRED_CLASSES, len(values) / 2):
+        raise ValueError(
+            f"the target {name!r} is text with {len(classes)} different values in {len(values)} "
+            f"rows, such as {classes[0]!r}: too many for classes. Is it the right column?"
+        )
+    advice = "if it is a quantity, set the task to regression"
+    within_limit(len(classes), "classes", f"the target {name!r} has", advice)
+    return indices, tuple(classes)
+
+
+def _class_weights(
+    given: ClassWeight, y: Array, classes: tuple[Any, ...] | None, weights: Array
+) -> Array:
+    """The factor on each row's weight. A class that is not named has the factor 1."""
+    if given is None:
+        return np.ones(len(y))
+    if classes is None:
+        raise ValueError("class_weight is for classification, and this is a regression")
+    if isinstance(given, str):
+        choice(given, ["balanced"], "class_weight")
+        totals = np.bincount(y, weights, len(classes))
+        factors = np.divide(1, totals, out=np.zeros(len(classes)), where=totals > 0)
+    elif hasattr(given, "items"):
+        factors = np.ones(len(classes))
+        places = [_class_named(label, classes) for label, _ in given.items()]
+        if len(set(places)) < len(places):
+            raise ValueError("class_weight names a class twice")
+        if places:
+            factors[places] = as_columns([w for _, w in given.items()], "class_weight")[:, 0]
+        if factors.min() < 0:
+            raise ValueError(f"class_weight is negative for {classes[factors.argmin()]!r}")
+    else:
+        raise ValueError(f"class_weight must be 'balanced' or a dict by label, not {given!r}")
+    per_row: Array = factors[y] / (factors.max() or 1)
+    return per_row
+
+
+def _class_named(label: Any, classes: Sequence[Any]) -> int:
+    if label in classes:
+        return classes.index(label)
+    alike = []
+    for place, name in enumerate(classes):
+        with suppress(ValueError):
+            alike += [place] * len(match_labels([label], [name], "class_weight"))
+    if len(alike) != 1:
+        known = listed([repr(name) for name in classes])
+        raise ValueError(f"class_weight names {label!r}, but the classes are {known}")
+    return alike[0]
+
+
+def _group_numbers(cells: Array) -> Array:
+    numbers, levels = as_levels(cells)
+    if "" in levels:
+        gaps = counted(int(np.sum(numbers == 0)), "row")
+        raise ValueError(f"groups has a gap in {gaps}; each row needs its group")
+    if len(levels) < 2:
+        raise ValueError("groups puts every row in one group, so none could be held out")
+    return numbers
+
+
+def _left_out(rows: Array, why: str) -> list[str]:
+    return [f"Left out {counted(int(rows.sum()), 'row')} {why}"] if rows.any() else []
 
 
 def _whole(y: Array) -> bool:

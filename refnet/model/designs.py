@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from refnet._support.arrays import choice, whole_number
 from refnet.activations import Activation, Bell
 from refnet.approximation.quadrature import quadrature_rule
-from refnet.model.dataset import Dataset
+from refnet.model.limits import within_limit
+from refnet.model.rows import Dataset
 from refnet.nn.network import Network, mlp, qbnn
 
 # A plain activation has only the first. In it a bell's θ is trained, and in the second it is not.
@@ -18,11 +20,17 @@ HIDDEN = 16
 
 @dataclass(frozen=True)
 class Design:
-    """An activation, an architecture, and the number of units in each hidden layer."""
+    """An activation, an architecture, and the number of units in each hidden layer.
+
+    `train` names the activation's parameters to train besides those that it trains anyway.
+    So many `members` of this design are trained, and averaged.
+    """
 
     activation: Activation
     architecture: str
     hidden: tuple[int, ...]
+    train: tuple[str, ...] = ()
+    members: int = 1
 
     def obstacle(self, inputs: int) -> str | None:
         """Why this design cannot be trained on so many inputs, if it cannot."""
@@ -45,6 +53,12 @@ class Design:
         Starting from equal odds instead would win on pure noise with rare classes: a class that
         has a row in the test fold has one fewer to train on, so its frequency misleads.
         """
+        if obstacle := self.obstacle(len(data.inputs)):
+            raise ValueError(obstacle)
+        sizes = (len(data.inputs), *(self.members * units for units in self.hidden), data.outputs)
+        weights = sum(inputs * units for inputs, units in pairwise(sizes))
+        where = f"a {'-'.join(map(str, sizes))} network has"
+        within_limit(weights, "weights", where, "use fewer hidden units")
         is_qbnn, last = self.architecture == "qbnn", len(self.hidden)
         net = self._qbnn(data, dtype) if is_qbnn else self._mlp(data, seed, dtype)
         net.params[f"W{last}"] = np.zeros((self.hidden[-1], data.outputs), dtype)
@@ -57,7 +71,7 @@ class Design:
         frozen = [f"theta{i}" for i in layers] if self.architecture == "fixed-theta" else []
         sizes = (len(data.inputs), *self.hidden, data.outputs)
         rng = np.random.default_rng(seed)
-        net = mlp(sizes, self.activation, frozen=frozen, seed=rng, dtype=dtype)
+        net = mlp(sizes, self.activation, train=self.train, frozen=frozen, seed=rng, dtype=dtype)
         for i in layers:  # with zero biases every unit would bend at the mean of the data
             net.params[f"b{i}"][:] = rng.uniform(-1, 1, self.hidden[i])
         return net
@@ -68,12 +82,16 @@ class Design:
         low, high = (data.x.min(), data.x.max()) if np.ptp(data.x) else (-1, 1)
         nodes, _ = quadrature_rule("lobatto", count, interval=(low, high))
         theta = self.activation.params["theta"] * (high - low) / (count - 1)
-        return qbnn(nodes, self.activation.with_params(theta=theta), dtype=dtype)
+        return qbnn(nodes, self.activation.with_params(theta=theta), train=self.train, dtype=dtype)
 
 
-def layer_sizes(hidden: int | Sequence[int]) -> tuple[int, ...]:
-    """The units of each hidden layer, from one number or several."""
+def layer_sizes(hidden: int | Sequence[int] | None, data: Dataset) -> tuple[int, ...]:
+    """The units of each hidden layer, from one number or several, or else to suit the data."""
+    if hidden is None:
+        return (HIDDEN,)
     sizes = np.atleast_1d(np.array(hidden, dtype=object))
     if not len(sizes):
         raise ValueError("hidden must give the units of at least one layer")
-    return tuple(whole_number(size, "hidden") for size in sizes)
+    units = tuple(whole_number(size, "hidden") for size in sizes)
+    within_limit(sum(units), "units", "hidden asks for", "use fewer")
+    return units

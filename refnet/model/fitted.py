@@ -1,35 +1,48 @@
 """A fitted model: a network that takes and gives values in the table's own units."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from refnet._support.arrays import Array, as_columns
-from refnet.model.dataset import column_names, numbered_names
-from refnet.model.scaling import Scaling
-from refnet.nn.losses import softmax
+from refnet._support.arrays import Array
+from refnet._support.notices import notice
+from refnet.data.table.cells import listed, quoted
+from refnet.model.columns import Levels, coded
+from refnet.model.encoding import Category, Encoding
+from refnet.model.frames import TableLike, find_inputs, one_column
+from refnet.model.rows import Dataset
+from refnet.model.scaling import Scaling, Squash
+from refnet.nn.losses import cross_entropy, softmax
 from refnet.nn.network import Network
 from refnet.training import predict
 
-# Rows evaluated at a time, which bounds the memory that the hidden layers take.
-_BLOCK = 65536
+_BLOCK = 2**22  # numbers in the widest layer at a time, which bounds the memory
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """What `refnet.fit` returns.
+    """What `refnet.fit` returns: inputs → encoding → squash → x_scaling → network → y_scaling.
+
+    Its methods take rows as `refnet.fit` does. Named columns are found by name, and others
+    ignored; an array has its columns in the order of `inputs`. Every row gets an answer.
 
     Attributes:
-        network: maps scaled inputs to the scaled target, or to a logit for each class.
+        network: maps standardised features to the standardised target, or to the classes' logits.
         inputs, target: the names of the columns.
-        x_scaling, y_scaling: their means and spreads. A classifier has no `y_scaling`.
+        x_scaling, y_scaling: means and spreads. A classifier has no `y_scaling`.
         classes: the label of each output, or None for a regression.
         training: a record of how the network was found, such as its "learning_rate".
-        columns: every column of the file it was fitted to, if any. It lets `refnet predict`
-            match a file that has no header.
+        columns: every column of the table it was fitted to, if they had names.
+        encoding: how categories and gaps become features; None if the inputs are the features.
+        squash: what draws in the long tails of some features; None if none has one.
+
+    >>> import refnet
+    >>> model = refnet.fit({"site": ["north", "south"] * 20}, [1.5, 4.5] * 20)
+    >>> model.predict({"site": ["South", "north"]}).round(1)
+    array([4.5, 1.5])
     """
 
     network: Network
@@ -40,16 +53,22 @@ class Model:
     classes: tuple[Any, ...] | None
     training: Mapping[str, Any] = field(default_factory=dict)
     columns: tuple[str, ...] = ()
+    encoding: Encoding | None = None
+    squash: Squash | None = None
 
     @property
     def task(self) -> str:
         """Either "regression" or "classification"."""
         return "regression" if self.classes is None else "classification"
 
-    def predict(self, x: ArrayLike, backend: str = "numpy") -> Array:
+    @property
+    def categories(self) -> tuple[str, ...]:
+        """The names of the inputs that are categories."""
+        return tuple(self.inputs[j] for j in self._categories)
+
+    def predict(self, x: TableLike, backend: str = "numpy") -> Array:
         """A number or a class label for each row of `x`.
 
-        An array has its columns in the order of `inputs`; a data frame's are found by name.
         The default back end needs no compilation; "auto" is faster on very many rows.
         """
         outputs = self.outputs(x, backend)
@@ -58,36 +77,98 @@ class Model:
         labels: Array = np.array(self.classes)[outputs.argmax(axis=1)]
         return labels
 
-    def probabilities(self, x: ArrayLike, backend: str = "numpy") -> Array:
+    def probabilities(self, x: TableLike, backend: str = "numpy") -> Array:
         """(rows, classes): the probability of each of `classes`."""
         if self.classes is None:
             raise ValueError("a regression has no class probabilities; use predict")
         return softmax(self.outputs(x, backend))
 
-    def outputs(self, x: ArrayLike, backend: str = "numpy") -> Array:
+    def outputs(self, x: TableLike | Dataset, backend: str = "numpy") -> Array:
         """(rows, outputs) in float64: the target in its own units, or the logits."""
-        scaled = self.x_scaling.apply(self._input_columns(x))
-        blocks = [scaled[start : start + _BLOCK] for start in range(0, len(scaled), _BLOCK)]
         with np.errstate(over="ignore", invalid="ignore"):
-            outputs = np.concatenate(
-                [predict(self.network, block, backend) for block in blocks], dtype=np.float64
-            )
+            outputs = outputs_of(self.network, self._standardised(self.features(x)), backend)
             return outputs if self.y_scaling is None else self.y_scaling.undo(outputs)
+
+    def features(self, x: TableLike | Dataset) -> Array:
+        """(rows, features): the inputs as numbers, not yet scaled, with NaN for a gap."""
+        table, levels = (x.x, x.levels) if isinstance(x, Dataset) else self._read(x)
+        return self.encoding.apply(table, levels) if self.encoding else table
+
+    def summary(self) -> str:
+        """What was left out, what was done to the columns, and what was trained."""
+        net, record = self.network, self.training
+        shape = "-".join(map(str, net.sizes))
+        kind = f"{shape} {net.activations[0].name} {record.get('architecture', 'network')}"
+        how = f" by {record['how']}" if "how" in record else ""
+        lines = [*record.get("notices", ()), *treatment(self.inputs, self.encoding, self.squash)]
+        return "\n".join([*lines, f"Fitted a {kind}{how}.", *filter(None, [record.get("stopped")])])
 
     def __repr__(self) -> str:
         return f"<Model of {self.target!r} ({self.task}) with {self.network!r}>"
 
-    def _input_columns(self, x: Any) -> Array:
-        if (names := column_names(x)) is not None:
-            missing = [name for name in self.inputs if name not in names]
-            if not missing:
-                x = x[list(self.inputs)]
-            elif self.inputs != numbered_names(len(self.inputs)):
-                raise ValueError(f"x lacks the model's input {', '.join(map(repr, missing))}")
-        columns = as_columns(x, "x")
-        if columns.shape[1] != len(self.inputs):
-            raise ValueError(
-                f"the model takes rows of {len(self.inputs)} inputs ({', '.join(self.inputs)}), "
-                f"but x has shape {np.shape(x)}"
-            )
-        return columns
+    @property
+    def _categories(self) -> Mapping[int, Category]:
+        return self.encoding.categories if self.encoding else {}
+
+    def _standardised(self, features: Array) -> Array:
+        return self.x_scaling.apply(self.squash(features) if self.squash else features)
+
+    def _read(self, x: TableLike) -> tuple[Array, dict[int, Levels]]:
+        found = find_inputs(x, self.inputs, [n for n in self.columns if n != self.target])
+        rows = len(one_column(found[0], f"the input {self.inputs[0]!r}"))
+        cells = [
+            one_column(c, f"the input {n!r}", rows) for n, c in zip(self.inputs, found, strict=True)
+        ]
+        table, levels = coded(cells, self.inputs, self._categories)
+        for text in self._surprises(table, levels):
+            notice(text)
+        return table, levels
+
+    def _surprises(self, table: Array, levels: Mapping[int, Levels]) -> Iterator[str]:
+        flagged = self.encoding.flagged if self.encoding else ()
+        gaps = [self.inputs[j] for j in np.flatnonzero(np.isnan(table).any(0)) if j not in flagged]
+        if gaps:
+            yield f"gaps in {listed(gaps)}, where training met none, are filled with the mean"
+        for j, category in self._categories.items():
+            unknown = np.flatnonzero(category.rows(levels[j]) == len(category.levels))
+            if len(unknown):
+                level = levels[j][unknown[-1]]
+                yield (
+                    f"{self.inputs[j]} has levels that were rare or absent in training, such as "
+                    f"{quoted(level) if level else 'a gap'}; they count as one other level"
+                )
+
+
+def treatment(inputs: Sequence[str], encoding: Encoding | None, squash: Squash | None) -> list[str]:
+    """What is done to the columns, a line for each kind of thing."""
+    encoding = encoding or Encoding({}, ())
+    starts = encoding.starts(len(inputs))[:-1]
+    kinds = {
+        "Categories, with their levels": [
+            f"{inputs[j]} ({len(category.levels):,})" for j, category in encoding.categories.items()
+        ],
+        "Gaps filled and flagged": [inputs[j] for j in encoding.flagged],
+        "Outliers or long tails drawn in": [
+            inputs[j]
+            for j in (np.flatnonzero(np.take(squash.width, starts)).tolist() if squash else ())
+        ],
+    }
+    return [f"{kind}: {listed(names)}" for kind, names in kinds.items() if names]
+
+
+def outputs_of(net: Network, x: Array, backend: str) -> Array:
+    """The network's outputs in float64, from a block of rows at a time."""
+    rows = max(_BLOCK // max(net.sizes), 1)
+    blocks = [predict(net, x[start : start + rows], backend) for start in range(0, len(x), rows)]
+    return np.concatenate(blocks, dtype=np.float64)
+
+
+@np.errstate(all="ignore")
+def scores(outputs: Array, data: Dataset) -> tuple[float, float | None]:
+    """The RMSE and None, or the log loss and the accuracy, with each row at its weight."""
+    shares = data.shares
+    if data.classes is None:
+        errors = (outputs[:, 0] - data.y) * np.sqrt(shares)
+        return float(np.hypot.reduce(errors, initial=0) / math.sqrt(len(data))), None
+    loss, _ = cross_entropy(outputs, data.y, shares[:, None])
+    return loss, float(np.mean(shares * (outputs.argmax(axis=1) == data.y)))

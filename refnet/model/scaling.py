@@ -1,20 +1,27 @@
-"""Standardising columns, so that one learning rate and one initialisation suit any units."""
+"""Bringing columns to one scale, so that one learning rate and one start suit any units."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.model.dataset import Dataset
+from refnet.activations import Activation, Parameter
+from refnet.activations.parameter import Floats
+
+KNEE = 3.0  # a squashed column is nearly linear within this many robust spreads of its median
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """z = (value − mean)/spread for each column.
+    """z = (value − mean)/spread for each column, and 0 for a gap.
 
     A column that was constant has a spread of 0 and always gives z = 0. Training says nothing
     about its effect, so other values in new rows must not reach its untrained weights.
+
+    >>> Scaling.of(np.array([[1.0, 5], [3, 5]])).apply(np.array([[4, 9], [np.nan, 5]]))
+    array([[2., 0.],
+           [0., 0.]])
     """
 
     mean: Array
@@ -22,16 +29,22 @@ class Scaling:
 
     @classmethod
     def of(cls, columns: Array) -> Self:
-        """The means and standard deviations of (rows, columns)."""
+        """The means and standard deviations of (rows, columns), passing over gaps."""
+        gaps = np.isnan(columns)
+        counted = ~gaps | gaps.all(axis=0) if gaps.any() else True
+        columns = np.where(gaps, 0, columns) if gaps.any() else columns
         unit = np.maximum(np.abs(columns).max(axis=0), np.finfo(np.float64).tiny)
         bounded = columns / unit  # its squares neither overflow nor underflow
+        mean, spread = bounded.mean(axis=0, where=counted), bounded.std(axis=0, where=counted)
+        extent = bounded.max(axis=0, where=counted, initial=-1)
+        extent -= bounded.min(axis=0, where=counted, initial=1)
         # Differences in the last bit or two, as between 0.3 and 0.1 + 0.2, are no signal.
-        varies = np.ptp(bounded, axis=0) > 4 * np.finfo(np.float64).eps
-        return cls(bounded.mean(axis=0) * unit, np.where(varies, bounded.std(axis=0) * unit, 0.0))
+        return cls(mean * unit, np.where(extent > 4 * np.finfo(np.float64).eps, spread * unit, 0.0))
 
     def apply(self, columns: Array) -> Array:
-        with np.errstate(over="ignore"):  # whoever takes the result refuses an infinity
+        with np.errstate(over="ignore", invalid="ignore"):  # the taker refuses an infinity
             scaled: Array = (columns - self.mean) / np.where(self.spread > 0, self.spread, np.inf)
+        scaled[np.isnan(scaled)] = 0
         return scaled
 
     def undo(self, scaled: Array) -> Array:
@@ -39,11 +52,43 @@ class Scaling:
         return columns
 
 
-def standardized(data: Dataset) -> tuple[Dataset, Scaling, Scaling | None]:
-    """`data` scaled, the scaling of its inputs, and that of its target unless it has classes."""
-    x_scaling = Scaling.of(data.x)
-    scaled = replace(data, x=x_scaling.apply(data.x))
-    if data.classes is not None:
-        return scaled, x_scaling, None
-    y_scaling = Scaling.of(data.y[:, None])
-    return replace(scaled, y=y_scaling.apply(data.y)), x_scaling, y_scaling
+class Squash(Activation):
+    """u = asinh((x − centre)/width) in each column with a width, and u = x where the width is 0.
+
+    It is linear near the centre and logarithmic far from it. So a few wild values or a long tail
+    keep their order, but no longer press all the other values into one point.
+
+    >>> Squash(centre=[0, 0], width=[0, 1])([[1e6, 1e6]]).round(1)
+    array([[1.00e+06, 1.45e+01]])
+    """
+
+    centre = Parameter(0.0)
+    width = Parameter(0.0, minimum=0.0)
+
+    def value(self, x: Floats) -> Floats:
+        return np.where(self.width > 0, np.arcsinh((x - self.centre) / self.width), x)
+
+    def slope(self, x: Floats) -> Floats:
+        return np.where(self.width > 0, 1 / np.hypot(x - self.centre, self.width), 1.0)
+
+    @classmethod
+    def of(cls, columns: Array, candidates: Array, reach: float) -> Self | None:
+        """For those `candidates` that have a value over `reach` robust spreads from their median.
+
+        The robust spread is 1.48 times the median distance from the median, as a normal
+        column's standard deviation is. Values at the median do not count, or a column of mostly
+        zeros would have none.
+        """
+        centre, width = np.zeros((2, columns.shape[1]))
+        for j in np.flatnonzero(candidates):
+            values = columns[~np.isnan(columns[:, j]), j]
+            if len(values) < 10:
+                continue
+            median = np.median(values)
+            distances = np.abs(values - median)
+            distances = distances[distances > 1e-14 * abs(median)]
+            if len(distances):
+                spread = 1.48 * np.quantile(distances, 0.5, method="lower")
+                if distances.max() / reach > spread:
+                    centre[j], width[j] = median, max(KNEE * spread, distances.max() * 1e-300)
+        return cls(centre=centre, width=width) if width.any() else None

@@ -15,11 +15,11 @@ from refnet._support.files import write_atomically
 from refnet._support.version import __version__
 from refnet.activations import Activation, Bell, activation, activation_names
 from refnet.model import Model
-from refnet.model.scaling import Scaling
+from refnet.model.stored_table import NEW_KEYS, describe_table, read_model
 from refnet.nn.network import Network
 
 FORMAT = "refnet model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # What zipfile, NumPy, json and the readers below raise on bytes that are not as they were written.
 _DAMAGE = (
@@ -41,7 +41,7 @@ def save(model: Model | Network, path: str | os.PathLike[str]) -> None:
     arrays: dict[str, Any] = dict(net.params)
     header: dict[str, Any] = {
         "format": FORMAT,
-        "format_version": FORMAT_VERSION,
+        "format_version": 1,
         "refnet": __version__,
         "activations": [_describe(f) for f in net.activations],
         "params": list(net.params),
@@ -49,16 +49,9 @@ def save(model: Model | Network, path: str | os.PathLike[str]) -> None:
         "table": None,
     }
     if isinstance(model, Model):
-        header["table"] = {
-            "inputs": model.inputs,
-            "target": model.target,
-            "columns": model.columns,
-            "classes": model.classes,
-            "training": dict(model.training),
-        }
-        for name, scaling in {"x": model.x_scaling, "y": model.y_scaling}.items():
-            if scaling is not None:
-                arrays |= {f"{name}_mean": scaling.mean, f"{name}_spread": scaling.spread}
+        header["table"], more = describe_table(model)
+        arrays |= more
+        header["format_version"] += any(key in header["table"] for key in NEW_KEYS)
     with write_atomically(path) as file:
         np.savez(file, header=np.array(json.dumps(header)), **arrays)
 
@@ -112,7 +105,11 @@ def _read(file: BinaryIO) -> Model | Network:
         net = Network(
             {name: _array(arrays, name) for name in header["params"]}, layers, header["frozen"]
         )
-        return net if header["table"] is None else _model(net, header["table"], arrays)
+        return (
+            net
+            if header["table"] is None
+            else read_model(net, header["table"], {k: _array(arrays, k) for k in arrays})
+        )
 
 
 def _activation(name: str, settings: Mapping[str, Any]) -> Activation:
@@ -130,24 +127,3 @@ def _array(arrays: Mapping[str, Array], name: str) -> Array:
         raise KeyError(name)
     array = arrays[name]
     return array.astype(array.dtype.newbyteorder("="), order="C")
-
-
-def _model(net: Network, table: Mapping[str, Any], arrays: Mapping[str, Array]) -> Model:
-    inputs, columns = tuple(table["inputs"]), tuple(table["columns"])
-    classes = None if table["classes"] is None else tuple(table["classes"])
-    if not all(isinstance(name, str) for name in (*inputs, *columns, table["target"])):
-        raise ValueError("a column's name is not text")
-    if (len(inputs), 1 if classes is None else len(set(classes))) != (net.sizes[0], net.sizes[-1]):
-        raise ValueError("its inputs and classes do not match its network")
-    x_scaling = _scaling(arrays, "x", len(inputs))
-    y_scaling = _scaling(arrays, "y", 1) if classes is None else None
-    training = dict(table["training"])
-    return Model(net, inputs, table["target"], x_scaling, y_scaling, classes, training, columns)
-
-
-def _scaling(arrays: Mapping[str, Array], name: str, columns: int) -> Scaling:
-    mean, spread = _array(arrays, f"{name}_mean"), _array(arrays, f"{name}_spread")
-    fits = mean.shape == spread.shape == (columns,)
-    if not (fits and np.isfinite([mean, spread]).all() and spread.min() >= 0):
-        raise ValueError(f"the scaling of {name} is not a mean and a spread for each column")
-    return Scaling(mean, spread)

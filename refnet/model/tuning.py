@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from refnet._support.arrays import choice, float_dtype, positive_number, whole_number
-from refnet.model.dataset import Dataset
-from refnet.nn.losses import LOSSES
+from refnet.model.designs import Design
+from refnet.model.fitted import outputs_of, scores
+from refnet.model.limits import within_limit
+from refnet.model.rows import Dataset
 from refnet.nn.network import Network
 from refnet.nn.optimizers import Adam
-from refnet.training import BACKENDS, DivergenceError, History, predict, train
+from refnet.training import BACKENDS, DivergenceError, History, train
 
 LEARNING_RATES = (0.003, 0.015, 0.075)
 BATCH_SIZE = 128
@@ -35,31 +37,43 @@ class Schedule:
     holdout: float
     dtype: str
     backend: str
+    given: tuple[str, ...] = ()  # the settings that the caller chose
 
     @classmethod
     def checked(
         cls,
         rows: int,
-        learning_rates: float | Sequence[float],
+        learning_rates: float | Sequence[float] | None,
         epochs: int | None,
-        batch_size: int,
+        batch_size: int | None,
         holdout: float,
-        dtype: DTypeLike,
+        dtype: DTypeLike | None,
         backend: str,
     ) -> Self:
         """The schedule for a caller's arguments and a training set of `rows`."""
-        given = np.atleast_1d(np.array(learning_rates, dtype=object))
-        rates = tuple(dict.fromkeys(positive_number(rate, "a learning rate") for rate in given))
+        settings = {
+            "learning_rates": learning_rates,
+            "epochs": epochs,
+            "batch_size": batch_size,
+            "dtype": dtype,
+        }
+        given = tuple(name for name, value in settings.items() if value is not None)
+        listed = np.array(LEARNING_RATES if learning_rates is None else learning_rates, object)
+        rates = tuple(
+            dict.fromkeys(positive_number(rate, "a learning rate") for rate in listed.ravel())
+        )
         if not rates:
             raise ValueError("learning_rates is empty")
         if not isinstance(holdout, Real) or not 0 <= holdout <= 0.5:
             raise ValueError(f"holdout must be a share between 0 and 0.5, not {holdout!r}")
-        batch_size = whole_number(batch_size, "batch_size")
+        batch_size = whole_number(BATCH_SIZE if batch_size is None else batch_size, "batch_size")
         if epochs is None:
             batches = math.ceil(rows * (1 - holdout) / batch_size)
             epochs = CHECKS * max(round(STEPS / batches / CHECKS), 1)
         epochs, backend = whole_number(epochs, "epochs"), choice(backend, BACKENDS, "backend")
-        return cls(rates, epochs, batch_size, float(holdout), float_dtype(dtype).name, backend)
+        within_limit(epochs, "epochs", "that is", "use fewer")
+        dtype = float_dtype("float64" if dtype is None else dtype).name
+        return cls(rates, epochs, batch_size, float(holdout), dtype, backend, given)
 
     def run(
         self,
@@ -77,6 +91,7 @@ class Schedule:
             data.x,
             data.y,
             loss=data.loss,
+            sample_weight=data.weights,
             optimizer=Adam(rate),
             epochs=epochs,
             batch_size=math.ceil(len(data) / batches),
@@ -106,11 +121,12 @@ class Search:
     diverged: int
 
 
-def tune(start: Network, data: Dataset, schedule: Schedule, seed: int) -> tuple[Network, Search]:
+def tune(design: Design, data: Dataset, schedule: Schedule, seed: int) -> tuple[Network, Search]:
     """Try each rate from `start` on most of `data`; repeat the chosen run on all of it.
 
     Raises DivergenceError if every rate diverges.
     """
+    start = design.build(data, seed, schedule.dtype)
     kept, held = hold_out(data, schedule.holdout, seed)
     networks: dict[Check, Network] = {}
     failures = []
@@ -154,14 +170,15 @@ def gentlest_good_check(checks: Collection[Check], held: Dataset) -> Check:
 def hold_out(data: Dataset, share: float, seed: int) -> tuple[Dataset, Dataset]:
     """Rows to train on and rows to judge by. With no row to spare, both are all of `data`."""
     count = int(share * len(data))
-    return data.split(count, np.random.default_rng(seed)) if count else (data, data)
+    is_divisible = count and (data.groups is None or np.ptp(data.groups))
+    return data.split(count, np.random.default_rng(seed)) if is_divisible else (data, data)
 
 
 def loss_on(net: Network, data: Dataset, backend: str) -> float:
     """The loss on standardised data; infinite rather than NaN, so that it can be ranked."""
     with np.errstate(all="ignore"):
-        outputs = predict(net, data.x, backend).astype(np.float64)
-        value, _ = LOSSES[data.loss](outputs, data.y[:, None] if data.classes is None else data.y)
+        score, _ = scores(outputs_of(net, data.x, backend), data)
+    value = score if data.classes else score * score
     return value if math.isfinite(value) else math.inf
 
 

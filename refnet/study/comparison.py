@@ -115,7 +115,7 @@ def compare(
     _require_something_to_learn(data, folds, fewest_rows)
     notices += data_notices(data, folds)
 
-    designs = candidates(activations, architectures, layer_sizes(hidden), len(data.inputs))
+    designs = candidates(activations, architectures, layer_sizes(hidden, data), len(data.inputs))
     training_rows = len(data) - len(data) // folds
     schedule = Schedule.checked(
         training_rows, learning_rates, epochs, batch_size, HOLDOUT, dtype, backend

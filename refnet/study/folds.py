@@ -9,9 +9,9 @@ from refnet._support.arrays import Array
 from refnet.model import Model
 from refnet.model.dataset import Dataset
 from refnet.model.designs import Design
-from refnet.model.scaling import standardized
+from refnet.model.fitted import scores
+from refnet.model.preparation import prepare
 from refnet.model.tuning import Schedule, Search, tune
-from refnet.nn.losses import cross_entropy
 from refnet.nn.network import Network
 from refnet.study.baselines import LINEAR, constant_baseline, linear_baseline
 from refnet.training import DivergenceError
@@ -59,19 +59,19 @@ class Outcome:
 def run_fold(task: Task) -> Outcome:
     """Fit on the training rows alone, scaling and search included; then score the test rows."""
     training, test = task.data.without(task.fold.test_rows)
-    scaled, x_scaling, y_scaling = standardized(training)
+    prepared = prepare(training)
+    scaled = prepared.data
     seed, schedule = task.fold.seed, task.schedule
 
     def tested(net: Network, backend: str = "numpy") -> Outcome:
-        model = Model(net, test.inputs, test.target, x_scaling, y_scaling, test.classes)
-        return Outcome(model, *scores(model.outputs(test.x, backend), test))
+        model = prepared.model(net)
+        return Outcome(model, *scores(model.outputs(test, backend), test))
 
     if not isinstance(task.candidate, Design):
         is_linear = task.candidate == LINEAR
         return tested(linear_baseline(scaled, seed) if is_linear else constant_baseline(scaled))
-    start = task.candidate.build(scaled, seed, schedule.dtype)
     try:
-        net, search = tune(start, scaled, schedule, seed)
+        net, search = tune(task.candidate, scaled, schedule, seed)
     except DivergenceError:
         diverged = len(schedule.learning_rates)
     else:
@@ -79,13 +79,3 @@ def run_fold(task: Task) -> Outcome:
         if math.isfinite(outcome.score):
             return replace(outcome, search=search, diverged_runs=diverged)
     return replace(tested(constant_baseline(scaled)), diverged_runs=diverged, failed=True)
-
-
-@np.errstate(all="ignore")
-def scores(outputs: Array, data: Dataset) -> tuple[float, float | None]:
-    """The RMSE and None, or the log loss and the accuracy."""
-    if data.classes is None:
-        return float(
-            np.hypot.reduce(outputs[:, 0] - data.y, initial=0) / math.sqrt(len(data))
-        ), None
-    return cross_entropy(outputs, data.y)[0], float(np.mean(outputs.argmax(axis=1) == data.y))

@@ -127,7 +127,7 @@ def test_a_data_frame_is_matched_by_name():
         ({"y": np.zeros(3)}, "200 rows but y has 3"),
         ({"y": X}, "one column"),
         ({"y": [math.nan] * 200}, "NaN"),
-        ({"y": np.array(["a", None] * 100)}, "None at row 1"),
+        ({"y": np.array(["a", 2] * 100, object)}, "2 at row 1"),
         ({"y": ["a"] * 200}, "only one class"),
         ({"y": [f"id{i}" for i in range(200)]}, "too many for classes"),
         ({"y": ["a", "b"] * 100, "task": "regression"}, "holds text"),

@@ -99,7 +99,7 @@ def edited(folder, header=None, **changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"header": {"format_version": 2}}, "format 2.*upgrade"),
+        ({"header": {"format_version": 3}}, "format 3.*upgrade"),
         ({"header": {"format": "other"}}, "not a refnet model"),
         ({"header": {"table": {}}}, "lacks 'inputs'"),
         ({"W1": None}, "lacks 'W1'"),

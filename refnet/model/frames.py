@@ -1,0 +1,132 @@
+"""Taking a caller's table apart. What carries labels goes by its labels, never by position."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from refnet._support.arrays import Array, unmasked
+from refnet._support.labels import labels_of
+from refnet.data.table.cells import listed
+
+TableLike: TypeAlias = ArrayLike | Mapping[Any, ArrayLike]
+
+
+def numbered_names(count: int) -> tuple[str, ...]:
+    """What inputs without names are called."""
+    return tuple(f"x{i + 1}" for i in range(count))
+
+
+def columns_of(x: Any) -> tuple[tuple[str, ...] | None, list[Any]]:
+    """The names, if there are any, and the columns of a frame, dict, array or list of records.
+
+    The labels 0, 1, 2, … in that order are what a frame has when it was given none.
+
+    >>> columns_of([{"a": 1, 7: 2}, {7: 4, "a": 3}])
+    (('a', '7'), [[1, 3], [2, 4]])
+    """
+    if isinstance(x, list | tuple) and x and labels_of(x[0]) is not None:
+        records = [dict(zip(*_entries(row), strict=True)) for row in x]
+        labels = dict.fromkeys(label for record in records for label in record)
+        x = {label: [record.get(label) for record in records] for label in labels}
+    elif hasattr(x, "to_frame") and getattr(x, "name", None) not in (None, ""):
+        x = x.to_frame()
+    if hasattr(x, "to_frame") or (labels := labels_of(x)) is None:  # type: ignore[assignment]
+        return None, list(_two_dimensional(x).T)
+    names = distinct_names(list(labels))
+    is_default = all(isinstance(label, int) and label == i for i, label in enumerate(labels))
+    columns = [x[label] for label in labels]
+    if not columns:
+        raise ValueError("x has no columns")
+    columns = [
+        in_row_order(c, columns[0], f"column {n!r}") for n, c in zip(names, columns, strict=True)
+    ]
+    return None if is_default else names, columns
+
+
+def distinct_names(labels: Sequence[Any]) -> tuple[str, ...]:
+    """Labels of any type as text, no two alike."""
+    names = tuple(map(str, labels))
+    for name, times in Counter(names).most_common(1):
+        if times > 1:
+            raise ValueError(f"{times} inputs are called {name!r}; each needs a name of its own")
+    return names
+
+
+def find_inputs(x: Any, inputs: Sequence[str], fitted_on: Sequence[str]) -> list[Any]:
+    """The columns of `x` that are a model's `inputs`. It was `fitted_on` these named columns."""
+    names, columns = columns_of(x)
+    is_numbered = tuple(inputs) == numbered_names(len(inputs))
+    if names is None and len(columns) == len(fitted_on):
+        names = tuple(fitted_on)
+    elif names is None and any(map(str.isdecimal, inputs)) and labels_of(x) is not None:
+        names = tuple(map(str, range(len(columns))))
+    elif names and is_numbered and all(map(str.isdecimal, names)):
+        names = tuple(f"x{int(name) + 1}" for name in names)
+    elif names and is_numbered and not fitted_on and not set(names) & set(inputs):
+        names = None  # the model has no names of its own to match these with
+    if names is None:
+        if len(columns) != len(inputs):
+            raise ValueError(
+                f"the model takes rows of {len(inputs)} inputs ({listed(tuple(inputs))}), "
+                f"but x has shape {np.shape(x) or len(columns)}"
+            )
+        return columns
+    found = dict(zip(names, columns, strict=True))
+    if missing := [repr(name) for name in inputs if name not in found]:
+        raise ValueError(f"x lacks the model's input {listed(missing)}; it has {listed(names)}")
+    return [found[name] for name in inputs]
+
+
+def in_row_order(values: Any, like: Any, what: str) -> Any:
+    """`values` in the order of the rows of `like`, if both are pandas objects with an index."""
+    if not (hasattr(values, "reindex") and hasattr(like, "reindex")):
+        return values
+    given, wanted = values.index, like.index
+    if given.equals(wanted):
+        return values
+    if given.is_unique and wanted.is_unique and set(given) == set(wanted):
+        return values.reindex(wanted)
+    raise ValueError(
+        f"the index of {what} does not hold the same row labels as that of x; if its rows are in "
+        "the same order all the same, pass its .to_numpy()"
+    )
+
+
+def as_cells(values: Any) -> Array:
+    """An array, in which a list that mixes numbers and text keeps its numbers."""
+    cells = unmasked(values)
+    is_text_list = cells.dtype.kind == "U" and isinstance(values, list | tuple)
+    return np.array(values, dtype=object) if is_text_list else cells
+
+
+def one_column(values: Any, what: str, rows: int | None = None) -> Array:
+    """`values` as a 1-D array, with so many `rows` if that is given."""
+    cells = as_cells(values)
+    if cells.ndim == 0 or cells.shape[1:] not in ((), (1,)):
+        raise ValueError(f"{what} must be one column, but has shape {cells.shape}")
+    if rows is not None and len(cells) != rows:
+        raise ValueError(f"x has {rows} rows but {what} has {len(cells)}")
+    return cells.reshape(-1)
+
+
+def _entries(row: Any) -> tuple[list[Any], list[Any]]:
+    if (labels := labels_of(row)) is None:
+        raise ValueError("some rows of x have names for their cells, and some have none")
+    return labels, list(row.values() if isinstance(row, Mapping) else row)
+
+
+def _two_dimensional(x: Any) -> Array:
+    if hasattr(x, "toarray"):
+        raise ValueError("x is a sparse matrix; pass its .toarray()")
+    try:
+        cells = as_cells(x)
+    except ValueError as error:
+        raise ValueError(f"the rows of x are not all of one length: {error}") from None
+    if cells.ndim not in (1, 2) or cells.size == 0:
+        raise ValueError(
+            f"x must be a non-empty (samples, columns) array, but has shape {cells.shape}"
+        )
+    return cells.reshape(len(cells), -1)

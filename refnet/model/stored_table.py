@@ -1,0 +1,120 @@
+"""The part of a model file that lies around the network: names, encoding and scaling."""
+
+from collections import Counter
+from collections.abc import Mapping, MutableMapping
+from typing import Any
+
+import numpy as np
+
+from refnet._support.arrays import Array
+from refnet.model.encoding import Category, Encoding
+from refnet.model.fitted import Model
+from refnet.model.scaling import Scaling, Squash
+from refnet.nn.network import Network
+
+# The keys that a reader of format 1 would pass over, and so predict wrongly.
+NEW_KEYS = ("categories", "flagged", "squashed")
+
+
+def describe_table(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The header's `table`, and the arrays that go with it."""
+    table: dict[str, Any] = {
+        "inputs": model.inputs,
+        "target": model.target,
+        "columns": model.columns,
+        "classes": model.classes,
+        "training": dict(model.training),
+    }
+    arrays: dict[str, Array] = {}
+    for name, scaling in {"x": model.x_scaling, "y": model.y_scaling}.items():
+        if scaling is not None:
+            arrays |= {f"{name}_mean": scaling.mean, f"{name}_spread": scaling.spread}
+    if model.encoding:
+        categories = model.encoding.categories
+        table["categories"] = {model.inputs[j]: c.levels for j, c in categories.items()}
+        table["flagged"] = [model.inputs[j] for j in model.encoding.flagged]
+        arrays |= {f"x_levels_{j}": category.table for j, category in categories.items()}
+    if model.squash:
+        table["squashed"] = True
+        arrays |= {f"x_{name}": value for name, value in model.squash.params.items()}
+    return table, arrays
+
+
+def read_model(net: Network, table: Mapping[str, Any], arrays: MutableMapping[str, Array]) -> Model:
+    """The model that `describe_table` described. The arrays that it uses are taken out."""
+    inputs, columns = _distinct(table["inputs"], "inputs"), tuple(table["columns"])
+    if not all(isinstance(name, str) for name in (*inputs, *columns, table["target"])):
+        raise ValueError("a column's name is not text")
+    classes = None if table["classes"] is None else _classes(table["classes"])
+    encoding = _encoding(table, inputs, arrays)
+    features = encoding.starts(len(inputs))[-1] + len(encoding.flagged) if encoding else len(inputs)
+    if features != net.sizes[0]:
+        raise ValueError(
+            f"its inputs make {features} features, which do not match its network's {net.sizes[0]}"
+        )
+    if (1 if classes is None else len(classes)) != net.sizes[-1]:
+        raise ValueError(f"its classes, {classes}, do not match its {net.sizes[-1]} outputs")
+    squash = None
+    if table.get("squashed"):
+        centre, width = _place_and_size(arrays, "x", ("centre", "width"), features)
+        squash = Squash(centre=centre, width=width)
+    x_scaling = Scaling(*_place_and_size(arrays, "x", ("mean", "spread"), features))
+    y_scaling = None if classes else Scaling(*_place_and_size(arrays, "y", ("mean", "spread"), 1))
+    record = dict(table["training"])
+    return Model(
+        net,
+        inputs,
+        table["target"],
+        x_scaling,
+        y_scaling,
+        classes,
+        record,
+        columns,
+        encoding,
+        squash,
+    )
+
+
+def _distinct(items: Any, what: str) -> tuple[Any, ...]:
+    if not isinstance(items, list) or any(isinstance(item, list | dict) for item in items):
+        raise ValueError(f"its {what} are not a list of names: {items!r}")
+    for item, times in Counter(items).most_common(1):
+        if times > 1:
+            raise ValueError(f"its {what} hold {item!r} {times} times")
+    return tuple(items)
+
+
+def _classes(labels: Any) -> tuple[Any, ...]:
+    classes = _distinct(labels, "classes")
+    are_text = {isinstance(label, str) for label in classes}
+    if len(classes) < 2 or len(are_text) > 1 or any(c is None or c != c for c in classes):
+        raise ValueError(f"its classes, {classes}, are not two or more labels of one kind")
+    return classes
+
+
+def _encoding(
+    table: Mapping[str, Any], inputs: tuple[str, ...], arrays: MutableMapping[str, Array]
+) -> Encoding | None:
+    named, flagged = table.get("categories", {}), _distinct(table.get("flagged", []), "flagged")
+    place = {name: j for j, name in enumerate(inputs)}
+    for name in (*named, *flagged):
+        if name not in place or (name in named and name in flagged):
+            raise ValueError(f"it encodes {name!r} twice, or though that is none of its inputs")
+    categories = {}
+    for name, listed in named.items():
+        levels, rows = _distinct(listed, f"levels of {name}"), arrays.pop(f"x_levels_{place[name]}")
+        fits = rows.ndim == 2 and rows.size and len(rows) == len(levels) + 1
+        if not (fits and np.isfinite(rows).all() and all(isinstance(v, str) for v in levels)):
+            raise ValueError(f"the levels of {name} do not match the array x_levels_{place[name]}")
+        categories[place[name]] = Category(levels, rows)
+    return Encoding(categories, tuple(place[n] for n in flagged)) if named or flagged else None
+
+
+def _place_and_size(
+    arrays: MutableMapping[str, Array], of: str, names: tuple[str, str], columns: int
+) -> tuple[Array, Array]:
+    place, size = (arrays.pop(f"{of}_{name}") for name in names)
+    fits = place.shape == size.shape == (columns,) and place.dtype.kind == size.dtype.kind == "f"
+    if not (fits and np.isfinite([place, size]).all() and size.min() >= 0):
+        raise ValueError(f"the scaling of {of} is not a {' and a '.join(names)} for each column")
+    return place, size
