@@ -55,7 +55,7 @@ def match_labels(given: Sequence[Any], wanted: Sequence[Any], what: str) -> list
     Labels match as they are; failing that, as text; failing that, without the differences
     that saving and loading bring: letter case, padding, 1 for 1.0, and "p(cat)" for "cat".
     """
-    for key in (lambda label: label, str, _loosely):
+    for key in (lambda label: label, str, loosely):
         places = {key(label): place for place, label in enumerate(given)}
         keys = [key(label) for label in wanted]
         if len(places) == len(given) == len(keys) and places.keys() == set(keys):
@@ -82,7 +82,8 @@ def in_class_order(table: Any, classes: Sequence[Any], what: str = "probabilitie
     return unmasked(table)[..., places]
 
 
-def _loosely(label: Any) -> str | float:
+def loosely(label: Any) -> str | float:
+    """A label without its type, letter case and padding."""
     text = " ".join(str(label).casefold().split())
     text = re.sub(r"^p\((.*)\)$", r"\1", text)
     try:

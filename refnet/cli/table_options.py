@@ -8,7 +8,6 @@ from dataclasses import fields
 from functools import partial
 from typing import Any
 
-from refnet._support.arrays import Array
 from refnet.data.table import Table, read_columns, read_table
 from refnet.data.table.options import DECIMAL_MARKS, DELIMITERS, TASKS, Options
 
@@ -34,7 +33,7 @@ def add_table_arguments(
             help="what to predict: a name, or a number from 1 (-1 is the last)",
         )
         add("--task", choices=TASKS, help="(default: inferred from the target)")
-    default = "all numbers but ids" if target else "matched to the model's by name"
+    default = "all but ids" if target else "matched to the model's by name"
     add(
         "--inputs",
         action="extend",
@@ -51,6 +50,26 @@ def add_table_arguments(
         metavar="WORD",
         help="a word or number that stands for a missing value; may be repeated",
     )
+
+
+def add_role_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that give a column, or a class, a special part. See `data_keywords`."""
+    add = parser.add_argument_group("categories, weights and groups").add_argument
+    add(
+        "--categories",
+        action="extend",
+        type=_comma_separated,
+        metavar="A,B,...",
+        help="columns of numbers that are codes, not quantities",
+    )
+    add("--weights", metavar="COLUMN", help="how much each row counts")
+    add(
+        "--class-weights",
+        type=_class_weights,
+        metavar="WEIGHTS",
+        help="balanced, or such as yes=5,no=1",
+    )
+    add("--groups", metavar="COLUMN", help="rows that share a value are never split up")
 
 
 def add_layout_arguments(parser: argparse.ArgumentParser, title: str) -> argparse._ArgumentGroup:
@@ -71,23 +90,35 @@ def reading_options(args: argparse.Namespace) -> dict[str, Any]:
     return {f.name: getattr(args, f.name) for f in fields(Options) if f.name in args}
 
 
-def read_table_from(args: argparse.Namespace) -> Table:
+def read_table_from(args: argparse.Namespace, mixed: bool = False) -> Table:
     if args.target is None:
         raise ValueError(f"say which column of {args.table} to predict with --target")
-    return read_table(args.table, target=args.target, task=args.task, **_keywords(args))
-
-
-def read_columns_from(
-    args: argparse.Namespace,
-    names: Sequence[str],
-    *,
-    columns: Sequence[str] = (),
-    target: str | None = None,
-) -> Array:
-    notify = partial(print, file=sys.stderr)  # predictions may be going to stdout
-    return read_columns(
-        args.table, names, columns=columns, target=target, notify=notify, **_keywords(args)
+    given = {name: getattr(args, name, None) for name in ("categories", "weights", "groups")}
+    roles: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    return read_table(
+        args.table, target=args.target, task=args.task, mixed=mixed, **roles, **_keywords(args)
     )
+
+
+def data_keywords(args: argparse.Namespace, table: Table) -> dict[str, Any]:
+    """A mixed table as the arguments that `refnet.fit` and `refnet.compare` have in common."""
+    return {
+        "x": table.x,
+        "y": table.y,
+        "inputs": table.inputs,
+        "target": table.target,
+        "task": args.task,
+        "categories": table.categories,
+        "sample_weight": table.weights,
+        "class_weight": args.class_weights,
+        "groups": table.groups,
+    }
+
+
+def read_columns_from(args: argparse.Namespace, names: Sequence[str], **model: Any) -> Any:
+    """`model` is what `read_columns` can use of it: its `columns`, `target` and `text`."""
+    notify = partial(print, file=sys.stderr)  # predictions may be going to stdout
+    return read_columns(args.table, names, notify=notify, **model, **_keywords(args))
 
 
 def _keywords(args: argparse.Namespace) -> dict[str, Any]:
@@ -97,3 +128,17 @@ def _keywords(args: argparse.Namespace) -> dict[str, Any]:
 def _comma_separated(text: str) -> list[str]:
     """Split at commas; a name that holds one goes in double quotes."""
     return next(csv.reader([text], skipinitialspace=True))
+
+
+def _class_weights(text: str) -> str | dict[str, float]:
+    if text.strip().lower() == "balanced":
+        return "balanced"
+    pairs = [item.rpartition("=") for item in _comma_separated(text)]
+    try:
+        weights = {label.strip(): float(weight) for label, _, weight in pairs if label}
+    except ValueError:
+        weights = {}
+    if not weights or len(weights) < len(pairs):
+        message = f"write balanced, or LABEL=NUMBER,... with each label once, not {text!r}"
+        raise argparse.ArgumentTypeError(message)
+    return weights

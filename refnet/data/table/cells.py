@@ -8,6 +8,15 @@ MISSING_LABELS = frozenset({"", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "
 # Among numbers there is less doubt: "None" and "-" could be classes, but not measurements.
 MISSING_NUMBERS = MISSING_LABELS | {"na", "NAN", "-nan", "null", "None", "none", "-", "."}
 
+# A mixed table knows more spellings, in any letter case. The second kind can be levels too.
+GAPS, GAP_OR_WORD = (
+    frozenset(case(word) for word in words for case in (str, str.lower, str.upper, str.title))
+    for words in (
+        MISSING_LABELS | {"n.a.", "NaT", "\\N", "(null)"},
+        {"NA", "None", "missing", "nil", "-", "--", "–", "—", "."},
+    )
+)
+
 OTHER_MARK = {".": ",", ",": "."}
 GROUP_SEPARATORS = " '’"
 
@@ -16,7 +25,9 @@ def number_pattern(decimal: str) -> str:
     """A regular expression for a number with this decimal mark, thousands grouped or not."""
     separator = f"[{OTHER_MARK[decimal]}{GROUP_SEPARATORS}]"
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{separator}\d{{3}})+)"
-    return rf"[-+−]?(?:{whole}(?:[{decimal}]\d+|\.)?|[{decimal}]\d+)(?:[eEdD][-+−]?\d+)?"
+    usual = rf"(?:{whole}(?:[{decimal}]\d+|\.)?|[{decimal}]\d+)(?:[eEdDqQ][-+−]\d+|[eEdD]\d+)?"
+    fortran = rf"\d?[{decimal}]\d\d+[-+][1-9]\d\d"  # no room for the E in 0.4312-107
+    return f"[-+−]?(?:{usual}|{fortran})"
 
 
 _ANY_NUMBER = re.compile(f"{number_pattern('.')}|{number_pattern(',')}|[-+]?(?i:inf(inity)?)")
@@ -27,26 +38,16 @@ def is_number(cell: str) -> bool:
     return _ANY_NUMBER.fullmatch(cell) is not None
 
 
-def is_word(cell: str, also_missing: frozenset[str] = frozenset()) -> bool:
+def is_gap(text: str) -> bool:
+    """Whether a text, such as "N/A", is sure to stand for a missing value."""
+    return text.strip() in GAPS
+
+
+def is_word(cell: str, gaps: frozenset[str] = MISSING_NUMBERS) -> bool:
     """Whether the cell is neither a number nor a missing value."""
-    return not (cell in MISSING_NUMBERS or cell in also_missing or is_number(cell))
+    return not (cell in gaps or is_number(cell))
 
 
 def folded(name: str) -> str:
     """A name without the differences that nobody means, such as letter case."""
-    return unicodedata.normalize("NFKC", name).casefold().replace("_", " ").rstrip(".")
-
-
-def quoted(cell: str) -> str:
-    """A cell as a message shows it."""
-    return repr(cell if len(cell) <= 40 else cell[:39] + "…")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(names: list[str] | tuple[str, ...], most: int = 15) -> str:
-    """Some names, cut short if they are many."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + rest
+    return unicodedata.normalize("NFKC", name).casefold().replace("_", " ").rstrip(".").strip("'")

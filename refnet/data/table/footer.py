@@ -28,7 +28,7 @@ def split_footer(last_rows: list[Record], sample: Sample) -> tuple[list[Record],
 
 def _is_footer(row: Record, before: list[Record], sample: Sample) -> bool:
     filled = [cell for cell in row.cells if cell]
-    if _SUMMARY.fullmatch(filled[0]):
+    if _SUMMARY.fullmatch(filled[0]) and filled[0].casefold() not in sample.options.levels:
         column = row.cells.index(filled[0])
         if column in sample.numeric:
             return True

@@ -3,25 +3,18 @@
 import os
 import re
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import takewhile
 
-from refnet.data.table.cells import counted, folded, is_number, listed, quoted
+from refnet._support.wording import counted, listed, quoted
+from refnet.data.table.cells import folded, is_number
 from refnet.data.table.delimiter import find_delimiter
 from refnet.data.table.footer import LONGEST_FOOTER, split_footer
-from refnet.data.table.header import Sample, find_top
+from refnet.data.table.header import Sample, find_top, find_top_of_text
 from refnet.data.table.options import DELIMITERS, Options
-from refnet.data.table.records import (
-    Line,
-    Record,
-    comment_mark,
-    is_comment,
-    numbered_lines,
-    read_records,
-    read_text,
-)
+from refnet.data.table.records import Record, is_comment, numbered_lines, read_records, read_text
 
 # The layout is judged from the top of the file: so many lines, or fewer if they are long.
 SAMPLE_LINES = 1000
@@ -54,20 +47,21 @@ class Grid:
         self.options = options
         text = read_text(path, options.encoding)
         top_lines = _top_lines(text, options)
-        self.delimiter, width = find_delimiter([line for _, line in top_lines], options)
+        self.delimiter, width, by_numbers = find_delimiter([line for _, line in top_lines], options)
 
         def records() -> Iterator[Record]:
             return read_records(numbered_lines(text, options.skip_rows), self.delimiter, options)
 
         top = list(takewhile(lambda row: row.line <= top_lines[-1][0], records()))
-        self._sample = Sample(top, width, options)
-        self.header, data_line = find_top(self._sample, wanted)
+        self._sample = Sample(top, width, by_numbers, options)
+        find = find_top if by_numbers else find_top_of_text
+        self.header, data_line = find(self._sample, wanted)
         self.given_names = [*(self.header.cells if self.header else ()), *[""] * width][:width]
         self.names = _distinct(self.given_names)
 
         self.lines = array("q")  # of the rows
         self.empty_lines: list[int] = []  # rows of bare separators, which a prediction must keep
-        self._skipped: dict[str, list[int]] = {}  # lines, by the reason
+        self._skipped: dict[str, list[int]] = defaultdict(list)  # lines, by the reason
         self._blocks: list[list[str]] = [[] for _ in range(width)]
         self._fill(self._rows(records(), data_line))
         if not self.lines:
@@ -81,6 +75,12 @@ class Grid:
 
     def cells(self, column: int) -> list[str]:
         return self.text(column).split("\n")
+
+    def gaps_among_numbers(self) -> frozenset[str]:
+        """How the top of the file spells a gap in its columns of numbers."""
+        rows = [row.cells for row in self._sample.rows if row.line >= self.lines[0]]
+        cells = {cell for row in rows for j in self._sample.numeric for cell in row[j : j + 1]}
+        return self.options.gaps & cells
 
     def place(self, row: int, column: int) -> str:
         """Where a cell is, for a message."""
@@ -108,8 +108,7 @@ class Grid:
         if len(found) > 1 and self.header:
             raise ValueError(
                 f"line {self.header.line} has the name {quoted(name)} in columns "
-                f"{listed([str(j + 1) for j in found])}; "
-                "choose one by its number (--target, --inputs)"
+                f"{listed([str(j + 1) for j in found])}; choose one by number (--target, --inputs)"
             )
         return found[0] if found and name else None
 
@@ -126,20 +125,18 @@ class Grid:
             f"and {flag} takes a name or a number from 1 to {width}"
         )
 
-    def find_all(self, names: Iterable[str]) -> list[int]:
-        """The columns that --inputs chooses: names, numbers, and ranges such as 2-10."""
+    def find_all(self, names: Iterable[str], flag: str) -> list[int]:
+        """The columns that a flag chooses: names, numbers, and ranges such as 2-10."""
         columns: list[int] = []
         for name in names:
             if self.named(name) is None and (ends := re.fullmatch(r"(\d+)-(\d+)", name)):
-                first, last = sorted(self.find(end, "--inputs") for end in ends.groups())
+                first, last = sorted(self.find(end, flag) for end in ends.groups())
                 columns += range(first, last + 1)
             else:
-                columns.append(self.find(name, "--inputs"))
-        if not columns:
-            raise ValueError("--inputs names no column")
+                columns.append(self.find(name, flag))
         for column, count in Counter(columns).items():
             if count > 1:
-                raise ValueError(f"--inputs names {quoted(self.names[column])} twice")
+                raise ValueError(f"{flag} names {quoted(self.names[column])} twice")
         return columns
 
     def _rows(self, records: Iterator[Record], data_line: int) -> Iterator[Record]:
@@ -151,15 +148,14 @@ class Grid:
             if row.is_comment:
                 if row.line > header_line:
                     self._check_comment(row)
-                self._skip(row, "comment")
+                self._skipped["comment"].append(row.line)
             elif not any(row.cells):
-                has_separators = len(row.cells) > 1
-                if row.line >= data_line and (has_separators or self._sample.width == 1):
+                if row.line >= data_line and (len(row.cells) > 1 or self._sample.width == 1):
                     self.empty_lines.append(row.line)
             elif row.line < data_line:
-                self._skip(row, "units" if 0 < header_line < row.line else "title")
+                self._skipped["units" if 0 < header_line < row.line else "title"].append(row.line)
             elif row.cells == names and not all(map(is_number, row.cells)):
-                self._skip(row, "repeated header")
+                self._skipped["repeated header"].append(row.line)
             else:
                 yield row
 
@@ -175,55 +171,41 @@ class Grid:
         data, footer = split_footer(batch, self._sample)
         self._append(data)
         for row in footer:
-            self._skip(row, "footer")
+            self._skipped["footer"].append(row.line)
 
     def _append(self, rows: list[Record]) -> None:
-        width = self._sample.width
-        for row in rows:
-            if len(row.cells) != width:
-                self._check_ragged(row)
-                row.cells[:] = [*row.cells, *[""] * width][:width]
+        sample, width = self._sample, self._sample.width
+        for row in (row for row in rows if len(row.cells) != width):
+            # A spare separator is harmless, unless the row could have slid over an empty cell.
+            if not sample.fits(row) or (len(row.cells) > width and sample.ends_empty):
+                raise ValueError(
+                    f"line {row.line} has {counted(len(row.cells), 'cell')}, but the table has "
+                    f"{counted(width, 'column')} ({self.layout()}); correct the line, "
+                    "or see --delimiter, --skip-rows and --skip-footer"
+                )
+            row.cells[:] = [*row.cells, *[""] * width][:width]
         self.lines.extend(row.line for row in rows)
         columns = zip(*(row.cells for row in rows), strict=True)
         for blocks, cells in zip(self._blocks, columns, strict=False):
             blocks.append("\n".join(cells))
 
-    def _check_ragged(self, row: Record) -> None:
-        width = self._sample.width
-        # A spare separator is harmless, unless the row could have slid right over an empty cell.
-        may_have_slid = len(row.cells) > width and self._sample.ends_empty
-        if may_have_slid or not self._sample.fits(row):
-            raise ValueError(
-                f"line {row.line} has {counted(len(row.cells), 'cell')}, but the table has "
-                f"{counted(width, 'column')} ({self.layout()}); correct the line, "
-                "or see --delimiter, --skip-rows and --skip-footer"
-            )
-
     def _check_comment(self, row: Record) -> None:
         """Refuse "#12,5.1,3.5" in a table whose first column is text."""
-        sample = self._sample
-        if (
-            self.options.comment is None
-            and re.match(r"#\S", row.cells[0])
-            and 0 not in sample.numeric
-            and sample.fits(row)
-            and sample.numbers(row)
-        ):
+        sample, is_glued = self._sample, re.match(r"#\S", row.cells[0])
+        is_row = sample.fits(row) and (sample.numbers(row) or not sample.numeric)
+        if self.options.comment is None and is_glued and is_row and 0 not in sample.numeric:
             raise ValueError(
                 f"line {row.line}, column 1: {quoted(row.cells[0])} could start a comment or a "
                 "row; say which with --comment '#' or --comment ''"
             )
 
-    def _skip(self, row: Record, reason: str) -> None:
-        self._skipped.setdefault(reason, []).append(row.line)
 
-
-def _top_lines(text: str, options: Options) -> list[Line]:
+def _top_lines(text: str, options: Options) -> list[tuple[int, str]]:
     """The first lines that are neither blank nor comments."""
-    top: list[Line] = []
+    top: list[tuple[int, str]] = []
     characters = 0
     for number, line in numbered_lines(text, options.skip_rows):
-        if line.strip() and not is_comment(line, comment_mark(options)):
+        if line.strip() and not is_comment(line, options.comment_mark):
             top.append((number, line))
             characters += len(line)
         if len(top) == SAMPLE_LINES or (characters > SAMPLE_CHARACTERS and len(top) >= 30):

@@ -4,45 +4,35 @@ import re
 from collections.abc import Iterable
 from itertools import pairwise
 from statistics import median
-from typing import NamedTuple
 
-from refnet.data.table.cells import counted, folded, is_number, is_word, quoted
+from refnet._support.wording import counted, quoted
+from refnet.data.table.cells import folded, is_number, is_word
 from refnet.data.table.options import Options
-from refnet.data.table.records import Record, comment_mark
+from refnet.data.table.records import Record
 
 _YEAR = re.compile(r"(19|20)\d\d")
-
-
-class Top(NamedTuple):
-    """The header, if there is one, and the first line that can hold data."""
-
-    header: Record | None
-    data_line: int
+_SAY_WHICH = "say which with --no-header or --header"
 
 
 class Sample:
     """The first rows of a file, and which of their columns hold mostly numbers."""
 
-    def __init__(self, records: list[Record], width: int, options: Options) -> None:
+    def __init__(self, records: list[Record], width: int, by_numbers: bool, options: Options):
         self.records, self.width, self.options = records, width, options
         self.rows = [row for row in records if any(row.cells) and not row.is_comment]
-        self.typical = [
-            row.cells
-            for row in self.rows
-            if len(row.cells) == width and any(map(is_number, row.cells))
+        full = [row.cells for row in self.rows if len(row.cells) == width]
+        self.typical = [cells for cells in full if not by_numbers or any(map(is_number, cells))]
+        self.numeric = [
+            j
+            for j, cells in enumerate(zip(*self.typical, strict=True))
+            if sum(map(is_number, cells)) >= max(sum(is_word(c, options.gaps) for c in cells), 1)
         ]
-        self.numeric = [j for j in range(width) if self._is_numeric(j)]
         self.ends_empty = not all(cells[-1] for cells in self.typical)
-
-    def _is_numeric(self, column: int) -> bool:
-        cells = [row[column] for row in self.typical]
-        words = sum(is_word(cell, self.options.missing_words) for cell in cells)
-        return sum(map(is_number, cells)) >= max(words, 1)
 
     def words(self, row: Record) -> list[int]:
         """The numeric columns in which this row has a word."""
-        missing = self.options.missing_words
-        return [j for j in self.numeric if j < len(row.cells) and is_word(row.cells[j], missing)]
+        gaps = self.options.gaps
+        return [j for j in self.numeric if j < len(row.cells) and is_word(row.cells[j], gaps)]
 
     def numbers(self, row: Record) -> list[int]:
         """The numeric columns in which this row has a number."""
@@ -60,15 +50,28 @@ class Sample:
         if not rows:
             raise ValueError("it has no rows of numbers")
         full = (
-            row
-            for row in rows
-            if not self.words(row) and 2 * len(self.numbers(row)) > len(self.numeric)
+            r for r in rows if 2 * len(self.numbers(r)) > len(self.numeric) and not self.words(r)
         )
         return next(full, rows[0])
 
 
-def find_top(sample: Sample, wanted: Iterable[str]) -> Top:
-    """Find the header. `wanted` are the names that the user asked for, which point to it."""
+def find_top_of_text(sample: Sample, wanted: Iterable[str]) -> tuple[Record | None, int]:
+    """As `find_top`, with no numbers to go by. Names, unlike levels, do not recur below."""
+    rows = [_lined_up(row, sample) for row in sample.rows]
+    rows = [row for row in rows if sample.fits(row) and not _is_title(sample, row)] or rows
+    names = {folded(name) for name in wanted if is_word(name)}
+    named = next((row for row in rows[:10] if names & set(map(folded, row.cells))), None)
+    top, is_header = named or rows[0], sample.options.header
+    below = [row.cells for row in rows if row.line > top.line]
+    recurs = any(a == b != "" for cells in below for a, b in zip(top.cells, cells, strict=False))
+    if is_header is None and not (named or recurs or len(below) >= 10):
+        raise ValueError(f"line {top.line} could be data or the column names; {_SAY_WHICH}")
+    is_header = bool(named or not recurs) if is_header is None else is_header
+    return (top, top.line + 1) if is_header else (None, rows[0].line)
+
+
+def find_top(sample: Sample, wanted: Iterable[str]) -> tuple[Record | None, int]:
+    """The header, if any, and the first line of data. `wanted` are names that point to it."""
     first = sample.first_full_row()
     above = [row for row in sample.rows if row.line < first.line]
     header = None
@@ -77,12 +80,10 @@ def find_top(sample: Sample, wanted: Iterable[str]) -> Top:
     if header is None and sample.options.header:
         header = next((r for r in above if sample.fits(r) and not _is_title(sample, r)), first)
     if header is None:
-        return Top(None, _start_without_header(sample, above, first))
+        return None, _start_without_header(sample, above, first)
 
     below = next((row for row in sample.rows if row.line > header.line), None)
-    if below and _is_units(sample, below):
-        return Top(header, below.line + 1)
-    return Top(header, header.line + 1)
+    return header, (below if below and _is_units(sample, below) else header).line + 1
 
 
 def _row_with_names(
@@ -109,12 +110,12 @@ def _row_with_names(
 def _row_of_words(sample: Sample, above: list[Record]) -> Record | None:
     """The last row of words above the data, or the one before if the last gives the units."""
     rows = [_lined_up(row, sample) for row in above]
-    while rows and sample.fits(rows[-1]) and not _is_wordy(sample, rows[-1]):
+    wordy = [row for row in rows if len(sample.words(row)) > len(sample.numbers(row))]
+    while rows and sample.fits(rows[-1]) and rows[-1] not in wordy:
         rows.pop()
     if not rows or not sample.fits(rows[-1]) or _is_title(sample, rows[-1]):
         return None
-    last_two = [row for row in rows[-2:] if sample.fits(row) and _is_wordy(sample, row)]
-    return max(last_two, key=_merit)
+    return max((row for row in rows[-2:] if sample.fits(row) and row in wordy), key=_merit)
 
 
 def _merit(row: Record) -> tuple[bool, int]:
@@ -122,17 +123,9 @@ def _merit(row: Record) -> tuple[bool, int]:
     return not row.is_comment, len({cell for cell in row.cells if cell and cell[0] not in "(["})
 
 
-def _is_wordy(sample: Sample, row: Record) -> bool:
-    return len(sample.words(row)) > len(sample.numbers(row))
-
-
 def _is_title(sample: Sample, row: Record) -> bool:
     """One cell of text, perhaps padded with separators by a spreadsheet."""
-    return _is_lone(row) and sample.width > 1 and is_word(row.cells[0])
-
-
-def _is_lone(row: Record) -> bool:
-    return sum(map(bool, row.cells)) == 1
+    return not any(row.cells[1:]) and sample.width > 1 and is_word(row.cells[0])
 
 
 def _is_units(sample: Sample, row: Record) -> bool:
@@ -151,7 +144,7 @@ def _only_table_between(sample: Sample, header: Record, first: Record) -> bool:
 
 def _uncommented(row: Record, sample: Sample) -> Record:
     first, *rest = row.cells
-    bare = first.removeprefix(comment_mark(sample.options)).strip()
+    bare = first.removeprefix(sample.options.comment_mark).strip()
     # A mark on its own is the name of a column of row numbers, if it is needed as one.
     cells = [bare or first, *rest] if bare or len(row.cells) == sample.width else rest
     return row._replace(cells=cells)
@@ -173,7 +166,7 @@ def _start_without_header(sample: Sample, above: list[Record], first: Record) ->
     """The first line of data in a file that seems to have no header, unless that is in doubt."""
     while above and sample.fits(above[-1]) and not _is_title(sample, above[-1]):
         *above, first = above
-    if above and not _is_lone(above[-1]):
+    if above and sum(map(bool, above[-1].cells)) > 1:
         stray = above[-1]
         raise ValueError(
             f"line {stray.line} has {counted(len(stray.cells), 'cell')}, but the rows below it "
@@ -181,10 +174,7 @@ def _start_without_header(sample: Sample, above: list[Record], first: Record) ->
             f"--skip-rows {stray.line}"
         )
     if sample.options.header is None and (doubt := _looks_like_names(sample, first)):
-        raise ValueError(
-            f"line {first.line} could be data or the column names ({doubt}); "
-            "say which with --no-header or --header"
-        )
+        raise ValueError(f"line {first.line} could be data or the names ({doubt}); {_SAY_WHICH}")
     return first.line
 
 

@@ -1,20 +1,12 @@
 """A column as numbers, whichever marks it uses for decimals and thousands."""
 
 import re
-from collections.abc import Iterable
 
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.data.table.cells import (
-    GROUP_SEPARATORS,
-    MISSING_NUMBERS,
-    OTHER_MARK,
-    is_number,
-    is_word,
-    number_pattern,
-    quoted,
-)
+from refnet._support.wording import quoted
+from refnet.data.table.cells import GROUP_SEPARATORS, OTHER_MARK, is_number, is_word, number_pattern
 from refnet.data.table.grid import Grid
 
 
@@ -32,7 +24,7 @@ _PROVES_DECIMAL = {  # 0.5 and 1,234,567 prove that the decimal mark is a point
 _PROVES_GROUPING = {mark: re.compile(rf"[{mark}]\d{{3}}[.,]\d") for mark in ".,"}  # 1,234.5
 _DOUBTFUL = {mark: _cell(rf"[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}") for mark in ".,"}  # 1,234
 _TO_PYTHON = {
-    mark: str.maketrans(f"{mark}−dD", ".-ee", other + GROUP_SEPARATORS)
+    mark: str.maketrans(f"{mark}−dDqQ", ".-eeee", other + GROUP_SEPARATORS)
     for mark, other in OTHER_MARK.items()
 }
 
@@ -40,14 +32,13 @@ _TO_PYTHON = {
 def read_numbers(grid: Grid, columns: list[int]) -> Array:
     """The columns as a (rows, columns) array, with NaN where a value is missing."""
     values = np.empty((len(grid.lines), len(columns)))
-    if grid.options.decimal:
-        marks = [grid.options.decimal] * len(columns)
-    else:
-        proven = [_proven_mark(grid, column) for column in columns]
-        usual = _usual_mark(grid, filter(None, proven))
-        marks = [_decimal_mark(grid, j, own, usual) for j, own in zip(columns, proven, strict=True)]
-    for place, (column, mark) in enumerate(zip(columns, marks, strict=True)):
-        values[:, place] = _read_column(grid, column, mark)
+    proven = {j: _proven_mark(grid, j) for j in columns if not grid.options.decimal}
+    # The file's mark. Semicolons are what spreadsheets use where it is a comma.
+    marks = set(filter(None, proven.values())) or set("" if grid.delimiter == ";" else ".")
+    usual = marks.pop() if len(marks) == 1 else None
+    for place, j in enumerate(columns):
+        mark = grid.options.decimal or _decimal_mark(grid, j, proven[j], usual)
+        values[:, place] = _read_column(grid, j, mark)
     return values
 
 
@@ -60,17 +51,11 @@ def _proven_mark(grid: Grid, column: int) -> str | None:
     if len(proofs) == 2:
         earlier, later = sorted(proofs.values(), key=lambda match: match.start())
         raise ValueError(
-            f"{_place(grid, column, later)}: {quoted(later[0])} has another decimal mark than "
+            f"{grid.place(_row(later), column)}: {quoted(later[0])} has another decimal mark than "
             f"{quoted(earlier[0])} on line {grid.lines[_row(earlier)]}; correct one of them, "
             "or leave the column out with --inputs"
         )
     return next(iter(proofs), None)
-
-
-def _usual_mark(grid: Grid, proven: Iterable[str]) -> str | None:
-    """The file's decimal mark. Semicolons are what spreadsheets use where it is a comma."""
-    marks = set(proven) or set("" if grid.delimiter == ";" else ".")
-    return marks.pop() if len(marks) == 1 else None
 
 
 def _decimal_mark(grid: Grid, column: int, proven: str | None, usual: str | None) -> str:
@@ -88,15 +73,14 @@ def _decimal_mark(grid: Grid, column: int, proven: str | None, usual: str | None
             fraction, whole = doubtful[0].replace(",", "."), doubtful[0].replace(mark, "")
             flags = ("point", "comma") if mark == "." else ("comma", "point")
             raise ValueError(
-                f"{_place(grid, column, doubtful)}: {quoted(doubtful[0])} could be {fraction} "
+                f"{grid.place(_row(doubtful), column)}: {quoted(doubtful[0])} could be {fraction} "
                 f"(--decimal {flags[0]}) or {whole} (--decimal {flags[1]})"
             )
     return decimal or "."
 
 
 def _read_column(grid: Grid, column: int, mark: str) -> Array:
-    missing = MISSING_NUMBERS | grid.options.missing_words
-    text = grid.text(column)
+    missing, text = grid.options.gaps, grid.text(column)
     cells = ["nan" if cell in missing else cell for cell in text.split("\n")]
     try:
         if "_" in text or OTHER_MARK[mark] in text:  # float() would take 1_000, and any point
@@ -107,7 +91,7 @@ def _read_column(grid: Grid, column: int, mark: str) -> Array:
         values = np.array([_read_cell(grid, i, column, cell, mark) for i, cell in enumerate(cells)])
 
     codes = filter(_READABLE[mark].fullmatch, grid.options.missing_words)  # -999 is also -999.0
-    values[np.isin(values, [float(code.translate(_TO_PYTHON[mark])) for code in codes])] = np.nan
+    values[np.isin(values, [_to_float(code, mark) for code in codes])] = np.nan
     for row in np.flatnonzero(np.isinf(values))[:1]:
         raise ValueError(
             f"{grid.place(row, column)}: {quoted(cells[row])} is not finite; "
@@ -116,31 +100,29 @@ def _read_column(grid: Grid, column: int, mark: str) -> Array:
     return values
 
 
+def _to_float(cell: str, mark: str) -> float:
+    return float(re.sub(r"(?<=\d)(?=[-+])", "e", cell.translate(_TO_PYTHON[mark])))
+
+
 def _read_cell(grid: Grid, row: int, column: int, cell: str, mark: str) -> float:
     if _READABLE[mark].fullmatch(cell):
-        return float(cell.translate(_TO_PYTHON[mark]))
+        return _to_float(cell, mark)
     if cell == "nan" or (is_number(cell) and cell[-1].isalpha()):  # inf, refused with the rest
         return float(cell)
     problem = f"{grid.place(row, column)}: {quoted(cell)} is not a number"
     if not is_word(cell):
         raise ValueError(f"{problem} with the decimal mark {mark!r}; check --decimal")
-    raise ValueError(f"{problem}; {ways_out(grid, row, cell)}, or leave the column out of --inputs")
+    others = "see --categories and --inputs" if grid.options.mixed else "leave it out of --inputs"
+    raise ValueError(f"{problem}; {ways_out(grid, row, cell)}, or {others}")
 
 
 def ways_out(grid: Grid, row: int, word: str) -> str:
     """What a user can do about a word among numbers."""
     advice = f"correct it, treat it as missing with --missing={quoted(word)}"
-    rows_to_end = len(grid.lines) - row
-    if rows_to_end <= min(row, 3):
+    if len(grid.lines) - row <= min(row, 3):
         return f"{advice}, end the table above it with --skip-footer"
-    if row < 10:
-        return f"{advice}, start the table lower with --skip-rows"
-    return advice
+    return advice + ", start the table lower with --skip-rows" * (row < 10)
 
 
 def _row(match: re.Match[str]) -> int:
     return match.string.count("\n", 0, match.start())
-
-
-def _place(grid: Grid, column: int, match: re.Match[str]) -> str:
-    return grid.place(_row(match), column)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from refnet._support.arrays import choice, whole_number
+from refnet.data.table.cells import GAP_OR_WORD, GAPS, MISSING_LABELS, MISSING_NUMBERS
 
 # In order of preference. "space" stands for any run of spaces and tabs.
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
@@ -13,7 +14,7 @@ TASKS = ("regression", "classification")
 
 @dataclass
 class Options:
-    """The keywords that `read_table` and `read_columns` share; `read_table` describes them."""
+    """The keywords that `read_table` and `read_columns` share."""
 
     delimiter: str | None = None
     decimal: str | None = None
@@ -23,11 +24,12 @@ class Options:
     comment: str | None = None
     missing: Iterable[str | float] | None = None
     encoding: str = "utf-8"
+    mixed: bool = False
+    levels: frozenset[str] = frozenset()  # words that a model knows to be data
 
     def __post_init__(self) -> None:
-        if self.delimiter == "\\t":  # as a shell passes it on
-            self.delimiter = "\t"
-        self.delimiter = _character(self.delimiter, DELIMITERS, "delimiter")
+        delimiter = "\t" if self.delimiter == "\\t" else self.delimiter  # as a shell passes it on
+        self.delimiter = _character(delimiter, DELIMITERS, "delimiter")
         self.decimal = _character(self.decimal, DECIMAL_MARKS, "decimal mark")
         if self.header is not None and not isinstance(self.header, bool):
             raise ValueError(f"header must be True, False or None, not {self.header!r}")
@@ -35,6 +37,11 @@ class Options:
         if self.skip_footer is not None:
             whole_number(self.skip_footer, "--skip-footer", minimum=0)
         self.missing_words = frozenset(() if self.missing is None else as_words(self.missing))
+        sure = GAPS if self.mixed else MISSING_LABELS
+        self.label_gaps = sure if self.missing is None else self.missing_words | {"", "?"}
+        self.gaps = MISSING_NUMBERS | self.missing_words  # among numbers
+        self.gaps |= GAPS | GAP_OR_WORD if self.mixed else set()
+        self.comment_mark = "#" if self.comment is None else self.comment
 
 
 def as_words(values: str | float | Iterable[str | float]) -> list[str]:

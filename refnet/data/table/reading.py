@@ -3,27 +3,30 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from refnet._support.arrays import Array, choice
-from refnet.data.table.cells import counted, folded, listed, quoted
+from refnet._support.wording import counted, listed, quoted
+from refnet.data.identifiers import identifiers
+from refnet.data.table import roles
+from refnet.data.table.cells import folded
 from refnet.data.table.footer import check_for_totals
 from refnet.data.table.grid import Grid, naming_the_file
 from refnet.data.table.numbers import read_numbers
 from refnet.data.table.options import TASKS, Options, as_words
-from refnet.data.table.roles import holds_labels, identifiers, read_labels, why_not_numbers
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The complete rows of a file: `x` is (rows, inputs); `y` holds floats, or labels as strings.
+    """What `read_table` returns. `y` holds floats, or labels as strings.
 
-    `inputs` and `target` name their columns, and `columns` all those of the file. `notices` say
-    what was left out and why.
+    `x` is (rows, inputs); in a mixed table, a dict of columns with NaN or "" for a gap. `inputs`
+    and `target` are names, and `columns` all those of the file. `notices` say what was left out.
     """
 
-    x: Array = field(repr=False)
+    x: Any = field(repr=False)
     y: Array = field(repr=False)
     inputs: tuple[str, ...]
     target: str
@@ -31,6 +34,9 @@ class Table:
     dropped_rows: int
     notices: tuple[str, ...]
     _source: str = field(repr=False)
+    categories: tuple[str, ...] = ()
+    weights: Array | None = field(default=None, repr=False)
+    groups: Array | None = field(default=None, repr=False)
 
     def summary(self) -> str:
         """How the file was read, in a few lines."""
@@ -54,6 +60,10 @@ def read_table(
     target: str | int,
     inputs: Iterable[str | int] | None = None,
     task: str | None = None,
+    mixed: bool = False,
+    categories: Iterable[str | int] = (),
+    weights: str | int | None = None,
+    groups: str | int | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
@@ -63,90 +73,99 @@ def read_table(
     missing: Iterable[str | float] | None = None,
     encoding: str = "utf-8",
 ) -> Table:
-    """Read a table from a text file. Rows with a missing value are dropped and counted.
+    """Read a table from a text file, working out its layout or naming the flag that settles it.
 
-    `target` and `inputs` are names, in any letter case, or numbers counted from 1. By default the
-    inputs are all other columns of numbers, except row numbers and ids.
+    Args:
+        target: a column's name, in any letter case, or its number counted from 1.
+        inputs: by default all the other columns, except row numbers and ids.
+        task: "regression" or "classification": whether the target may hold words.
+        mixed: keep text columns and rows with a gap, as `refnet fit` does. Otherwise only
+            complete rows of numbers are read.
+        categories: columns of a mixed table to keep as text, though they hold numbers.
+        weights, groups: the columns, which are then no inputs, of each row's weight and group.
+        delimiter, decimal, header, skip_rows, skip_footer, comment, missing, encoding: as the
+            flags of those names. None leaves it to the file.
 
-    The rest is worked out from the file. Where that is not possible, a ValueError names the flag
-    that settles it, and each flag is a keyword here:
-
-        task         "regression" or "classification": whether the target may hold words
-        delimiter    "comma", "semicolon", "tab", "space" or "bar", or the character
-        decimal      "point" or "comma", or the character
-        header       whether a row of names stands above the data
-        skip_rows    lines to pass over at the top
-        skip_footer  rows to leave out at the bottom
-        comment      what starts a comment line, if not "#"; "" for nothing
-        missing      further words or numbers that stand for a missing value
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = (path := pathlib.Path(folder, "t.csv")).write_text("dose;site;y\\n0,5;a;3\\n?;b;5")
+    ...     read_table(path, target="y", mixed=True).x
+    {'dose': array([0.5, nan]), 'site': array(['a', 'b'], dtype='<U1')}
     """
-    options = Options(
-        delimiter, decimal, header, skip_rows, skip_footer, comment, missing, encoding
-    )
+    categories, chosen = as_words(categories), None if inputs is None else as_words(inputs)
+    layout = (delimiter, decimal, header, skip_rows, skip_footer, comment, missing, encoding)
+    settings = Options(*layout, mixed=mixed or bool(categories))
     if task is not None:
         choice(task, TASKS, "task")
-    target, chosen = str(target).strip(), None if inputs is None else as_words(inputs)
+    given = {"--target": target, "--weights": weights, "--groups": groups}
+    names = {flag: str(name).strip() for flag, name in given.items() if name is not None}
     with naming_the_file(path):
-        grid = Grid(path, options, wanted=[target, *(chosen or ())])
-        y_column = grid.find(target, "--target")
-        x_columns, left_out = _input_columns(grid, y_column, chosen)
+        grid = Grid(path, settings, wanted=[*names.values(), *(chosen or ()), *categories])
+        aside = {flag: grid.find(name, flag) for flag, name in names.items()}
+        y, w, g = aside["--target"], aside.get("--weights"), aside.get("--groups")
+        forced = grid.find_all(categories, "--categories")
+        used, text, left_out = _input_columns(grid, aside, chosen, forced)
 
-        has_labels = holds_labels(grid, y_column, task)
-        values = read_numbers(grid, x_columns if has_labels else [*x_columns, y_column])
-        if skip_footer is None:
-            check_for_totals(values, grid.lines[-1])
-        x = values[:, : len(x_columns)]
-        y = read_labels(grid, y_column) if has_labels else values[:, -1]
+        values = {j: roles.read_categories(grid, j) for j in [*text, g] if j is not None}
+        if roles.holds_labels(grid, y, task):
+            values[y] = roles.read_labels(grid, y)
+        numeric = [j for j in [*used, y, w] if j is not None and j not in values]
+        numbers = read_numbers(grid, numeric)
+        if settings.skip_footer is None:
+            check_for_totals(numbers, grid.lines[-1])
+        values |= zip(numeric, numbers.T, strict=True)
 
         if chosen is None:
-            left_out |= identifiers(grid, x_columns, x)
-        kept = [place for place, column in enumerate(x_columns) if column not in left_out]
-        if not kept:
-            reasons = [f"{grid.names[j]}: {why}" for j, why in left_out.items()]
-            raise ValueError(
-                f"no column is left as an input ({listed(reasons) or 'there is only one'}); "
-                "see --inputs and --delimiter"
-            )
+            written = dict(zip(grid.names, grid.given_names, strict=True)) if grid.header else None
+            nameless = "" if grid.given_names[0] else grid.names[0]
+            left_out |= identifiers({grid.names[j]: values[j] for j in used}, written, nameless)
+        used = [j for j in used if grid.names[j] not in left_out]
+        reasons = [f"{name}: {left_out[name]}" for name in grid.names if name in left_out]
+        if not used:
+            why = listed(reasons) or ("--inputs names no column" if chosen == [] else "it has one")
+            raise ValueError(f"no column is left as an input ({why}); see --inputs and --delimiter")
 
-        gaps = {x_columns[place]: np.isnan(x[:, place]) for place in kept}
-        gaps[y_column] = y == "" if has_labels else np.isnan(y)
-        complete = ~np.any(list(gaps.values()), axis=0)
+        gaps = {j: v == "" if v.dtype.kind != "f" else np.isnan(v) for j, v in values.items()}
+        needed = {j: gaps[j] for j in ([y] if settings.mixed else [*used, y])}
+        complete = ~np.any(list(needed.values()), axis=0)
         if not complete.any():
-            raise ValueError(f"every row has a missing value: {_gap_list(grid, gaps)}")
+            raise ValueError(f"every row has a missing value: {_gap_list(grid, needed)}")
+        for flag, j in aside.items():
+            for row in np.flatnonzero(gaps[j] & complete)[:1]:
+                raise ValueError(f"{grid.place(row, j)} has a gap, but {flag} needs every row")
 
-    y, dropped = y[complete], int(np.sum(~complete))
-    notices = [f"Left out {grid.names[j]}: {why}" for j, why in sorted(left_out.items())]
-    if dropped:
-        notices.append(
-            f"Left out {counted(dropped, 'row')} with a missing value: {_gap_list(grid, gaps)}"
-        )
-    notices += grid.notices()
-    if has_labels:
-        notices += _lookalike_labels(y)
+    notices = [f"Left out {reason}" for reason in reasons]
+    if dropped := int(np.sum(~complete)):
+        lost = f"{counted(dropped, 'row')} with a missing value: {_gap_list(grid, needed)}"
+        notices.append(f"Left out {lost}")
+    notices += [*grid.notices(), *_lookalikes(grid.cells(y), values[y], task)]
+    for j in [*text, y] if settings.mixed else []:
+        notices += roles.doubts(grid, j, values[j]) if values[j].dtype.kind != "f" else ()
+    x = {grid.names[j]: values[j][complete] for j in used}
     return Table(
-        x[np.ix_(complete, kept)],
-        y,
-        inputs=tuple(grid.names[x_columns[place]] for place in kept),
-        target=grid.names[y_column],
-        columns=tuple(grid.names),
-        dropped_rows=dropped,
-        notices=tuple(notices),
-        _source=f"{os.path.basename(path)} ({grid.layout()})",
-    )
+        x if settings.mixed else np.column_stack(list(x.values())),
+        values[y][complete], tuple(x), grid.names[y], tuple(grid.names), dropped, tuple(notices),
+        f"{os.path.basename(path)} ({grid.layout()})", tuple(grid.names[j] for j in forced),
+        *(None if j is None else values[j][complete] for j in (w, g)),
+    )  # fmt: skip
 
 
 def _input_columns(
-    grid: Grid, target: int, chosen: list[str] | None
-) -> tuple[list[int], dict[int, str]]:
-    """The columns to read as inputs, and for each of the others the reason why not."""
-    if chosen is not None:
-        columns = grid.find_all(chosen)
-        if target in columns:
-            raise ValueError(f"{quoted(grid.names[target])} is the target, so not one of --inputs")
-        return columns, {}
-    reasons = {j: why_not_numbers(grid, j) for j in range(len(grid.names)) if j != target}
-    left_out = {j: why for j, why in reasons.items() if why}
-    return [j for j in reasons if j not in left_out], left_out
+    grid: Grid, aside: dict[str, int], chosen: list[str] | None, forced: list[int]
+) -> tuple[list[int], list[int], dict[str, str]]:
+    """The columns to read as inputs, those of them that are text, and why the others are not."""
+    others = [j for j in range(len(grid.names)) if j not in aside.values()]
+    columns = others if chosen is None else grid.find_all(chosen, "--inputs")
+    for flag, j in aside.items():
+        if j in [*columns, *forced] or list(aside.values()).count(j) > 1:
+            raise ValueError(f"{quoted(grid.names[j])} is the {flag[2:]}, so has no other role")
+    for j in sorted(set(forced) - set(columns)):
+        raise ValueError(f"--categories names {quoted(grid.names[j])}, which --inputs does not")
+    mixed = grid.options.mixed
+    text = [j for j in columns if mixed and (j in forced or roles.holds_categories(grid, j))]
+    judged = [j for j in columns if j not in text and chosen is None]
+    left_out = {grid.names[j]: why for j in judged if (why := roles.why_not_numbers(grid, j))}
+    return [j for j in columns if grid.names[j] not in left_out], text, left_out
 
 
 def _gap_list(grid: Grid, gaps: dict[int, Array]) -> str:
@@ -158,9 +177,12 @@ def _gap_list(grid: Grid, gaps: dict[int, Array]) -> str:
     return listed(places, most=5)
 
 
-def _lookalike_labels(labels: Array) -> Iterator[str]:
-    spelling: dict[str, str] = {}
-    for label in np.unique(labels).tolist():
-        if (other := spelling.setdefault(folded(label), label)) != label:
-            yield f"Note that {quoted(other)} and {quoted(label)} count as different labels"
+def _lookalikes(cells: list[str], y: Array, task: str | None) -> Iterator[str]:
+    """Two labels that differ in letter case alone, or two spellings of one class's number."""
+    is_text, spelling = y.dtype.kind != "f", dict[Any, str]()
+    pairs = set(zip(cells, y.tolist(), strict=True)) if is_text or task == "classification" else ()
+    for cell, label in sorted(pair for pair in pairs if pair[1] != ""):
+        if (other := spelling.setdefault(folded(label) if is_text else label, cell)) != cell:
+            count = "different labels" if is_text else "one label"
+            yield f"Note that {quoted(other)} and {quoted(cell)} count as {count}"
             return

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from refnet.data.table.cells import SPREADSHEET_ERRORS
 from refnet.data.table.options import Options
@@ -44,16 +44,23 @@ def read_text(path: str | os.PathLike[str], encoding: str) -> str:
         raise ValueError(f"line {line} is not {encoding} text; {advice}") from None
     if "\0" in text:
         raise ValueError(f"it holds zero bytes, so it is not {encoding} text; {advice}")
-    return unicodedata.normalize("NFC", text.removeprefix("\ufeff"))  # one spelling for each é
+    text = unicodedata.normalize("NFC", text.removeprefix("\ufeff"))  # one spelling for each é
+    return _from_arff(text) if re.match(r"(?i)(\s*%.*\n)*\s*@relation\s", text) else text
+
+
+def _from_arff(text: str) -> str:
+    """Weka's ARFF as CSV with the same line numbers: its names stand in place of @data."""
+    names = re.findall(r"""(?im)^[ \t]*@attribute\s+(['"]?)(.+?)\1[\s{]""", text)
+    if re.search(r"(?m)^[ \t]*\{\s*\d+\s", text):
+        raise ValueError("it is sparse ARFF, which is not read; save it as CSV")
+    header = ",".join(f'"{name}"' for _, name in names)
+    text = re.sub(r"(?im)^[ \t]*@data\b.*", lambda _: header, text, count=1)
+    return re.sub(r"(?m)^[ \t]*[%@].*", "", text)
 
 
 def numbered_lines(text: str, skip_rows: int) -> Iterator[Line]:
     """The lines below the first `skip_rows`, one at a time, numbered as in an editor."""
     return islice(enumerate((match[1] for match in _LINE.finditer(text)), 1), skip_rows, None)
-
-
-def comment_mark(options: Options) -> str:
-    return "#" if options.comment is None else options.comment
 
 
 def is_comment(line: str, mark: str) -> bool:
@@ -66,11 +73,16 @@ def is_comment(line: str, mark: str) -> bool:
 
 def split_line(line: str, delimiter: str, following: Iterable[Line] | None = None) -> list[str]:
     """The cells of a line, trimmed. A quoted cell may run on into the `following` lines."""
+    if "'" in line and re.search(rf"(^|[{delimiter}])\s*'(\\'|[^'])*'\s*([{delimiter}]|$)", line):
+        quote = '"' if re.search(rf'(^|[{delimiter}])\s*"', line) else "'"
+        cells = _parse([line], delimiter, quote)
+        if not cells[-1].endswith("\n"):
+            return _tidied([re.sub(r"^\s*'([^']*)'\s*$", r"\1", cell) for cell in cells])
     if '"' not in line:  # as csv would split it, but several times faster
         cells = line.split(None if delimiter == " " else delimiter)
         is_tidy = " " not in line and line.replace(delimiter, "").isprintable()
         return cells if is_tidy or delimiter == " " else _tidied(cells)
-    cells = _parse([line], delimiter, strict=False)
+    cells = _parse([line], delimiter)
     if following is not None and cells[-1].endswith("\n"):
         # Strictly, or a stray quote would swallow the following rows unnoticed.
         cells = _parse(chain([line], (more for _, more in following)), delimiter, strict=True)
@@ -79,9 +91,8 @@ def split_line(line: str, delimiter: str, following: Iterable[Line] | None = Non
 
 def read_records(lines: Iterator[Line], delimiter: str, options: Options) -> Iterator[Record]:
     """Split each line into cells, and mark the comments."""
-    mark = comment_mark(options)
     for number, line in lines:
-        comment = is_comment(line, mark)
+        comment = is_comment(line, options.comment_mark)
         try:
             yield Record(number, split_line(line, delimiter, None if comment else lines), comment)
         except csv.Error as error:
@@ -91,11 +102,14 @@ def read_records(lines: Iterator[Line], delimiter: str, options: Options) -> Ite
             ) from None
 
 
-def _parse(lines: Iterable[str], delimiter: str, strict: bool) -> list[str]:
-    if delimiter == " ":
-        lines = (" ".join(line.split()) for line in lines)
-    ended = (line + "\n" for line in lines)
-    return next(csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict))
+def _parse(lines: Iterable[str], mark: str, quote: str = '"', strict: bool = False) -> list[str]:
+    ended = ((" ".join(line.split()) if mark == " " else line) + "\n" for line in lines)
+    style: Any = {
+        "delimiter": mark,
+        "quotechar": quote,
+        "escapechar": "\\" * (quote == "'") or None,
+    }
+    return next(csv.reader(ended, **style, skipinitialspace=True, strict=strict))
 
 
 def _tidied(cells: list[str]) -> list[str]:

@@ -1,111 +1,81 @@
-"""Which columns are inputs, and whether the target holds numbers or labels."""
+"""Whether a column holds numbers, categories or class labels, and reading the last two."""
 
 import re
-from itertools import filterfalse, islice
+from collections.abc import Collection, Iterator
+from itertools import filterfalse
 
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.data.table.cells import (
-    MISSING_LABELS,
-    MISSING_NUMBERS,
-    is_number,
-    quoted,
-)
+from refnet._support.wording import quoted
+from refnet.data.table.cells import GAP_OR_WORD, is_number
 from refnet.data.table.grid import Grid
 from refnet.data.table.numbers import ways_out
 
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*)|.*[a-z]I[dD]")
-_ROW_NUMBER_NAME = re.compile(
-    r"#|unnamed: 0|index|idx|rownames|obs|(row|no|nr)\.?|.*(row|serial|code).?(no\.?|number)",
-    re.IGNORECASE,
-)
 _ZERO_PADDED = re.compile(r"^0\d+$", re.MULTILINE)
+# Labels that would not come back from a number as they went in: 2.10, 1E5, or 16 digits.
+_CODE = re.compile(r"^-?(\d*[.,]\d*[1-9]0+|\d+[eEdD]\d+|\d{16,})$", re.MULTILINE)
 # $5, 12 %, 1.5 kg, and negative numbers as accountants write them: (3.5) and 3.5-
 _DRESSED_NUMBER = re.compile(
     r"-?[$€£¥] ?[-\d.,]+|[-\d.,]+ ?[%$€£¥]|-?\d+([.,]\d+ ?| )[^\W\d]+|\([\d.,]+\)|[\d.,]+-"
 )
-# Spread over the whole column, this many cells tell numbers from text.
-CELLS_TO_JUDGE = 2000
+CELLS_TO_JUDGE = 2000  # spread over the whole column, so many tell numbers from text
+FEW, LONGEST_LEVEL = 10, 200
 
 
 def why_not_numbers(grid: Grid, column: int) -> str | None:
     """Why a column is not one of numbers. A few words among numbers are mistakes, not text."""
-    cells = _present(grid, column)
-    if not cells:
-        return "no values"
-    cells = cells[:: len(cells) // CELLS_TO_JUDGE + 1]
-    words = list(filterfalse(is_number, cells))
-    return f"text, such as {quoted(words[0])}" if 2 * len(words) > len(cells) else None
+    cells, words = _judged(grid, column)
+    if 2 * len(words) <= len(cells):
+        return None if cells else "no values"
+    if grid.options.mixed:
+        return f"numbers mixed with text such as {quoted(words[0])} (see --missing, --categories)"
+    return f"text, such as {quoted(words[0])}"
 
 
-def identifiers(grid: Grid, columns: list[int], values: Array) -> dict[int, str]:
-    """Those of the columns that only say which row it is, each with the reason.
-
-    A network would learn from them the order of the file, which is often that of the classes.
-    """
-    by_name, by_values = {}, {}
-    for column, numbers in zip(columns, values.T, strict=True):
-        numbers = numbers[~np.isnan(numbers)]
-        if numbers.size == 0 or np.any(numbers != np.round(numbers)):
-            continue
-        name, distinct = grid.given_names[column], len(np.unique(numbers))
-        is_key = distinct >= 0.9 * len(numbers)
-        is_unnamed_first = column == 0 and not name
-        counts = distinct == len(numbers) == numbers.max() - numbers.min() + 1 and distinct >= 5
-
-        if _ID_NAME.fullmatch(name):
-            by_name[column] = "ids, by its name"
-        elif is_key and (_ROW_NUMBER_NAME.fullmatch(name) or (is_unnamed_first and grid.header)):
-            by_name[column] = "row numbers"
-        elif counts and (numbers.min() in (0, 1) or is_unnamed_first):
-            by_values[column] = "looks like row numbers"
-        elif is_key and is_unnamed_first and distinct >= 5 and np.median(numbers) >= 10_000:
-            by_values[column] = "looks like ids"
-
-    if by_values and len(by_name) + len(by_values) == len(columns):
-        by_values.popitem()  # x = 1, 2, 3, … is a true input if there is no other
-    return by_name | by_values
+def holds_categories(grid: Grid, column: int) -> bool:
+    """True for words, and levels such as 1, 2 and "more"; not for $5, or slips among numbers."""
+    cells, words = _judged(grid, column)
+    kinds, numbers = set(words), set(cells) - set(words)
+    if len(kinds) > FEW:
+        return FEW * len(words) > len(cells) and not all(map(_DRESSED_NUMBER.fullmatch, kinds))
+    if len(numbers) <= FEW and all(map(str.isdecimal, numbers)) and len(words) > 2 * len(kinds):
+        return True
+    return 2 * len(words) > len(cells) and len(kinds) >= len(numbers)
 
 
 def holds_labels(grid: Grid, column: int, task: str | None) -> bool:
     """Whether the target is to be kept as text."""
     if task == "regression":
         return False
-    if _ZERO_PADDED.search(grid.text(column)) and all(map(str.isdecimal, _present(grid, column))):
-        return True  # codes such as 01, which would not come back from a number as they went in
-
-    cells = grid.cells(column)
-    missing = _missing_labels(grid) if task else MISSING_NUMBERS | grid.options.missing_words
-    words = (cell for cell in cells if cell not in missing and not is_number(cell))
-    word = next(words, None)
-    if word is None or task == "classification":
-        return word is not None
+    text, cells = grid.text(column), grid.cells(column)
+    if _ZERO_PADDED.search(text) and all(c.isdecimal() or c in grid.options.gaps for c in cells):
+        return True
+    missing = grid.options.label_gaps if task else grid.options.gaps
+    word = next((cell for cell in cells if cell not in missing and not is_number(cell)), None)
+    if task == "classification":
+        return bool(word or _CODE.search(text) or _ZERO_PADDED.search(text))
+    if word is None:
+        return False
 
     row = cells.index(word)
     problem = f"{grid.place(row, column)}: {quoted(word)} is not a number"
-    as_labels = "read all as labels with --task classification"
     if not why_not_numbers(grid, column):
-        raise ValueError(
-            f"{problem}, though most of the target is; {ways_out(grid, row, word)}, or {as_labels}"
-        )
-    if all(map(_DRESSED_NUMBER.fullmatch, [word, *islice(words, CELLS_TO_JUDGE)])):
-        raise ValueError(f"{problem}; save the target as plain numbers, or {as_labels}")
-    if len(cells) >= 10 and len(set(cells)) > 0.9 * len(cells):
-        raise ValueError(
-            f"{problem}, and hardly any value of the target occurs twice; "
-            f"choose another --target, or {as_labels}"
-        )
-    return True
+        problem += f", though most of the target is; {ways_out(grid, row, word)}"
+    elif all(map(_DRESSED_NUMBER.fullmatch, _judged(grid, column)[1])):
+        problem += "; save the target as plain numbers"
+    elif len(cells) >= 10 and len(set(cells)) > 0.9 * len(cells):
+        problem += ", and hardly any value of the target occurs twice; choose another --target"
+    else:
+        return True
+    raise ValueError(f"{problem}, or read all as labels with --task classification")
 
 
 def read_labels(grid: Grid, column: int) -> Array:
     """The target as strings, with "" where it is missing."""
-    cells, missing = grid.cells(column), _missing_labels(grid)
-    labels = set(cells)
-    others = labels - missing
-    is_code = re.compile("[A-Z]{2,4}").fullmatch
-    if "NA" in labels and grid.options.missing is None and others and all(map(is_code, others)):
+    cells, missing = grid.cells(column), grid.options.label_gaps
+    others, is_code = set(cells) - missing, re.compile("[A-Z]{2,4}").fullmatch
+    if "NA" in cells and grid.options.missing is None and others and all(map(is_code, others)):
         raise ValueError(
             f"{grid.place(cells.index('NA'), column)}: 'NA' could be a missing value "
             f"(--missing NA) or a label like {quoted(min(others))} (--missing '')"
@@ -113,12 +83,35 @@ def read_labels(grid: Grid, column: int) -> Array:
     return np.array(["" if cell in missing else cell for cell in cells])
 
 
-def _missing_labels(grid: Grid) -> frozenset[str]:
-    if grid.options.missing is None:
-        return MISSING_LABELS
-    return grid.options.missing_words | {"", "?"}
+def read_categories(grid: Grid, column: int, levels: Collection[str] | None = None) -> Array:
+    """A column as strings, with "" for a gap.
+
+    "None" or "-" is a gap if the file has it among numbers too, or a model's `levels` lack it.
+    """
+    options = grid.options
+    doubtful = grid.gaps_among_numbers() if levels is None else options.gaps
+    missing = options.label_gaps | (doubtful if options.missing is None else set())
+    known = {level.casefold() for level in levels or ()}
+    missing = frozenset(word for word in missing if word.casefold() not in known)
+    # Only free text is longer, and one long remark would set the width of every entry.
+    return np.array(["" if c in missing else c[:LONGEST_LEVEL] for c in grid.cells(column)])
 
 
-def _present(grid: Grid, column: int) -> list[str]:
-    missing = MISSING_NUMBERS | grid.options.missing_words
-    return list(filterfalse(missing.__contains__, grid.cells(column)))
+def doubts(grid: Grid, column: int, values: Array) -> Iterator[str]:
+    """What was decided about a column of text that its owner might have meant otherwise."""
+    name, written, kept = grid.names[column], set(grid.cells(column)), set(values.tolist()) - {""}
+    for word in sorted(written & GAP_OR_WORD - grid.options.missing_words):
+        if word in kept:
+            yield f"In {name}, {word!r} is a value; if it marks a gap, pass --missing={word!r}"
+        else:
+            yield f"In {name}, {word!r} is a gap; if it is a value, pass --missing ''"
+    words = sorted(filterfalse(is_number, kept))
+    if 0 < len(words) < min(len(kept), FEW):
+        yield f"{name} is text, as it has {quoted(words[0])} among numbers (see --missing)"
+
+
+def _judged(grid: Grid, column: int) -> tuple[list[str], list[str]]:
+    """A sample of the cells that are no gaps, and the words among them."""
+    cells = list(filterfalse(grid.options.gaps.__contains__, grid.cells(column)))
+    cells = cells[:: len(cells) // CELLS_TO_JUDGE + 1]
+    return cells, list(filterfalse(is_number, cells))
