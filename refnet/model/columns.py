@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.data.table.cells import MISSING_LABELS, MISSING_NUMBERS, quoted
+from refnet._support.wording import quoted
+from refnet.data.table.cells import MISSING_LABELS, MISSING_NUMBERS
 
 Levels: TypeAlias = tuple[str, ...]
 

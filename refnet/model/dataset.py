@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, as_columns, choice
 from refnet._support.labels import class_columns, labels_of, match_labels
-from refnet.data.table.cells import counted, listed
+from refnet._support.wording import counted, listed
 from refnet.model import screening
 from refnet.model.columns import as_levels, as_numbers, coded, holds_text, is_gap
 from refnet.model.frames import (

@@ -9,7 +9,7 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet._support.notices import notice
-from refnet.data.table.cells import listed, quoted
+from refnet._support.wording import listed, quoted
 from refnet.model.columns import Levels, coded
 from refnet.model.encoding import Category, Encoding
 from refnet.model.frames import TableLike, find_inputs, one_column

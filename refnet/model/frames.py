@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, unmasked
 from refnet._support.labels import labels_of
-from refnet.data.table.cells import listed
+from refnet._support.wording import listed
 
 TableLike: TypeAlias = ArrayLike | Mapping[Any, ArrayLike]
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.data.table.cells import quoted
+from refnet._support.wording import quoted
 from refnet.model.columns import level_of
 from refnet.model.rows import Dataset
 
