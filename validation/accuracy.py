@@ -12,6 +12,8 @@ from validation.twins.in_mpmath import exact, units_of_error
 
 # Where exp(x), exp(2x) or exp(−x²/2) leaves the normal numbers of float32 and of float64.
 UNDERFLOWS = (13.3, 44.0, 90.0, 37.7, 356.0, 715.0)
+# These fall so slowly that they have not underflowed where bells stop following their input.
+POWER_TAILS, POWER_TAILS_REACH = ("b-softsign", "b-squareplus"), 1e60
 
 
 def quantities(f):
@@ -39,6 +41,8 @@ def errors(f, quantity, x):
         # x/θ may round onto a kink. At θ = 1 the kink itself is exact, and is judged.
         near = np.abs(x - kink) <= 2 * np.spacing(abs(kink))
         units[near & ((x != kink) | (f.params.get("theta", 1) != 1))] = 0
+    if f.name in POWER_TAILS:
+        units[np.abs(x) > POWER_TAILS_REACH * f.theta] = 0
     return np.where(np.isnan(units), 0, units)
 
 
@@ -127,7 +131,7 @@ def main():
             for quantity, (units, x, f) in sweep(name, dtype, points, rng).items():
                 over = units > bound(f, quantity)
                 failed |= over
-                line = f"{name:16}{quantity:7}{dtype.__name__} {units:6.2f} at {x!r} {f.params}"
+                line = f"{name:16}{quantity:15}{dtype.__name__} {units:6.2f} at {x!r} {f.params}"
                 print(line, "OVER THE BOUND" if over else "", flush=True)
     return int(failed)
 

@@ -2,6 +2,7 @@
 
 A good order to read in: `hinges` and `sigmoidals` for the formulas, `kinds` for how a finite
 difference makes a bell of them, `bells` for the width θ, then `splines` and `repu_bell` for q.
+What keeps digits far from the origin is in `tails`, and can be skipped.
 """
 
 from refnet.activations.base import Activation
@@ -9,18 +10,24 @@ from refnet.activations.bells import Bell
 from refnet.activations.kinds import Hinge, Sigmoidal
 from refnet.activations.parameter import Parameter
 from refnet.activations.registry import (
+    BUILT_IN_NAMES,
     PAPER_BELLS,
+    RESERVED_NAMES,
     activation,
     activation_names,
     bell,
+    built_in,
     is_builtin,
     register,
+    registered_class,
 )
 from refnet.activations.splines import Q_RANGE
 
 __all__ = [
+    "BUILT_IN_NAMES",
     "PAPER_BELLS",
     "Q_RANGE",
+    "RESERVED_NAMES",
     "Activation",
     "Bell",
     "Hinge",
@@ -29,6 +36,8 @@ __all__ = [
     "activation",
     "activation_names",
     "bell",
+    "built_in",
     "is_builtin",
     "register",
+    "registered_class",
 ]

@@ -13,10 +13,9 @@ import numpy as np
 
 from refnet._support.arrays import choice
 from refnet.activations.base import FAR, Activation, ascending
-from refnet.activations.kinds import Asymptotic, Sigmoidal
+from refnet.activations.kinds import Asymptotic, Sigmoidal, finite
 from refnet.activations.parameter import Floats, Number, Parameter
-from refnet.activations.tails import bells as tails
-from refnet.activations.tails import computed_as
+from refnet.activations.tails import computed_as, ends
 
 NORMALIZATIONS = ("unit", "printed")
 
@@ -27,11 +26,6 @@ class Term(NamedTuple):
     weight: Number
     shift: Number
     activation: Activation
-
-
-@computed_as(tails.finite)
-def _finite(u: Floats) -> Floats:
-    return u
 
 
 class Bell(Activation):
@@ -74,7 +68,7 @@ class Bell(Activation):
 
     def unit_stretch(self, u: Floats) -> Floats:
         """g + u g′: widening a bell lowers it (g) and moves its flanks outward (u g′)."""
-        u = _finite(u)
+        u = finite(u)
         return self.unit_value(u) + u * self.unit_slope(u)
 
     # Each derivative brings one more 1/θ. They are applied in turn, as θ³ alone could overflow.
@@ -99,7 +93,7 @@ class Bell(Activation):
         bells = [self.with_params(**dict(zip(self.params, unit, strict=True))) for unit in units]
         return ascending(*(one.theta * np.array(one.unit_kinks()) for one in bells))
 
-    @computed_as(tails.scaled_input)
+    @computed_as(ends.scaled_input)
     def _u(self, x: Floats) -> Floats:
         return x / self.theta
 
@@ -162,11 +156,8 @@ class DifferenceBell(Bell):
         return self.base.difference(self._fold(u), 2) / self.base.area
 
     def unit_parameter_slope(self, name: str, u: Floats) -> Floats:
-        # Mirroring is no help here, as the centre may move with the parameter.
-        base, u = self.base, _finite(u)
-        change = base.apply_stencil(
-            lambda x: base.parameter_gap(name, self._beside(x, u), u > 0), u
-        )
+        base, u = self.base, finite(u)
+        change = base.parameter_difference(name, u)
         if self.normalization == "unit":  # the quotient rule, should the area change too
             change = change - self.unit_value(u) * base.area_slope(name)
         return change / base.area
@@ -178,13 +169,9 @@ class DifferenceBell(Bell):
         scale = self.mass / self.base.area
         return [Term(scale * weight, shift, self.base) for weight, shift in self.base.stencil]
 
-    @computed_as(tails.outside_kinks)
-    def _beside(self, x: Floats, u: Floats) -> Floats:
-        return x
-
     def _fold(self, u: Floats) -> Floats:
-        u, centre = _finite(u), self.base.centre
-        return u if centre is None else centre - np.abs(u - centre)
+        u, centre = finite(u), self.base.centre
+        return u if centre is None else np.minimum(u, 2 * centre - u)
 
     def _set(self, name: str, value: Any) -> None:
         if name in self.base.params:

@@ -1,11 +1,11 @@
-"""ReLU, and the two hinges that round off its corner: ELU and softplus."""
+"""ReLU, and the hinges that round off its corner: the families of ELU and of softplus."""
 
 import numpy as np
 
-from refnet.activations.kinds import Hinge
+from refnet.activations.kinds import Hinge, finite
 from refnet.activations.logistic import logistic, logistic_slope, softplus
-from refnet.activations.parameter import Floats
-from refnet.activations.tails import computed_as
+from refnet.activations.parameter import Floats, Parameter
+from refnet.activations.tails import algebraic, computed_as
 from refnet.activations.tails import hinges as tails
 
 
@@ -56,6 +56,63 @@ class ELU(Hinge):
     gap_slope = computed_as(tails.elu_gap_slope)(Hinge.gap_slope)
 
 
+class SELU(Hinge):
+    """σ(x) = λx for x > 0, else λα (eˣ − 1) (Klambauer, Unterthiner, Mayr and Hochreiter, 2017).
+
+    λ and α are the pair for which a standard normal input gives mean 0 and variance 1.
+    """
+
+    SCALE = 1.0507009873554805  # λ
+    DEPTH = 1.7580993408473768  # λα
+    end_slopes = (0.0, SCALE)
+
+    def value(self, x: Floats) -> Floats:
+        return np.where(x > 0, self.SCALE * x, self.DEPTH * np.expm1(np.minimum(x, 0.0)))
+
+    def slope(self, x: Floats) -> Floats:
+        return np.where(x > 0, self.SCALE, self.curvature(x))
+
+    def curvature(self, x: Floats) -> Floats:
+        return self.DEPTH * ELU().curvature(x)
+
+    def kinks(self) -> tuple[float, ...]:
+        return (0.0,)
+
+    gap = computed_as(tails.selu_gap)(Hinge.gap)
+
+
+class CELU(Hinge):
+    """σ(x) = x for x > 0, else α (eᶻ − 1) at z = x/α (Barron, 2017).
+
+    It is ELU with both axes stretched by α, so its slope is continuous at any α.
+    """
+
+    alpha = Parameter(1.0, positive=True)
+    end_slopes = (0.0, 1.0)
+
+    def value(self, x: Floats) -> Floats:
+        return np.where(x > 0, x, self.alpha * np.expm1(self._z(x)))
+
+    def slope(self, x: Floats) -> Floats:
+        return np.exp(self._z(x))
+
+    def curvature(self, x: Floats) -> Floats:
+        return np.where(x > 0, 0.0, self.slope(x) / self.alpha)
+
+    def d_alpha(self, x: Floats) -> Floats:
+        z = self._z(x)
+        return np.expm1(z) - z * np.exp(z)
+
+    def kinks(self) -> tuple[float, ...]:
+        return (0.0,)
+
+    def _z(self, x: Floats) -> Floats:
+        return finite(np.minimum(x, 0.0) / self.alpha)
+
+    gap = computed_as(tails.celu_gap)(Hinge.gap)
+    parameter_gap = computed_as(tails.celu_gap_in_alpha)(Hinge.parameter_gap)
+
+
 class Softplus(Hinge):
     """σ(x) = ln(1 + eˣ), whose slope is the logistic function (Dugas and others, 2001)."""
 
@@ -72,3 +129,56 @@ class Softplus(Hinge):
         return logistic_slope(x)
 
     difference = computed_as(tails.softplus_difference)(Hinge.difference)
+
+
+class LogSigmoid(Hinge):
+    """σ(x) = ln s(x) = −softplus(−x), the log-likelihood of logistic regression (Cox, 1958).
+
+    It is also x − softplus(x), and a second difference removes the x.
+    """
+
+    end_slopes = (1.0, 0.0)
+    centre = 0.0
+
+    def value(self, x: Floats) -> Floats:
+        return -softplus(-x)
+
+    def slope(self, x: Floats) -> Floats:
+        return logistic(-x)
+
+    def curvature(self, x: Floats) -> Floats:
+        return -logistic_slope(x)
+
+    def difference(self, u: Floats, order: int) -> Floats:
+        return -Softplus().difference(u, order)
+
+
+class Squareplus(Hinge):
+    """σ(x) = (x + r)/2 with r = √(x² + b): a softplus that needs no exponential (Barron, 2021).
+
+    On the left x + r cancels, by enough to matter in training. Since (r − |x|)(r + |x|) = b,
+    σ is also max(x, 0) + b / 2(r + |x|). Then σ′ = σ/r, σ″ = b/2r³ and ∂σ/∂b = 1/4r.
+    """
+
+    b = Parameter(4.0, positive=True)
+    end_slopes = (0.0, 1.0)
+    centre = 0.0
+
+    def value(self, x: Floats) -> Floats:
+        return np.maximum(x, 0.0) + self.b / 2 / (self._root(x) + np.abs(x))
+
+    def slope(self, x: Floats) -> Floats:
+        return self.value(x) / self._root(x)
+
+    def curvature(self, x: Floats) -> Floats:
+        r = self._root(x)
+        return self.b / 2 / r / r / r
+
+    def d_b(self, x: Floats) -> Floats:
+        return 0.25 / self._root(x)
+
+    def _root(self, x: Floats) -> Floats:
+        return np.hypot(x, np.sqrt(self.b))
+
+    difference = computed_as(algebraic.squareplus_difference)(Hinge.difference)
+    parameter_difference = computed_as(algebraic.squareplus_in_b)(Hinge.parameter_difference)

@@ -20,13 +20,22 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations.base import FAR, Activation, Formula
 from refnet.activations.parameter import Floats, Number
-from refnet.activations.tails import is_traced
+from refnet.activations.tails import computed_as, ends, is_traced
 
 # What a class may derive by hand from its `value` and `slope`, to be faster or more accurate.
-_SHORTCUTS = ("centre", "limits", "end_slopes", "gap", "gap_slope", "parameter_gap", "difference")
+_SHORTCUTS = (
+    *("centre", "limits", "end_slopes", "gap", "gap_slope", "parameter_gap"),
+    *("difference", "parameter_difference"),
+)
 
 # A traced formula may run in float32, where the square of this is still finite.
 _FAR_IN_FLOAT32 = 2.0**60
+
+
+@computed_as(ends.finite)
+def finite(x: Floats) -> Floats:
+    """x, in a formula that has a limit at each end."""
+    return x
 
 
 class Asymptotic(Activation):
@@ -87,12 +96,20 @@ class Asymptotic(Activation):
         gap = self.gap_slope if order == 1 else self.gap
         return self.apply_stencil(lambda x: gap(x, right), u)
 
+    def parameter_difference(self, name: str, u: Floats) -> Floats:
+        """The stencil applied to ∂σ/∂p. Mirroring is no help, as the centre may move with p."""
+        return self.apply_stencil(lambda x: self.parameter_gap(name, self._beside(x, u), u > 0), u)
+
+    @computed_as(ends.outside_kinks)
+    def _beside(self, x: Floats, u: Floats) -> Floats:
+        return x
+
     def _at_both_ends(self, formula: Formula) -> tuple[Number, Number]:
         symbols = [value for value in self.params.values() if is_traced(value)]
         like, far = (symbols[0], _FAR_IN_FLOAT32) if symbols else (np.empty(1), FAR)
         with np.errstate(all="ignore"):
-            ends = [formula(np.full_like(like, end)) for end in (-far, far)]
-        low, high = (float(end.item()) if _is_single(end) else end for end in ends)
+            found = [formula(np.full_like(like, end)) for end in (-far, far)]
+        low, high = (float(end.item()) if _is_single(end) else end for end in found)
         return low, high
 
 

@@ -1,6 +1,7 @@
-"""Sigmoidals made of polynomial pieces: the threshold, the semilinear and the semiquadratic.
+"""Sigmoidals made of polynomial pieces.
 
-They are the distribution functions of a point, a uniform density and a triangular density.
+The threshold, the semilinear and the semiquadratic are the distribution functions of a point, a
+uniform density and a triangular density. The others are the semilinear, moved and stretched.
 """
 
 import numpy as np
@@ -102,3 +103,60 @@ class Semiquadratic(Ramp):
 
     def _height(self, x: Floats) -> Floats:
         return (self.delta - np.abs(self._offset(x))) / self.delta
+
+
+class ReLU6(Sigmoidal):
+    """σ(x) = x held to [0, 6] (Krizhevsky, 2010)."""
+
+    limits = (0.0, 6.0)
+    centre = 3.0
+
+    def value(self, x: Floats) -> Floats:
+        return np.clip(x, 0.0, 6.0)
+
+    def slope(self, x: Floats) -> Floats:
+        return np.where((x > 0) & (x <= 6), 1.0, 0.0)
+
+    def curvature(self, x: Floats) -> Floats:
+        return np.zeros_like(x)
+
+    def kinks(self) -> tuple[float, ...]:
+        return (0.0, 6.0)
+
+
+class Hardtanh(Sigmoidal):
+    """σ(x) = x held to [−1, 1] (Collobert, 2004)."""
+
+    limits = (-1.0, 1.0)
+    centre = 0.0
+
+    def value(self, x: Floats) -> Floats:
+        return np.clip(x, -1.0, 1.0)
+
+    def slope(self, x: Floats) -> Floats:
+        return np.where((x > -1) & (x <= 1), 1.0, 0.0)
+
+    def curvature(self, x: Floats) -> Floats:
+        return np.zeros_like(x)
+
+    def kinks(self) -> tuple[float, ...]:
+        return (-1.0, 1.0)
+
+
+class Hardsigmoid(Sigmoidal):
+    """σ(x) = (x + 3)/6 held to [0, 1] (Howard and others, 2019)."""
+
+    limits = (0.0, 1.0)
+    centre = 0.0
+
+    def value(self, x: Floats) -> Floats:
+        return np.clip(x + 3, 0.0, 6.0) / 6
+
+    def slope(self, x: Floats) -> Floats:
+        return np.where((x > -3) & (x <= 3), 1 / 6, 0.0)
+
+    def curvature(self, x: Floats) -> Floats:
+        return np.zeros_like(x)
+
+    def kinks(self) -> tuple[float, ...]:
+        return (-3.0, 3.0)

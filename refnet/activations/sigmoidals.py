@@ -1,4 +1,4 @@
-"""The smooth sigmoidals: tanh, the logistic sigmoid and log-exp."""
+"""The smooth sigmoidals: tanh, the logistic sigmoid, softsign and log-exp."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from refnet.activations.logistic import (
     window_slope,
 )
 from refnet.activations.parameter import Floats, Number, Parameter
-from refnet.activations.tails import computed_as
+from refnet.activations.tails import algebraic, computed_as
 from refnet.activations.tails import sigmoidals as tails
 
 
@@ -59,6 +59,28 @@ class Sigmoid(Sigmoidal):
         return x * logistic_slope(self.beta * x)
 
     difference = computed_as(tails.sigmoid_difference)(Sigmoidal.difference)
+
+
+class Softsign(Sigmoidal):
+    """σ(x) = x / (1 + |x|), with σ′ = 1 / (1 + |x|)² (Elliott, 1993)."""
+
+    limits = (-1.0, 1.0)
+    centre = 0.0
+
+    def value(self, x: Floats) -> Floats:
+        return x / (1 + np.abs(x))
+
+    def slope(self, x: Floats) -> Floats:
+        inverse: Floats = 1 / (1 + np.abs(x))
+        return inverse * inverse
+
+    def curvature(self, x: Floats) -> Floats:
+        return np.where(x > 0, -2.0, 2.0) * self.slope(x) / (1 + np.abs(x))
+
+    def kinks(self) -> tuple[float, ...]:
+        return (0.0,)
+
+    difference = computed_as(algebraic.softsign_difference)(Sigmoidal.difference)
 
 
 class LogExp(Sigmoidal):

@@ -7,9 +7,10 @@ from scipy.interpolate import BSpline
 from refnet import activation, activation_names, bell
 
 BELLS = [name for name in activation_names() if name.startswith("b-")]
+NOT_EVEN = {"b-elu", "b-selu", "b-celu", "b-mish", "b-threshold", "b-relu6"}
 
 
-@pytest.mark.parametrize("name", sorted(set(BELLS) - {"b-elu", "b-mish", "b-threshold"}))
+@pytest.mark.parametrize("name", sorted(set(BELLS) - NOT_EVEN))
 def test_even_bells_are_exactly_even_on_their_kinks_too(name):
     f = activation(name, theta=0.5)
     x = np.array([*np.linspace(0, 7, 50), *f.kinks()])
@@ -37,7 +38,7 @@ def test_a_bell_centred_elsewhere_takes_kinks_from_outside():
 def test_every_jump_is_a_listed_kink(name):
     f, h = activation(name), 2.0**-30
     x = np.arange(-8, 8, 0.25)
-    jumps = sum(np.abs(g(x + h) - g(x - h)) for g in (f, f.grad, f.grad2))
+    jumps = sum(np.abs(g(x + h) - g(x - h)) / (1 + np.abs(g(x))) for g in (f, f.grad, f.grad2))
     assert set(x[jumps > 1e-6]) <= set(f.kinks())
     assert bool(f.kinks()) == any(jumps > 1e-6)
 

@@ -1,6 +1,7 @@
 """The rules that every activation follows: dtypes, shapes, NaN, infinity and bad input."""
 
 import pickle
+from math import inf
 
 import numpy as np
 import pytest
@@ -23,8 +24,9 @@ def everything(f, x):
 
 def test_the_registry():
     plain = {name for name in NAMES if not name.startswith("b-")}
-    assert len(plain) == 14
-    assert set(NAMES) - plain == {f"b-{name}" for name in plain - {"linear"}} | {"b-spline"}
+    assert len(plain) == 33
+    without = {"linear", "tanhshrink", "softshrink", "hardshrink", "gaussian", "exponential"}
+    assert set(NAMES) - plain == {f"b-{name}" for name in plain - without} | {"b-spline"}
     assert set(PAPER_BELLS) < set(NAMES)
     assert all(activation(name).name == name and is_builtin(activation(name)) for name in NAMES)
     assert [name for name in NAMES if not activation(name).trainable] == [
@@ -74,19 +76,36 @@ def test_only_nan_gives_nan(f, dtype):
                 assert np.array_equal(np.isnan(result), np.isnan(x)), (g, quantity)
 
 
+LINE = {"value": [-inf, inf], "x": [1, 1]}
+STEPS = ("sigmoid", "semilinear", "semiquadratic", "logexp", "threshold", "hardsigmoid")
+ENDS = {  # of all that do not end as ReLU does
+    **{name: {"value": [0, 1]} for name in STEPS},
+    **{name: {"value": [-1, 1]} for name in ("tanh", "hardtanh", "softsign")},
+    **dict.fromkeys(("linear", "tanhshrink", "hardshrink"), LINE),
+    "softshrink": LINE | {"lambd": [1, -1]},
+    "relu6": {"value": [0, 6]},
+    "elu": {"value": [-1, inf], "x": [0, 1]},
+    "celu": {"value": [-1, inf], "x": [0, 1], "alpha": [-1, 0]},
+    "selu": {"value": [-1.7580993408473768, inf], "x": [0, 1.0507009873554805]},
+    "leaky-relu": LINE | {"x": [0.01, 1], "negative_slope": [-inf, 0]},
+    "prelu": LINE | {"x": [0.25, 1], "negative_slope": [-inf, 0]},
+    "logsigmoid": {"value": [-inf, 0], "x": [1, 0]},
+    "gaussian": {},
+    "exponential": {"value": [0, inf], "x": [0, inf], "xx": [0, inf]},
+}
+
+
 @every_activation
 def test_limits_at_infinity(f):
-    inf, found = np.inf, everything(f, [-np.inf, np.inf])
+    found = everything(f, [-inf, inf])
     expected = {quantity: [0, 0] for quantity in found}
-    if f.name in ("relu", "elu", "gelu", "silu", "mish", "softplus"):
-        expected |= {"value": [-(f.name == "elu"), inf], "x": [0, 1]}
-    elif f.name == "linear":
-        expected |= {"value": [-inf, inf], "x": [1, 1]}
+    if f.name in ENDS:
+        expected |= ENDS[f.name]
     elif f.name == "repu":
         slope, curvature = {1: (1, 0), 1.5: (inf, 0), 2: (inf, 2)}.get(f.q, (inf, inf))
         expected = {"value": [0, inf], "x": [0, slope], "xx": [0, curvature], "q": [0, inf]}
     elif not f.name.startswith("b-"):
-        expected["value"] = [-(f.name == "tanh"), 1]
+        expected |= {"value": [0, inf], "x": [0, 1]}
     assert {quantity: list(result) for quantity, result in found.items()} == expected
 
 
@@ -96,6 +115,8 @@ def test_limits_at_infinity(f):
 def test_array_parameters_act_like_one_activation_a_column(name, columns):
     x = np.linspace(-9, 30, 27)
     for parameter in activation(name).params:
+        if parameter == "negative_slope":  # at 1 the hinge is a line, and has no bell
+            columns = [value - 1.25 for value in columns]
         f = activation(name, **{parameter: columns})
         singles = [activation(name, **{parameter: value}) for value in columns]
         together = everything(f, x[:, None])

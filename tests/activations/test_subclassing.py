@@ -6,7 +6,7 @@ from scipy.integrate import quad
 
 import refnet
 from refnet import Hinge, Parameter, Sigmoidal, activation, bell
-from refnet.activations import is_builtin, registry
+from refnet.activations import RESERVED_NAMES, built_in, is_builtin, registered_class, registry
 from refnet.activations.gated import GELU
 
 
@@ -130,6 +130,29 @@ def test_register(scratch_registry):
     assert refnet.register(Leaky) is refnet.register(Leaky) is Leaky
     assert {"leaky", "b-leaky"} < set(refnet.activation_names())
     assert activation("b-leaky", alpha=0.5, theta=2) == bell(Leaky(alpha=0.5), 2)
+
+
+def test_a_users_class_shadows_a_name_that_is_not_reserved(scratch_registry):
+    ours = activation("softsign")
+    assert registered_class("softsign") is registered_class("b-spline") is None
+    refnet.register(Softsign)
+    assert registered_class("softsign") is registered_class("b-softsign") is Softsign
+    assert (activation("softsign"), activation("b-softsign")) == (Softsign(), bell(Softsign()))
+    assert (built_in("softsign"), built_in("b-softsign", theta=2)) == (ours, bell(ours, 2))
+    assert is_builtin(ours)
+    assert not is_builtin(activation("softsign"))
+    assert refnet.activation_names().count("softsign") == 1
+
+
+def test_a_shadow_without_a_bell_hides_the_bell_too(scratch_registry):
+    formulas = {"value": Softsign.value, "slope": Softsign.slope}
+    refnet.register(type("Hardtanh", (refnet.Activation,), formulas))
+    assert "b-hardtanh" not in refnet.activation_names()
+    assert built_in("b-hardtanh")(0) == 0.5
+
+
+def test_the_reserved_names_never_grow():
+    assert len(RESERVED_NAMES) == 28
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,8 @@ def test_errors_meet_the_bounds_of_interpolation(name, size):
 @pytest.mark.parametrize("name", [name for name in BOUNDED if "threshold" not in name])
 def test_every_bounded_activation_has_a_table_that_covers_its_tails(name):
     f = activation(name)
-    assert np.abs(tabulate(f, 2**14)(X) - f(X)).max() < 1e-4
+    size = 2**22 if name == "softsign" else 2**14  # its tails fall only like 1/x
+    assert np.abs(tabulate(f, size)(X) - f(X)).max() < 1e-4
 
 
 def test_the_slope_and_the_curvature_have_tables_too():

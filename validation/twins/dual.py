@@ -98,6 +98,10 @@ def normal_cdf(x):
     return _remembered(mp.ncdf, x, mp.prec) if abs(x) < 42 else mp.mpf(x > 0)
 
 
+def number(digits):
+    return mp.mpf(digits)
+
+
 def where(condition, yes, no):
     return yes if condition else no
 

@@ -19,6 +19,7 @@ LIB = SimpleNamespace(
     tanh=jnp.tanh,
     normal_cdf=ndtr,
     where=jnp.where,
+    number=float,
     stack=jnp.stack,
     floor=lambda q: math.floor(jax.lax.stop_gradient(q).item()),
     ceil=lambda q: math.ceil(jax.lax.stop_gradient(q).item()),

@@ -12,7 +12,10 @@ from mpmath import mp
 from validation.twins import definitions, dual
 
 _IN_X = {"value": (), "grad": ("x",), "grad2": ("x", "x")}
-_EVEN_WITH_KINKS = ("b-relu", "b-semilinear", "b-semiquadratic", "b-spline")
+_EVEN_WITH_KINKS = (
+    *("b-relu", "b-semilinear", "b-semiquadratic", "b-spline", "b-leaky-relu", "b-prelu"),
+    *("b-hardswish", "b-sparse-plus", "b-relu6", "b-hardtanh", "b-hardsigmoid", "b-softsign"),
+)
 
 
 def exact(name, quantity, x, **params):
@@ -27,10 +30,12 @@ def exact_with_slope(name, quantity, x, normalization="unit", **params):
     theta = mp.mpf(params.get("theta", 1))
     scale = theta ** -(1 + sum(key in ("x", "theta") for key in wrt))
     largest_term = 10**6 * (abs(x) / theta + 10) ** (int(params.get("q", 0)) + 1)
+    # A kink at u = 0 may be one of σ at ±1, and then u ± 1 must hold all of a tiny u.
+    tiny = max(-mp.mag(x / theta), 0) if x and name in _EVEN_WITH_KINKS else 0
     # First allow for 80 bits of cancellation. If the result is smaller than that, allow for more,
     # up to all that can leave a float64, and call anything smaller still zero.
     for depth in (80, 400, 1100):
-        with mp.workprec(mp.mag(largest_term) + depth + 80):
+        with mp.workprec(mp.mag(largest_term) + tiny + depth + 80):
             result, slope = _differentiate(name, wrt, x, normalization, params)
             if abs(result) > mp.ldexp(scale, -depth):
                 return result, slope
@@ -40,7 +45,8 @@ def exact_with_slope(name, quantity, x, normalization="unit", **params):
 def _differentiate(name, wrt, x, normalization, params):
     at = {"x": mp.mpf(x), **params}
     if name in _EVEN_WITH_KINKS or (name == "b-repu" and params["q"] % 1 == 0):
-        offset = at["x"] - mp.mpf(params.get("a", 0)) * params["theta"]
+        centre = 3 if name == "b-relu6" else params.get("a", 0)
+        offset = at["x"] - mp.mpf(centre) * params["theta"]
         if offset == 0 and wrt == ("x",):
             return mp.zero, mp.zero
         if offset > 0:  # the formulas take a kink from the left; an even bell, from outside

@@ -13,6 +13,7 @@ LIB = SimpleNamespace(
     tanh=torch.tanh,
     normal_cdf=torch.special.ndtr,
     where=torch.where,
+    number=float,
     stack=torch.stack,
     floor=lambda q: math.floor(q.item()),
     ceil=lambda q: math.ceil(q.item()),

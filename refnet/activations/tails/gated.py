@@ -9,8 +9,7 @@ from refnet._support.arrays import Array
 from refnet.activations.kinds import Hinge
 from refnet.activations.parameter import Floats, Number
 from refnet.activations.special import erfcx, ndtr
-from refnet.activations.tails import anywhere
-from refnet.activations.tails.logistic import logistic
+from refnet.activations.tails.logistic import logistic, times_exp
 from refnet.activations.tails.trough import gate_series, mend_trough
 
 # Beyond this every gate is exactly 0 or 1. Stopping x there keeps ∞ · 0 out of the products.
@@ -76,20 +75,33 @@ def silu_difference(f: Hinge, u: Floats, order: int) -> Floats:
     return mend_trough(Hinge.difference(f, u, order), u, order, _SILU_SERIES)
 
 
+def quick_gelu(f: Any, x: Floats) -> Floats:
+    return _times_logistic(np.maximum(x, -_FLAT / f.beta), f.beta * x)
+
+
+def quick_gelu_in_beta(f: Any, x: Floats) -> Floats:
+    x = np.minimum(np.abs(x), _FLAT / f.beta)
+    return _times_logistic(x * x * logistic(f.beta * x), -f.beta * x)
+
+
+def gelu_tanh(f: Any, x: Floats) -> Floats:
+    return _times_logistic(np.maximum(x, -_FLAT), f.logit(x)[0])
+
+
+def gelu_tanh_slope(f: Any, x: Floats) -> Floats:
+    x = np.clip(x, -_FLAT, _FLAT)
+    z, rate, _ = f.logit(x)
+    return _times_logistic(1 + x * rate * logistic(-z), z)
+
+
+def gelu_tanh_curvature(f: Any, x: Floats) -> Floats:
+    x = -np.minimum(np.abs(x), _FLAT)  # σ″ is even
+    z, rate, bend = f.logit(x)
+    return _times_logistic((2 * rate + x * (bend - rate * rate * np.tanh(z / 2))) * logistic(-z), z)
+
+
 def _times_logistic(factor: Floats, x: Floats) -> Floats:
-    return _times_exp(factor / (1 + np.exp(-np.abs(x))), np.minimum(x, 0.0))
-
-
-def _times_exp(factor: Floats, x: Floats) -> Floats:
-    """factor · eˣ for x ≤ 0.
-
-    Below x = −708, or −87 in float32, eˣ is subnormal and short of digits, although the product
-    may not be. There the exponential is multiplied in as two parts, each of them normal.
-    """
-    if not anywhere(x < -80):
-        return factor * np.exp(x)
-    first = np.maximum(x, -80.0)
-    return factor * np.exp(first) * np.exp(x - first)
+    return times_exp(factor / (1 + np.exp(-np.abs(x))), np.minimum(x, 0.0))
 
 
 # Mish's gate is a rational function of eˣ. To keep that from overflowing write eˣ = p/r, with
@@ -115,11 +127,10 @@ def mish_curvature(f: Any, x: Floats) -> Floats:
     p, r, _ = _mish_parts(x)
     numerator = _homogeneous((2 * (2 + x), 2 * (4 + x), 3 * (2 - x), 2 * (1 - x)), p, r)
     d_cubed = _homogeneous((8, 24, 36, 32, 18, 6, 1), p, r)
-    return _times_exp(4 * numerator / d_cubed * r * r, np.minimum(x, 0.0))
+    return times_exp(4 * numerator / d_cubed * r * r, np.minimum(x, 0.0))
 
 
 def mish_gap(f: Any, x: Floats, right: Array) -> Floats:
-    """x (G − 1) on the right and x G on the left."""
     x = np.clip(x, -_FLAT, _FLAT)
     p, r, d = _mish_parts(x)
     return np.where(right, -2 * x / d * r * r, _mish_value(x, p, r, d))
@@ -151,10 +162,10 @@ def _homogeneous(coefficients: tuple[Number, ...], p: Floats, r: Floats) -> Floa
 
 
 def _mish_value(x: Floats, p: Floats, r: Floats, d: Floats) -> Floats:
-    return _times_exp(x * ((p + 2 * r) / d), np.minimum(x, 0.0))
+    return times_exp(x * ((p + 2 * r) / d), np.minimum(x, 0.0))
 
 
 def _mish_slope(x: Floats, p: Floats, r: Floats, d: Floats) -> Floats:
     """G + x G′ over the denominator D², by powers of p: most of the cancellation is in 1 + x."""
     numerator = 4 * (1 + x) * r * r * r + p * ((6 + 4 * x) * r * r + p * (4 * r + p))
-    return _times_exp(numerator / (d * d), np.minimum(x, 0.0))
+    return times_exp(numerator / (d * d), np.minimum(x, 0.0))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from refnet.activations.parameter import Floats, Number
+from refnet.activations.tails import anywhere
 
 
 def logistic(z: Floats) -> Floats:
@@ -59,3 +60,15 @@ def window_curvature(z: Floats, h: Number) -> Floats:
 def _log_window_slope(z: Floats, h: Number) -> Floats:
     """(ln w)′ = s(−h − z) − s(−h + z), itself a window: of half-width |z|, read at h."""
     return -np.sign(z) * window(h, np.abs(z))
+
+
+def times_exp(factor: Floats, x: Floats) -> Floats:
+    """factor · eˣ for x ≤ 0.
+
+    Below x = −708, or −87 in float32, eˣ is subnormal and short of digits, although the product
+    may not be. There the exponential is multiplied in as two parts, each of them normal.
+    """
+    if not anywhere(x < -80):
+        return factor * np.exp(x)
+    first = np.maximum(x, -80.0)
+    return factor * np.exp(first) * np.exp(x - first)

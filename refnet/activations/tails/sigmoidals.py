@@ -63,3 +63,15 @@ def mean_logistic_in_b(z: Floats, b: Number) -> Floats:
     rule = zip(*_GAUSS_RULE, strict=True)
     narrow = b / 4 * sum(w * (1 - t * t) * logistic_curvature(z + b * t) for t, w in rule)
     return np.where(b <= 2, narrow, wide)
+
+
+def tanhshrink(f: Any, x: Floats) -> Floats:
+    """x − tanh x cancels near 0, where it is x³/3.
+
+    Lambert's continued fraction is tanh x = x/(1 + t), with t = x²/(3 + x²/(5 + …)).
+    So the difference is x t/(1 + t), and twelve levels give t to rounding for |x| < 2.
+    """
+    t = np.zeros_like(x)
+    for odd in range(25, 1, -2):
+        t = x * x / (odd + t)
+    return np.where(np.abs(x) < 2, x * (t / (1 + t)), x - np.tanh(x))

@@ -1,4 +1,4 @@
-"""What keeps a bell right at the edges of the floats."""
+"""What keeps bells and their stencils right at the edges of the floats."""
 
 from typing import Any
 
@@ -16,14 +16,13 @@ def scaled_input(bell: Any, x: Floats) -> Floats:
     return np.where(u == 0, np.sign(x) * _SMALLEST, u)
 
 
-def finite(u: Floats) -> Floats:
-    """A bell has reached its limit long before FAR, and stopping there keeps ∞ − ∞ out of it."""
-    return np.clip(u, -FAR, FAR)
+def finite(x: Floats) -> Floats:
+    """The limit is reached long before FAR, and stopping there keeps ∞ − ∞ and ∞ · 0 away."""
+    return np.clip(x, -FAR, FAR)
 
 
-def outside_kinks(bell: Any, x: Floats, u: Floats) -> Floats:
+def outside_kinks(base: Any, x: Floats, u: Floats) -> Floats:
     """An even bell takes a kink from its outer side, so on the right half step just past x."""
-    base = bell.base
     if base.centre is None or type(base).kinks is Activation.kinks:
         return x
     return np.where(u > base.centre, np.nextafter(x, np.inf), x)
