@@ -95,10 +95,12 @@ class Tabulated(Activation):
 def _best_table(f: Activation, size: int, interpolation: str) -> Tabulated:
     """Widen the interval for as long as that lowers the largest error."""
     least_error = np.inf
+    # Tails that fall slowly make the interval so wide that even probes would miss the middle.
+    middle = np.linspace(*active_interval(f, 0.1), 1009)
     for tolerance in np.geomspace(0.1, 1e-15, 29):
         low, high = active_interval(f, tolerance)
         table = Tabulated(f, np.linspace(low, high, size), interpolation)
-        probes = np.linspace(2 * low - high, 2 * high - low, 10_007)
+        probes = np.append(np.linspace(2 * low - high, 2 * high - low, 10_007), middle)
         error = np.abs(table(probes) - f(probes)).max()
         if error >= least_error:
             break

@@ -1,7 +1,10 @@
 """Symmetry, kinks and support of the bells."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
+from scipy.integrate import quad
 from scipy.interpolate import BSpline
 
 from refnet import activation, activation_names, bell
@@ -25,6 +28,13 @@ def test_a_tent_has_slope_zero_on_each_corner(f):
     f = f.with_params(q=1) if "q" in f.params else f
     assert list(f.grad([-1, -0.5, -1e-300, 0, 1e-300, 0.5, 1])) == [0, 1, 1, 0, -1, -1, 0]
     assert f.with_params(theta=2.0**200).grad(1e-300) == -(2.0**-400)  # x/θ underflows
+
+
+@pytest.mark.parametrize("name", BELLS)
+def test_every_bell_has_mass_1(name):
+    f = activation(name, theta=0.7)
+    edges = [-np.inf, -9, *f.kinks(), 9, np.inf]
+    assert sum(quad(f, *piece)[0] for piece in pairwise(edges)) == pytest.approx(1)
 
 
 def test_a_bell_centred_elsewhere_takes_kinks_from_outside():

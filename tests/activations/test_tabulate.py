@@ -30,7 +30,7 @@ def test_errors_meet_the_bounds_of_interpolation(name, size):
 @pytest.mark.parametrize("name", [name for name in BOUNDED if "threshold" not in name])
 def test_every_bounded_activation_has_a_table_that_covers_its_tails(name):
     f = activation(name)
-    size = 2**22 if name == "softsign" else 2**14  # its tails fall only like 1/x
+    size = 2**20 if name == "softsign" else 2**14  # its tails fall only like 1/x
     assert np.abs(tabulate(f, size)(X) - f(X)).max() < 1e-4
 
 

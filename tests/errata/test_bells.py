@@ -6,8 +6,9 @@ from scipy.integrate import quad
 
 import refnet
 from refnet import activation
+from refnet.activations import RESERVED_NAMES
 
-BELLS = [name for name in refnet.activation_names() if name.startswith("b-")]
+BELLS = sorted(name for name in RESERVED_NAMES if name.startswith("b-"))
 HINGE_BELLS = ["b-relu", "b-elu", "b-gelu", "b-silu", "b-mish", "b-softplus"]
 
 
