@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -95,8 +96,7 @@ def train(
     rate_at = SCHEDULES[choice("constant" if schedule is None else schedule, SCHEDULES, "schedule")]
     recipe = _checked_recipe(count, loss, optimizer, batch_size, theta_update)
     check_trainable(net, x=inputs, y=targets)
-    backend = backend if schedule is None else "numpy"
-    trainer, backend = _pick_trainer(net, samples, recipe, backend)
+    trainer, backend = pick_trainer(net, samples, recipe, backend)
 
     batches = -(-count // recipe.batch_size)
     rng = np.random.default_rng(seed) if batches > 1 else None
@@ -126,13 +126,21 @@ def train(
 
 
 def predict(net: Network, x: ArrayLike, backend: str = "auto") -> Array:
-    """`net(x)`, on kernels where there are any: far faster, but exact only relative to the peak."""
-    if not use_kernels(backend, net):
-        return net(x)
-    from refnet.kernels import trainers
+    """`net(x)`, on kernels where there are any: far faster, but exact only relative to the peak.
 
+    Args:
+        x: the inputs, as (samples, inputs).
+        backend: as for `train`.
+
+    >>> import refnet
+    >>> net = refnet.mlp([1, 8, 1], "b-gelu", seed=0)
+    >>> bool(np.allclose(predict(net, [0.5, 2.0]), net([0.5, 2.0])))
+    True
+    """
     net.validate()
-    return trainers.predict(net, net.checked_inputs(x))
+    inputs = net.checked_inputs(x)
+    outputs = _on_kernels(backend, lambda trainers: trainers.predict(net, inputs))
+    return net(inputs) if outputs is None else outputs
 
 
 def _checked_recipe(
@@ -147,26 +155,28 @@ def _checked_recipe(
     return Recipe(as_loss(loss), optimizer, size, is_direct)
 
 
-def _pick_trainer(
+def pick_trainer(
     net: Network, samples: Samples, recipe: Recipe, backend: str
 ) -> tuple[Trainer, str]:
-    if use_kernels(backend, net, recipe):
-        from refnet.kernels import trainers
-
-        if samples.weights is None:
-            return trainers.trainer(net, samples, recipe), "numba"
-    return ReferenceTrainer(net, samples, recipe), "numpy"
+    """The trainer that `backend` asks for, and the name of the back end that it is."""
+    trainer = _on_kernels(backend, lambda trainers: trainers.trainer(net, samples, recipe))
+    return (trainer, "numba") if trainer else (ReferenceTrainer(net, samples, recipe), "numpy")
 
 
-def use_kernels(backend: str, net: Network, recipe: Recipe | None = None) -> bool:
-    """Whether `backend` means Numba for this network."""
+def _on_kernels(backend: str, work: Callable[[Any], Any]) -> Any:
+    """What `work` makes with the kernels; or None, if NumPy is to do it."""
     if choice(backend, BACKENDS, "backend") == "numpy":
-        return False
+        return None
     from refnet.kernels import trainers  # only now, because importing Numba takes a while
 
-    obstacle = trainers.obstacle(net, recipe)
-    if obstacle and backend == "numba":
-        raise ValueError(f"there is no Numba kernel for {obstacle}; use the backend auto or numpy")
-    if obstacle:
+    if trainers.is_switched_off():
+        notice("running on NumPy, which is slower, because NUMBA_DISABLE_JIT is set")
+        return None
+    try:
+        return work(trainers)
+    except trainers.Untraceable as obstacle:
+        if backend == "numba":
+            message = f"there is no Numba kernel for {obstacle}; use the backend auto or numpy"
+            raise ValueError(message) from None
         notice(f"running on NumPy, which is slower: there is no kernel for {obstacle}")
-    return obstacle is None
+        return None

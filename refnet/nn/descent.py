@@ -1,10 +1,11 @@
 """Gradient descent in plain NumPy. The kernels take the same steps, faster."""
 
-import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from functools import partial
+from inspect import signature
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -59,21 +60,26 @@ class Trainer(Protocol):
         """
 
 
+def updater(optimizer: Optimizer, params: Mapping[str, Any]) -> Callable[..., tuple[Any, Any]]:
+    """The optimiser's `update(grads, state)`, with the parameters too if it asks for them."""
+    update: Callable[..., tuple[Any, Any]] = optimizer.update
+    return partial(update, params=params) if "params" in signature(update).parameters else update
+
+
 class ReferenceTrainer:
     """The loop that defines what training is."""
 
     def __init__(self, net: Network, samples: Samples, recipe: Recipe) -> None:
         self.net, self.samples, self.recipe, self.rules = net, samples, recipe, recipe.rules(net)
         self.state = recipe.optimizer.init({key: net.params[key] for key in net.trained})
-        takes_params = "params" in inspect.signature(recipe.optimizer.update).parameters
-        self.extras = {"params": net.params} if takes_params else {}
+        self.update = updater(recipe.optimizer, net.params)
 
     def step(self, batch: Samples, rate: float) -> float:
         """Take a step on these samples. Return their loss before it, or NaN on divergence."""
         params, rules = self.net.params, self.rules
         loss, grads = self.net.backpropagate(batch.x, batch.y, self.recipe.loss, batch.weights)
         grads = {key: rules[key].stepping_gradient(params[key], g) for key, g in grads.items()}
-        updates, self.state = self.recipe.optimizer.update(grads, self.state, **self.extras)
+        updates, self.state = self.update(grads, self.state)
         for key, update in updates.items():
             params[key][...] = rules[key].stepped(params[key], rate * update)
             if rules[key].problem(params[key]):

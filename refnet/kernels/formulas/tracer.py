@@ -270,6 +270,10 @@ class Program(NamedTuple):
     steps: tuple[tuple[Any, ...], ...]
     results: tuple[int, ...]
 
+    @property
+    def symbols(self) -> list[str]:
+        return [step[1] for step in self.steps if step[0] == "symbol"]
+
     def evaluate(
         self, operations: Mapping[str, Callable[..., Any]], symbols: Mapping[str, Any]
     ) -> list[Any]:

@@ -11,7 +11,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,13 @@ from refnet._support.arrays import Array
 from refnet.activations import PAPER_BELLS, Activation, activation
 from refnet.approximation.quadrature import quadrature_rule
 from refnet.data.targets import FAMILIES, noisy_sample, random_target
-from refnet.kernels.steps import Recipe
+from refnet.nn.descent import Recipe, Samples
 from refnet.nn.losses import mse
 from refnet.nn.network import Network, mlp, qbnn
 from refnet.nn.optimizers import Adam
 from refnet.reproduce.protocols import Protocol
 from refnet.study.executors import run_tasks
-from refnet.training import DivergenceError, predict, train, use_kernels
+from refnet.training import DivergenceError, pick_trainer, predict, train
 
 ARCHITECTURES = ("fixed-theta", "trained-theta", "qbnn")
 UNITS = 10
@@ -171,28 +171,27 @@ def _score_group(
 ) -> list[Score]:
     architecture, bell, problems = task
     net = initial_network(problems[0], protocol, architecture, bell)
-    if use_kernels(backend, net):
-        return list(_scores_from_one_trainer(net, problems, protocol))
+    recipe = Recipe(mse, Adam(LEARNING_RATE), POINTS, protocol.theta_update == "direct")
+    trainer, backend = pick_trainer(net, Samples(problems[0].x, problems[0].y), recipe, backend)
+    if backend == "numba":
+        return list(_scores_from_one_trainer(trainer, net, problems, protocol))
     nets = [initial_network(problem, protocol, architecture, bell) for problem in problems]
     return [train_and_score(n, p, protocol, "numpy") for n, p in zip(nets, problems, strict=True)]
 
 
 def _scores_from_one_trainer(
-    net: Network, problems: Sequence[Problem], protocol: Protocol
+    trainer: Any, net: Network, problems: Sequence[Problem], protocol: Protocol
 ) -> Iterator[Score]:
     """As `train_and_score` for each problem. Setting a kernel up costs as much as running it."""
-    from refnet.kernels.small import SmallTrainer
-
-    recipe = Recipe("mse", Adam(LEARNING_RATE), POINTS, protocol.theta_update == "log")
-    trainer = SmallTrainer(net, problems[0].x, problems[0].y, recipe)
+    rates = np.ones((EPOCHS, 1))
     for problem in problems:
         _reset(net, problem, protocol)
         trainer.restart()
-        trainer.use_data(problem.x, problem.y)
-        finished = len(trainer.run(EPOCHS, None))
+        trainer.use_data(Samples(problem.x, problem.y))
+        finished = len(trainer.run(rates, None))
         if finished < EPOCHS:
             yield Score(math.nan, math.nan, finished + 1)
             continue
         train_mse = trainer.loss()
-        trainer.use_data(problem.test_x, problem.test_y)
+        trainer.use_data(Samples(problem.test_x, problem.test_y))
         yield _score(train_mse, trainer.loss())

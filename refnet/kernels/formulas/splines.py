@@ -1,0 +1,120 @@
+"""`b-spline` and `b-repu` for vectors, in each of whose lanes q may be another.
+
+Each function gives the fields of a `tuned.Unit`. All that depends on q alone is computed once a
+step, not once a sample, and a term that is 0 in every lane is skipped.
+"""
+
+import math
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from refnet.kernels.formulas.simplifying import only_if
+from refnet.kernels.formulas.tracer import Traced
+
+_DEGREES = range(1, 9)
+
+
+def _by_degree(m: Any, values: list[float]) -> Any:
+    return np.select([m == degree for degree in _DEGREES], values)
+
+
+def _weight(m: Any, i: int) -> Any:
+    """(−1)ⁱ C(m + 1, i)/m!, the weight of the i-th shifted power."""
+    return _by_degree(m, [(-1) ** i * math.comb(k + 1, i) / math.factorial(k) for k in _DEGREES])
+
+
+def _whole_power(x: Any, n: Any) -> Any:
+    """xⁿ for a whole n below 8, by its binary digits."""
+    power = 1.0
+    for digit in 1, 2, 4:
+        power, x = power * np.where(np.floor(n / digit) % 2 == 1, x, 1), x * x
+    return power
+
+
+def _spline(k: Any, u: Any) -> tuple[Any, Any]:
+    """The centred B-spline Sₖ and its slope. At −|u| at most half of its powers are non-zero."""
+    value = ascent = 0.0
+    for i in range(5 if isinstance(k, Traced) else int(k) // 2 + 1):
+        x = np.maximum(((k + 1) / 2 - i) - abs(u), 0)
+        power = _whole_power(x, k - 1)
+        lower = _weight(k, i) * np.where(k > 1, power, np.where(x > 0, 1, 0))
+        if i > 1:
+            (lower,) = only_if(x > 0, lower)
+        value, ascent = value + lower * x, ascent + lower
+    return value, -k * np.sign(u) * ascent
+
+
+def blend(q: Any, u: Any) -> tuple[Any, ...]:
+    """(1 − t)·Sₖ + t·Sₖ₊₁ with k + t = q. Its ∂/∂q is their small difference."""
+    k = np.minimum(np.floor(q), 7)
+    t, (lower, lower_slope), (upper, upper_slope) = q - k, _spline(k, u), _spline(k + 1, u)
+    value, slope = (1 - t) * lower + t * upper, (1 - t) * lower_slope + t * upper_slope
+    return value, slope, k / 2 + 1, upper - lower, isinstance(q, Traced) or q > 3
+
+
+def repu(q: Any, u: Any, is_single: bool) -> tuple[Any, ...]:
+    """The defining sum among the knots, and its expansion past them. At whole q, the spline."""
+    m = np.ceil(q)
+    if not isinstance(q, Traced) and q == m:
+        return *_spline(m, u), (m + 1) / 2, None, m > 3
+    border = (m + 1) / 2 + 1.5
+    near = only_if(
+        (u > -(m + 1) / 2) & (u <= border), *_shifted_powers(q, m, np.minimum(u, border))
+    )
+    far = only_if(u > border, *_far_tail(q, m, np.maximum(u, border), 12 if is_single else 24))
+    value, slope, q_slope = (np.where(u > border, b, a) for a, b in zip(near, far, strict=True))
+    if isinstance(q, Traced):  # at whole q it is even, with its own rule at the kinks
+        whole = only_if(q == m, *_spline(m, u))
+        value, slope = np.where(q == m, whole[0], value), np.where(q == m, whole[1], slope)
+    return np.where(np.isnan(u), u, value), slope, None, q_slope, True
+
+
+def _shifted_powers(q: Any, m: Any, u: Any) -> list[Any]:
+    """The sum of weighted (u + (m + 1)/2 − i)₊^q, and its derivatives in u and in q."""
+    sums = [0.0] * 3
+    for i in range(10 if isinstance(m, Traced) else int(m) + 2):
+        shifted, weight = u + ((m + 1) / 2 - i), _weight(m, i)
+        x, is_on = np.maximum(shifted, 1e-30), (shifted > 0) & (weight != 0)
+        # Only the fraction of the exponent goes through exp, which magnifies log's rounding.
+        lower = np.where(is_on, weight, 0) * np.exp((q - m) * np.log(x)) * _whole_power(x, m - 1)
+        terms = only_if(is_on, lower * x, q * lower, lower * x * np.log(x))
+        sums = [total + term for total, term in zip(sums, terms, strict=True)]
+    return sums
+
+
+@cache
+def _moment(m: int, n: int) -> float:
+    """∫ Sₘ(t)·tⁿ dt/n!, which is the (m + 1)-th central difference of t^(n+m+1)/(n + m + 1)!."""
+    order = m + 1
+    difference = sum(
+        (-1) ** i * math.comb(order, i) * (order - 2 * i) ** (n + order) for i in range(order + 1)
+    )
+    return float(Fraction(difference, 2 ** (n + order) * math.factorial(n + order)))
+
+
+def _far_tail(q: Any, m: Any, u: Any, terms: int) -> list[Any]:
+    """Past the knots the powers cancel, and the sum is an integral, here expanded in 1/u²:
+
+        q(q − 1)…(q − m)/m! · ∫ Sₘ(t)(u − t)^(q−m−1) dt = Σₖ cₖ·u^(q−m−1−2k),
+
+    where cₖ is Sₘ's 2k-th moment times the falling product q(q − 1)…(q − m − 2k)/m!.
+    """
+    falling, falling_slope = _weight(m, 0), 0.0  # the product, and its derivative in q
+    for i in range(9):
+        falling_slope = np.where(i <= m, falling_slope * (q - i) + falling, falling_slope)
+        falling = np.where(i <= m, falling * (q - i), falling)
+    exponent, series = q - m - 1, []
+    for k in range(terms):
+        moment = _by_degree(m, [_moment(degree, 2 * k) for degree in _DEGREES])
+        series.append((moment * falling, moment * falling * exponent, moment * falling_slope))
+        pair = exponent * (exponent - 1)
+        falling, falling_slope = falling * pair, falling_slope * pair + falling * (2 * exponent - 1)
+        exponent = exponent - 2
+    power, inverse = np.exp((q - m - 1) * np.log(u)), 1 / u
+    value, slope, q_slope = (
+        power * np.polyval(column[::-1], inverse * inverse) for column in zip(*series, strict=True)
+    )
+    return [value, slope * inverse, q_slope + value * np.log(u)]

@@ -1,0 +1,1 @@
+"""Vector code for the processor at hand: writing it, compiling it and keeping it."""

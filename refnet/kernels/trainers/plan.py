@@ -1,0 +1,177 @@
+"""A training run as a list of calls, and the one compiled loop that makes them.
+
+A trainer lists what must be done for one block of samples: this product, that activation, those
+steps. The loop then goes through epochs, batches and blocks without returning to Python.
+
+Calls are grouped into tasks, and tasks into phases. The tasks of a phase may run at the same time
+on different threads. Each writes arrays of its own, so no digit depends on who does it.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from refnet._support.arrays import Array
+from refnet.kernels.simd.assembly import Routine
+from refnet.kernels.simd.compiler import kernel
+from refnet.kernels.simd.machine import CACHE_LINE
+from refnet.kernels.trainers.intrinsics import ARGUMENTS, call, fetch_and_add, flush_subnormals
+
+# A call is made for every block, or only for the last block of a batch, or of an epoch.
+BLOCK, BATCH, EPOCH = range(3)
+
+# `now` tells a call where the run is. Its first two entries are the span of the block's rows.
+ZERO, COUNT, START, BATCH_SIZE, ORDER, LOSS = range(6)
+
+_NO_ORDERS = np.empty((0, 0), np.int64)
+_library = ctypes.CDLL("kernel32" if os.name == "nt" else None)
+_YIELD = ctypes.cast(
+    _library["SwitchToThread" if os.name == "nt" else "sched_yield"], ctypes.c_void_p
+)
+
+
+class Private(NamedTuple):
+    """An array of which each thread has its own, along the first axis."""
+
+    array: Array
+
+
+class Call(NamedTuple):
+    """An array among the arguments is passed as its address, and a list as that of a table."""
+
+    routine: Routine
+    arguments: Sequence[Any]
+    when: int = BLOCK
+
+
+Task = list[Call]
+
+
+class Plan:
+    def __init__(self, samples: int, batch_size: int, block_size: int, threads: int = 1) -> None:
+        self.sizes, self.threads = (samples, batch_size, block_size), threads
+        self.phases: list[list[Task]] = []
+        self._now = np.zeros((threads, 2 * CACHE_LINE // 8), np.int64)
+        self._clock = np.ones((threads, 2, CACHE_LINE // 4))
+        self.now, self.count, self.start = (Private(self._now[:, i:]) for i in (ZERO, COUNT, START))
+        # The step's number, counted from 1, and the schedule's factor for it.
+        self.step, self.rate = Private(self._clock[:, 0]), Private(self._clock[:, 1])
+        self._tables: list[Array] = []
+        self._calls: list[Array] = []
+
+    def run(self, rates: Array, orders: Array | None, steps: int = 0, stage: int = EPOCH) -> Array:
+        """Each epoch's summed losses, after `steps` earlier steps. No call past `stage` is made."""
+        if not self._calls:
+            self._assemble()
+        losses, counters = np.zeros(len(rates)), np.zeros(2, np.int64)
+        order = _NO_ORDERS if orders is None else np.ascontiguousarray(orders, np.int64)
+        shared = (
+            self._tasks,
+            counters,
+            _YIELD.value,
+            *self.sizes,
+            order,
+            rates,
+            steps,
+            stage,
+            losses,
+        )
+
+        def work(thread: int) -> None:
+            _drive(self._calls[thread], self._now[thread], self._clock[thread], *shared)
+
+        if self.threads == 1:
+            work(0)
+        else:
+            with ThreadPoolExecutor(self.threads) as pool:
+                list(pool.map(work, range(self.threads)))
+        return losses
+
+    def _assemble(self) -> None:
+        calls = [one for phase in self.phases for task in phase for one in task]
+        phases = self.phases if self.threads > 1 else [[calls]]
+        tasks, stop = [], 0
+        for phase in phases:
+            for i, task in enumerate(phase):
+                tasks.append((i == 0, stop, stop := stop + len(task)))
+        self._tasks = np.array(tasks, np.int64)
+        for thread in range(self.threads):
+            table = np.zeros((len(calls), 2 + ARGUMENTS), np.int64)
+            for row, one in zip(table, calls, strict=True):
+                arguments = words(one.arguments, thread, self._tables)
+                row[: 2 + len(arguments)] = one.when, one.routine.address, *arguments
+            self._calls.append(table)
+
+
+def words(arguments: Sequence[Any], thread: int, tables: list[Array]) -> list[int]:
+    """Arguments as integers. The tables that this makes must be kept while they are in use."""
+    integers = []
+    for argument in arguments:
+        if type(argument) is Private:
+            argument = argument.array[thread]
+        elif type(argument) is list:
+            argument = np.array(words(argument, thread, tables), np.int64)
+            tables.append(argument)
+        integers.append(argument if type(argument) is int else argument.ctypes.data)
+    return integers
+
+
+def make_now(calls: Sequence[Call]) -> None:
+    """Make some calls once, outside a run."""
+    tables: list[Array] = []
+    for one in calls:
+        one.routine(*words(one.arguments, 0, tables))
+
+
+@kernel
+def _drive(
+    calls: Array,
+    now: Array,
+    clock: Array,
+    tasks: Array,
+    counters: Array,
+    pause: int,
+    samples: int,
+    batch_size: int,
+    block_size: int,
+    orders: Array,
+    rates: Array,
+    steps: int,
+    last_stage: int,
+    losses: Array,
+) -> None:
+    """Every thread counts through all tasks, and does those whose number it has drawn."""
+    tickets, finished = counters.ctypes.data, counters.ctypes.data + 8
+    mode = flush_subnormals(-1)
+    number, awaited, drawn = 0, 0, fetch_and_add(tickets, 1)
+    for epoch in range(len(rates)):
+        now[ORDER] = orders.ctypes.data + 8 * samples * epoch if len(orders) else 0
+        now[LOSS] = losses.ctypes.data + 8 * epoch
+        for batch in range(rates.shape[1]):
+            steps += 1
+            clock[0, 0], clock[1, 0] = steps, rates[epoch, batch]
+            start, end = batch * batch_size, min((batch + 1) * batch_size, samples)
+            now[BATCH_SIZE] = end - start
+            while start < end:
+                now[START], now[COUNT] = start, min(block_size, end - start)
+                start += block_size
+                stage = min(last_stage, BLOCK if start < end else BATCH if end < samples else EPOCH)
+                for task in range(len(tasks)):
+                    if tasks[task, 0]:  # a phase begins, once all before it have ended
+                        awaited = number
+                    if number == drawn:
+                        while fetch_and_add(finished, 0) < awaited:
+                            call(pause, calls.ctypes.data)
+                        for i in range(tasks[task, 1], tasks[task, 2]):
+                            if calls[i, 0] <= stage:
+                                call(calls[i, 1], calls.ctypes.data + 8 * (i * calls.shape[1] + 2))
+                        fetch_and_add(finished, 1)
+                        drawn = fetch_and_add(tickets, 1)
+                    number += 1
+    flush_subnormals(mode)
