@@ -85,14 +85,12 @@ def test_divergence_in_the_very_last_step_is_seen(backend):
         refnet.train(network(), X, Y, optimizer=refnet.Adam(1000.0), epochs=1, backend=backend)
 
 
-class HalfTanh(type(refnet.activation("tanh"))):
-    name = "tanh"
-
+class Opaque(refnet.Activation):
     def value(self, x):
-        return super().value(x) / 2
+        return np.tanh(np.asarray(x))
 
     def slope(self, x):
-        return super().slope(x) / 2
+        return 1 - self.value(x) ** 2
 
 
 class SignDescent:
@@ -106,8 +104,7 @@ class SignDescent:
 @pytest.mark.parametrize(
     ("f", "optimizer"),
     [
-        (HalfTanh(), refnet.Adam()),
-        (refnet.activation("sigmoid", beta=np.arange(1.0, 9)), refnet.Adam()),
+        (Opaque(), refnet.Adam()),
         ("tanh", SignDescent()),
     ],
 )

@@ -28,7 +28,7 @@ def _weight(m: Any, i: int) -> Any:
 
 def _whole_power(x: Any, n: Any) -> Any:
     """xⁿ for a whole n below 8, by its binary digits."""
-    power = 1.0
+    power: Any = 1.0
     for digit in 1, 2, 4:
         power, x = power * np.where(np.floor(n / digit) % 2 == 1, x, 1), x * x
     return power
@@ -102,7 +102,8 @@ def _far_tail(q: Any, m: Any, u: Any, terms: int) -> list[Any]:
 
     where cₖ is Sₘ's 2k-th moment times the falling product q(q − 1)…(q − m − 2k)/m!.
     """
-    falling, falling_slope = _weight(m, 0), 0.0  # the product, and its derivative in q
+    falling = _weight(m, 0)
+    falling_slope: Any = 0.0  # its derivative in q
     for i in range(9):
         falling_slope = np.where(i <= m, falling_slope * (q - i) + falling, falling_slope)
         falling = np.where(i <= m, falling * (q - i), falling)

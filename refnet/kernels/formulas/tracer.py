@@ -133,8 +133,8 @@ class Traced(NDArrayOperatorsMixin):
         _refuse(f"the array's .{name}")
 
 
-def symbol(name: str, dtype: Any = np.float64) -> Traced:
-    """An input of a program."""
+def symbol(name: str, dtype: Any = np.float64) -> Any:
+    """An input of a program. It passes for an array."""
     return Traced(Node("symbol", name), dtype)
 
 

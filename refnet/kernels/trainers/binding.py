@@ -57,7 +57,7 @@ def bind(
 def _call(
     loop: Loop, arrays: Mapping[str, Any], extent: Extent, is_flat: bool, lanes: int, when: int
 ) -> Call:
-    table = []
+    table: list[Any] = []
     for name in loop.operands:
         array = arrays[name]
         if is_flat:

@@ -56,7 +56,7 @@ class _Layer:
         for name, value in values.items():
             self.fixed[name][: self.units] = value
             if name in formula.per_unit:  # the padding takes steps too, so it must be in range
-                self.fixed[name][self.units :] = value[0]
+                self.fixed[name][self.units :] = formula.per_unit[name][0]
         sums = [f"d {name}" for name in ("bias", *formula.trained)]
         self.gradients = dict(zip(sums, aligned_zeros((len(sums), width), net.dtype), strict=True))
         self.incoming = []

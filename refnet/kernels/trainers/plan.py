@@ -71,7 +71,7 @@ class Plan:
             self._assemble()
         losses, counters = np.zeros(len(rates)), np.zeros(2, np.int64)
         order = _NO_ORDERS if orders is None else np.ascontiguousarray(orders, np.int64)
-        shared = (
+        shared: tuple[Any, ...] = (
             self._tasks,
             counters,
             _YIELD.value,
