@@ -5,18 +5,21 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 
 from refnet._support.arrays import Array
+from refnet._support.labels import labels_of
 from refnet.activations import Activation
 from refnet.model import Model, fit
-from refnet.model.designs import HIDDEN
-from refnet.model.tuning import BATCH_SIZE, HOLDOUT, LEARNING_RATES
+from refnet.model.dataset import ClassWeight
+from refnet.model.frames import TableLike, as_cells, columns_of
+from refnet.model.tuning import HOLDOUT
 
 try:
-    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-    from sklearn.utils import check_random_state
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+    from sklearn.utils import Tags, check_random_state
     from sklearn.utils.multiclass import check_classification_targets
-    from sklearn.utils.validation import check_is_fitted, validate_data
+    from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 except ImportError as error:
     raise ImportError(
         "refnet.sklearn needs scikit-learn 1.6 or later: install refnet with its `sklearn` extra"
@@ -27,82 +30,155 @@ __all__ = ["NetworkClassifier", "NetworkRegressor"]
 
 class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
     model_: Model
+    # For estimators that were pickled before there were such parameters.
+    train: Sequence[str] = ()
+    categories: Sequence[str | int] | None = None
+    class_weight: ClassWeight = None
 
     def __init__(
         self,
         activation: str | Activation | None = None,
         *,
         architecture: str | None = None,
-        hidden: int | Sequence[int] = HIDDEN,
+        hidden: int | Sequence[int] | None = None,
+        train: Sequence[str] = (),
         solver: str = "adam",
-        learning_rates: float | Sequence[float] = LEARNING_RATES,
+        learning_rates: float | Sequence[float] | None = None,
         epochs: int | None = None,
-        batch_size: int = BATCH_SIZE,
+        batch_size: int | None = None,
         holdout: float = HOLDOUT,
-        dtype: str = "float64",
+        categories: Sequence[str | int] | None = None,
+        class_weight: ClassWeight = None,
+        dtype: str | None = None,
         backend: str = "auto",
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.activation = activation
         self.architecture = architecture
         self.hidden = hidden
+        self.train = train
         self.solver = solver
         self.learning_rates = learning_rates
         self.epochs = epochs
         self.batch_size = batch_size
         self.holdout = holdout
+        self.categories = categories
+        self.class_weight = class_weight
         self.dtype = dtype
         self.backend = backend
         self.random_state = random_state
 
-    def _fit(self, x: Array, y: Array, task: str) -> Self:
+    def fit(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit as `refnet.fit` does. Rows of one of the `groups` are held out together."""
         settings = self.get_params(deep=False)
         seed = settings.pop("random_state")
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        names = getattr(self, "feature_names_in_", None)
-        self.model_ = fit(x, y, task=task, inputs=names, seed=seed, **settings)
+        x, y = self._table(X), self._target(y)
+        task = "classification" if is_classifier(self) else "regression"
+        self.model_ = fit(
+            x, y, task=task, sample_weight=sample_weight, groups=groups, seed=seed, **settings
+        )
+        names, columns = columns_of(x)
+        self.n_features_in_ = len(columns)
+        self.__dict__.pop("feature_names_in_", None)
+        if names and all(isinstance(label, str) for label in labels_of(x) or names):
+            self.feature_names_in_ = np.array(names, dtype=object)
         return self
 
-    def _checked(self, x: ArrayLike) -> Any:
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _table(self, x: Any) -> Any:
+        """Labels and text are refnet's to judge. Plain numbers get scikit-learn's own checks."""
+        if issparse(x):
+            raise TypeError("sparse input is not supported; pass its .toarray()")
+        is_records = isinstance(x, list | tuple) and x and labels_of(x[0]) is not None
+        if is_records or labels_of(x) is not None:
+            return x
+        cells = as_cells(x)
+        if (
+            cells.ndim == 2
+            and cells.dtype.kind in "OUT"
+            and any(isinstance(c, str) for c in cells.flat)
+        ):
+            return cells
+        return check_array(cells, ensure_all_finite="allow-nan", estimator=self)
+
+    def _target(self, y: Any) -> Any:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        values = column_or_1d(as_cells(y), warn=True)
+        if values.dtype.kind == "f" and is_classifier(self):
+            check_classification_targets(values[np.isfinite(values)])
+        return y
+
+    def _rows(self, x: Any) -> Any:
         check_is_fitted(self, "model_")
-        return validate_data(self, x, reset=False)
+        x = self._table(x)
+        if isinstance(x, np.ndarray) and x.ndim == 2 and x.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {x.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        return x
 
 
 class NetworkRegressor(RegressorMixin, _NetworkEstimator):  # type: ignore[misc]
-    """A regressor that scales its own inputs and target.
+    """A regressor for arrays and data frames, with their categories and gaps.
 
     The parameters are those of `refnet.fit`, with `random_state` for `seed`. After fitting,
     `model_` is the `refnet.Model`, which `refnet.save` can write.
+
+    >>> NetworkRegressor().fit([["a"], ["b"]] * 20, [1, 3] * 20).predict([["b"]]).round(1)
+    array([3.])
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        x, values = validate_data(self, X, y, y_numeric=True)
-        return self._fit(x, values, "regression")
-
-    def predict(self, X: ArrayLike) -> Array:
-        x = self._checked(X)
+    def predict(self, X: TableLike) -> Array:
+        """A number for each row."""
+        x = self._rows(X)
         return self.model_.predict(x, self.backend)
 
 
 class NetworkClassifier(ClassifierMixin, _NetworkEstimator):  # type: ignore[misc]
-    """A classifier that scales its own inputs.
+    """A classifier for arrays and data frames, with their categories and gaps.
 
     The parameters are those of `refnet.fit`, with `random_state` for `seed`. After fitting,
     `model_` is the `refnet.Model`, which `refnet.save` can write, and `classes_` the labels.
+
+    >>> NetworkClassifier().fit([[0], [1]] * 20, ["off", "on"] * 20).predict([[1]]).tolist()
+    ['on']
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        x, labels = validate_data(self, X, y)
-        check_classification_targets(labels)
-        self.classes_: Array = np.unique(labels)
-        return self._fit(x, labels, "classification")
+    def fit(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit as `refnet.fit` does. Rows of one of the `groups` are held out together."""
+        super().fit(X, y, sample_weight, groups)
+        self.classes_: Array = np.array(self.model_.classes, dtype=np.asarray(y).dtype)
+        return self
 
-    def predict_proba(self, X: ArrayLike) -> Array:
-        x = self._checked(X)
+    def predict_proba(self, X: TableLike) -> Array:
+        """(rows, classes): the probability of each of `classes_`."""
+        x = self._rows(X)
         return self.model_.probabilities(x, self.backend)
 
-    def predict(self, X: ArrayLike) -> Array:
+    def predict(self, X: TableLike) -> Array:
+        """The likeliest class of each row."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         labels: Array = self.classes_[likeliest]
         return labels

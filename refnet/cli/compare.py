@@ -59,7 +59,10 @@ def run(args: argparse.Namespace) -> int:
             max_rows=args.max_rows,
             executor=executor,
             progress=True,
-            **network_settings(args, table),
+            task=args.task,
+            inputs=table.inputs,
+            target=table.target,
+            **network_settings(args),
         )
     try:
         print(comparison, flush=True)

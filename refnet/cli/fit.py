@@ -5,21 +5,27 @@ from dataclasses import replace
 from pathlib import Path
 
 from refnet.cli.model_options import add_network_arguments, check_output, network_settings
-from refnet.cli.options import parse_activation
-from refnet.cli.table_options import add_table_arguments, read_table_from
-from refnet.model import Model
-from refnet.model.dataset import Dataset, make_dataset
+from refnet.cli.options import add_activation, parse_activation
+from refnet.cli.table_options import (
+    add_role_arguments,
+    add_table_arguments,
+    data_keywords,
+    read_table_from,
+)
+from refnet.model.dataset import make_dataset
 from refnet.model.designs import ARCHITECTURES
 from refnet.model.fitted import scores
 from refnet.model.fitting import fit
 from refnet.model.solvers import SOLVERS
 from refnet.model.storage import save
+from refnet.model.stored_activations import describe, own_activations
 from refnet.model.tuning import HOLDOUT
 from refnet.study.notices import task_notice
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser)
+    add_role_arguments(parser)
     parser.add_argument(
         "--out",
         type=Path,
@@ -27,11 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="where the model goes (default: %(default)s)",
     )
-    parser.add_argument(
-        "--activation",
-        metavar="NAME",
-        help="such as mish or b-gelu:theta=0.5 (default: gelu, or b-tanh where a bell is needed)",
-    )
+    add_activation(parser, note="(default: the solver's own)")
     parser.add_argument(
         "--architecture",
         choices=ARCHITECTURES,
@@ -41,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--solver",
         choices=SOLVERS,
         default="adam",
-        help="projection fits a qbnn regression by least squares (default: adam)",
+        help="all but adam are least squares, for smooth regressions (default: adam)",
     )
     parser.add_argument(
         "--holdout",
@@ -50,43 +52,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help=f"the rows that pick the rate and when to stop; 0 for exact data (default: {HOLDOUT})",
     )
+    parser.add_argument(
+        "--train",
+        nargs="+",
+        default=(),
+        metavar="PARAMETER",
+        help="parameters of the activation to train, one for each unit, such as beta",
+    )
     add_network_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     activation = parse_activation(args.activation) if args.activation else None
+    if activation:
+        describe(activation, own_activations(activation))  # raises now if it cannot be saved later
     check_output(args.out, args.table)
-    table = read_table_from(args)
+    table = read_table_from(args, mixed=True)
     print(table.summary(), end="\n\n", flush=True)
-    data = make_dataset(table.x, table.y, args.task, table.inputs, table.target)
+    columns = data_keywords(args, table)
+    data = make_dataset(**columns)
     print(task_notice(data, inferred=args.task is None), flush=True)
     model = fit(
-        table.x,
-        table.y,
-        activation,
+        activation=activation,
         architecture=args.architecture,
+        train=args.train,
         solver=args.solver,
         holdout=args.holdout,
-        **network_settings(args, table),
+        notify=lambda text: None,  # the summary has it
+        **columns,
+        **network_settings(args),
     )
-    save(replace(model, columns=tuple(table.columns)), args.out)
-    print(_summary(model, data, args.backend))
+    save(replace(model, columns=tuple(table.columns)), args.out, activation=activation)
+    score, accuracy = scores(model.outputs(data, args.backend), data)
+    error = f"RMSE {score:.4g}" if accuracy is None else f"accuracy {accuracy:.1%}"
+    print(model.summary())
+    print(f"On the rows it was fitted to: {error}. `refnet compare` estimates this for new rows.")
     print(f"Wrote {args.out}")
     return 0
-
-
-def _summary(model: Model, data: Dataset, backend: str) -> str:
-    net, found = model.network, model.training
-    shape = f"{'-'.join(map(str, net.sizes))} {net.activations[0].name} {found['architecture']}"
-    if found["solver"] == "projection":
-        how = "variable projection"
-    else:
-        how = f"{found['epochs']:,} epochs of Adam at the rate {found['learning_rate']:g}"
-        if found["diverged_runs"]:
-            how += f" (runs that diverged: {found['diverged_runs']})"
-    score, accuracy = scores(model.outputs(data.x, backend), data)
-    error = f"RMSE {score:.4g}" if accuracy is None else f"accuracy {accuracy:.1%}"
-    return (
-        f"Fitted a {shape} by {how}.\n"
-        f"On the rows it was fitted to: {error}. `refnet compare` estimates this for new rows."
-    )

@@ -6,62 +6,45 @@ from typing import Any
 
 from refnet._support.files import check_writable
 from refnet.cli.options import add_backend, add_dtype, add_seed
-from refnet.data.table import Table
-from refnet.model.designs import HIDDEN
-from refnet.model.tuning import BATCH_SIZE, LEARNING_RATES, STEPS
 
 
 def add_network_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    add = parser.add_argument
+    add(
         "--hidden",
         type=int,
         nargs="+",
-        default=HIDDEN,
         metavar="UNITS",
-        help=f"the units of each hidden layer (default: {HIDDEN})",
+        help="the units of each hidden layer (default: more for more rows)",
     )
-    parser.add_argument(
+    add(
         "--learning-rates",
         type=float,
         nargs="+",
-        default=LEARNING_RATES,
         metavar="RATE",
-        help=f"the rates for Adam to try (default: {' '.join(map(str, LEARNING_RATES))})",
+        help="the rates for Adam to try (default: to suit the table)",
     )
-    parser.add_argument(
+    add(
         "--epochs",
         type=int,
         metavar="N",
-        help=f"the most epochs to train for (default: as many as take {STEPS:,} steps)",
+        help="the most epochs to train for (default: fewer for more rows)",
     )
-    parser.add_argument(
+    add(
         "--batch-size",
         type=int,
-        default=BATCH_SIZE,
         metavar="ROWS",
-        help=f"the most rows in a step (default: {BATCH_SIZE})",
+        help="the most rows in a step (default: more for more rows)",
     )
     add_seed(parser)
-    add_dtype(parser)
+    add_dtype(parser, default=None)
     add_backend(parser)
 
 
-def network_settings(args: argparse.Namespace, table: Table) -> dict[str, Any]:
-    """The keywords that `refnet.compare` and `refnet.fit` have in common."""
-    shared = (
-        "task",
-        "hidden",
-        "learning_rates",
-        "epochs",
-        "batch_size",
-        "seed",
-        "dtype",
-        "backend",
-    )
-    return {name: getattr(args, name) for name in shared} | {
-        "inputs": table.inputs,
-        "target": table.target,
-    }
+def network_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for the network that `refnet.compare` and `refnet.fit` have in common."""
+    shared = ("hidden", "learning_rates", "epochs", "batch_size", "seed", "dtype", "backend")
+    return {name: getattr(args, name) for name in shared}
 
 
 def check_output(path: Path, *sources: str | Path) -> None:

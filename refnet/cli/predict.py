@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-import numpy as np
-
 from refnet._support.arrays import Array
 from refnet._support.files import write_atomically
 from refnet.cli.model_options import check_output
+from refnet.cli.options import add_activation, parse_activation
 from refnet.cli.table_options import add_table_arguments, read_columns_from
 from refnet.model import Model
 from refnet.model.storage import load
@@ -22,6 +21,7 @@ from refnet.nn.losses import softmax
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, help="the .npz file that `refnet fit` wrote")
     add_table_arguments(parser, target=False)
+    add_activation(parser, note="(only for a model that uses a class of your own)", action="append")
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="where the CSV goes (default: standard output)"
     )
@@ -30,17 +30,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.out:
         check_output(args.out, args.model, args.table)
-    model = load(args.model)
+    model = load(args.model, activation=[parse_activation(text) for text in args.activation or ()])
     if not isinstance(model, Model):
         raise ValueError(
             f"{args.model} holds a bare network, with no column names to match; "
             "make a model with `refnet fit`, or use refnet.load in Python"
         )
-    x = read_columns_from(args, model.inputs, columns=model.columns, target=model.target)
-    complete = ~np.isnan(x).any(axis=1)
-    outputs = np.full((len(x), model.network.sizes[-1]), np.nan)
-    if complete.any():
-        outputs[complete] = model.outputs(x[complete])
+    x = read_columns_from(
+        args, model.inputs, columns=model.columns, target=model.target, text=model.categories
+    )
+    outputs = model.outputs(x)
     if args.out:
         with write_atomically(args.out) as file:
             text = io.TextIOWrapper(file, encoding="utf-8", newline="")
@@ -48,12 +47,6 @@ def run(args: argparse.Namespace) -> int:
             text.detach()
     else:
         _write(sys.stdout, model, outputs)
-    if blank := np.flatnonzero(~complete).tolist():
-        print(
-            f"refnet: {len(blank):,} of {len(x):,} rows lack an input and have no prediction; "
-            f"the first is row {blank[0] + 1}",
-            file=sys.stderr,
-        )
     return 0
 
 
@@ -62,19 +55,16 @@ def _write(file: TextIO, model: Model, outputs: Array) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(header)
     for row, cells in enumerate(_predictions(model, outputs), start=1):
-        writer.writerow([row, *(cells or [""] * (len(header) - 1))])
+        writer.writerow([row, *cells])
 
 
-def _predictions(model: Model, outputs: Array) -> Iterator[list[Any] | None]:
-    """The cells of each row: the number, or the label and the probabilities; None for NaN."""
+def _predictions(model: Model, outputs: Array) -> Iterator[list[Any]]:
+    """The cells of each row: the number, or the label and the probabilities."""
     labels = [_inert(label) for label in model.classes or ()]
     for values in softmax(outputs) if labels else outputs:
-        if np.isnan(values[0]):
-            yield None
-        elif labels:
-            yield [labels[values.argmax()], *(f"{p:.6g}" for p in values)]
-        else:
-            yield values.tolist()
+        yield (
+            [labels[values.argmax()], *(f"{p:.6g}" for p in values)] if labels else values.tolist()
+        )
 
 
 def _inert(label: Any) -> Any:

@@ -11,20 +11,17 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet._support.wording import quoted
-from refnet.data.table.cells import MISSING_LABELS, MISSING_NUMBERS
+from refnet.data.table.cells import GAP_OR_WORD, GAPS
 
 Levels: TypeAlias = tuple[str, ...]
 
-_GAPS = {word.casefold() for word in MISSING_LABELS}
-_GAPS_AMONG_NUMBERS = {word.casefold() for word in MISSING_NUMBERS}
-
 
 def is_gap(cell: Any) -> bool:
-    """Whether a cell is None, NaN, or one of pandas' two marks for a missing value."""
-    return cell is None or ((cell == cell) is not True and (cell == cell) is not np.True_)
+    """Whether a cell is None, or unequal to itself as NaN and pandas' NA and NaT are."""
+    return cell is None or not isinstance(same := cell == cell, bool | np.bool_) or not same
 
 
-def level_of(cell: Any) -> str:
+def level_of(cell: Any, gaps: Collection[str] = GAPS) -> str:
     """A cell without the differences that saving brings: letter case, padding, quotes, 1.0 for 1.
 
     >>> [level_of(cell) for cell in ("  North ", "'north'", 1.0, 1, None, "n/a")]
@@ -39,7 +36,7 @@ def level_of(cell: Any) -> str:
     if len(text) > 1 and text[0] == text[-1] in "'\"":
         text = text[1:-1]
     text = " ".join(text.split())
-    return "" if text in _GAPS else text
+    return "" if text in gaps else text
 
 
 def as_levels(cells: Array) -> tuple[Array, Levels]:
@@ -48,7 +45,8 @@ def as_levels(cells: Array) -> tuple[Array, Levels]:
     values = (cells.astype(str).astype(float) if is_narrow else cells).tolist()
     seen: dict[Any, int] = {}
     codes = [seen.setdefault(v if isinstance(v, str) else level_of(v), len(seen)) for v in values]
-    spellings = [level_of(value) for value in seen]
+    gaps = () if cells.dtype.kind == "U" else GAPS  # as from `read_table`, which has settled them
+    spellings = [level_of(value, gaps) for value in seen]
     index = {level: i for i, level in enumerate(sorted(set(spellings)))}
     return np.array([index[level] for level in spellings])[codes], tuple(index)
 
@@ -60,8 +58,10 @@ def number_of(cell: Any) -> float | None:
     if isinstance(cell, date | timedelta) and not is_gap(cell):
         return _days(cell)
     text = level_of(cell)
+    if not text or text in GAP_OR_WORD:
+        return math.nan
     try:
-        return math.nan if text in _GAPS_AMONG_NUMBERS else None if "_" in text else float(text)
+        return None if "_" in text else float(text)
     except ValueError:
         return None
 

@@ -1,7 +1,6 @@
 """From a caller's arguments to a `Dataset`: which columns, which rows, and which task."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, as_columns, choice
-from refnet._support.labels import class_columns, labels_of, match_labels
+from refnet._support.labels import class_columns, labels_of, loosely
 from refnet._support.wording import counted, listed
 from refnet.model import screening
 from refnet.model.columns import as_levels, as_numbers, coded, holds_text, is_gap
@@ -18,6 +17,7 @@ from refnet.model.frames import (
     columns_of,
     distinct_names,
     in_row_order,
+    input_cells,
     numbered_names,
     one_column,
 )
@@ -50,8 +50,8 @@ def make_dataset(
     """Check the arguments that `refnet.fit` describes, and leave out what cannot be learnt from."""
     given, raw = columns_of(x)
     names, raw = _named(given, raw, inputs)
-    rows = len(one_column(raw[0], f"the input {names[0]!r}"))
-    cells = [one_column(c, f"the input {n!r}", rows) for n, c in zip(names, raw, strict=True)]
+    cells = input_cells(names, raw)
+    rows = len(cells[0])
 
     def aligned(values: Any, what: str) -> Array:
         return one_column(in_row_order(values, raw[0], what), what, rows)
@@ -157,7 +157,7 @@ def _without_columns(data: Dataset, useless: Mapping[int, str]) -> Dataset:
 
 
 def _name_of(y: Any) -> str:
-    names = labels_of(y) if np.ndim(y) == 2 else [getattr(y, "name", None)]
+    names = labels_of(y) if getattr(y, "ndim", 1) == 2 else [getattr(y, "name", None)]
     return names[0] if names and isinstance(names[0], str) and names[0] else "y"
 
 
@@ -238,10 +238,7 @@ def _class_weights(
 def _class_named(label: Any, classes: Sequence[Any]) -> int:
     if label in classes:
         return classes.index(label)
-    alike = []
-    for place, name in enumerate(classes):
-        with suppress(ValueError):
-            alike += [place] * len(match_labels([label], [name], "class_weight"))
+    alike = [place for place, name in enumerate(classes) if loosely(name) == loosely(label)]
     if len(alike) != 1:
         known = listed([repr(name) for name in classes])
         raise ValueError(f"class_weight names {label!r}, but the classes are {known}")

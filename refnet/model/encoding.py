@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.model.columns import Levels, number_of
+from refnet.model.columns import Levels, level_of, number_of
 from refnet.model.limits import within_limit
 from refnet.model.rows import Dataset
 
@@ -32,9 +32,10 @@ class Category:
         known = {level: row for row, level in enumerate(self.levels)}
         if all(level in known for level in levels):
             return np.array([known[level] for level in levels])
-        by_value = {number_of(level): row for level, row in known.items()} | {None: len(known)}
-        other = len(known)
-        return np.array([known.get(v, by_value.get(number_of(v), other)) for v in levels])
+        by_value = {number_of(level): row for level, row in known.items()}
+        by_value.pop(None, None)
+        rows = [known.get(v, known.get(level_of(v), by_value.get(number_of(v)))) for v in levels]
+        return np.array([len(known) if row is None else row for row in rows])
 
 
 @dataclass(frozen=True, eq=False)

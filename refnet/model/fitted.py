@@ -3,21 +3,24 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from refnet._support.arrays import Array
 from refnet._support.notices import notice
 from refnet._support.wording import listed, quoted
+from refnet.approximation.products import ProductNetwork
 from refnet.model.columns import Levels, coded
 from refnet.model.encoding import Category, Encoding
-from refnet.model.frames import TableLike, find_inputs, one_column
+from refnet.model.frames import TableLike, find_inputs, input_cells
 from refnet.model.rows import Dataset
 from refnet.model.scaling import Scaling, Squash
 from refnet.nn.losses import cross_entropy, softmax
 from refnet.nn.network import Network
 from refnet.training import predict
+
+AnyNetwork: TypeAlias = Network | ProductNetwork
 
 _BLOCK = 2**22  # numbers in the widest layer at a time, which bounds the memory
 
@@ -45,7 +48,7 @@ class Model:
     array([4.5, 1.5])
     """
 
-    network: Network
+    network: AnyNetwork
     inputs: tuple[str, ...]
     target: str
     x_scaling: Scaling
@@ -62,9 +65,9 @@ class Model:
         return "regression" if self.classes is None else "classification"
 
     @property
-    def categories(self) -> tuple[str, ...]:
-        """The names of the inputs that are categories."""
-        return tuple(self.inputs[j] for j in self._categories)
+    def categories(self) -> dict[str, Levels]:
+        """The inputs that are categories, each with its levels in lower case; "" is a gap."""
+        return {self.inputs[j]: category.levels for j, category in self._categories.items()}
 
     def predict(self, x: TableLike, backend: str = "numpy") -> Array:
         """A number or a class label for each row of `x`.
@@ -88,6 +91,21 @@ class Model:
         with np.errstate(over="ignore", invalid="ignore"):
             outputs = outputs_of(self.network, self._standardised(self.features(x)), backend)
             return outputs if self.y_scaling is None else self.y_scaling.undo(outputs)
+
+    def jacobian(self, x: TableLike) -> Array:
+        """(rows, outputs, inputs): the derivatives of `outputs` in the inputs, in their own units.
+
+        It is the chain rule through the scalings and the squash. A category, and a cell that is a
+        gap, has no value to vary, and gets 0.
+        """
+        features, spread = self.features(x), self.x_scaling.spread
+        slopes = np.where(np.isnan(features), 0, self.squash.grad(features) if self.squash else 1)
+        slopes = slopes / np.where(spread > 0, spread, np.inf)
+        jacobian: Array = self.network.jacobian(self._standardised(features)) * slopes[:, None, :]
+        if self.encoding:
+            jacobian = jacobian[..., self.encoding.starts(len(self.inputs))[:-1]]
+            jacobian[..., list(self.encoding.categories)] = 0
+        return jacobian * self.y_scaling.spread if self.y_scaling else jacobian
 
     def features(self, x: TableLike | Dataset) -> Array:
         """(rows, features): the inputs as numbers, not yet scaled, with NaN for a gap."""
@@ -115,11 +133,7 @@ class Model:
 
     def _read(self, x: TableLike) -> tuple[Array, dict[int, Levels]]:
         found = find_inputs(x, self.inputs, [n for n in self.columns if n != self.target])
-        rows = len(one_column(found[0], f"the input {self.inputs[0]!r}"))
-        cells = [
-            one_column(c, f"the input {n!r}", rows) for n, c in zip(self.inputs, found, strict=True)
-        ]
-        table, levels = coded(cells, self.inputs, self._categories)
+        table, levels = coded(input_cells(self.inputs, found), self.inputs, self._categories)
         for text in self._surprises(table, levels):
             notice(text)
         return table, levels
@@ -156,11 +170,12 @@ def treatment(inputs: Sequence[str], encoding: Encoding | None, squash: Squash |
     return [f"{kind}: {listed(names)}" for kind, names in kinds.items() if names]
 
 
-def outputs_of(net: Network, x: Array, backend: str) -> Array:
+def outputs_of(net: AnyNetwork, x: Array, backend: str) -> Array:
     """The network's outputs in float64, from a block of rows at a time."""
     rows = max(_BLOCK // max(net.sizes), 1)
-    blocks = [predict(net, x[start : start + rows], backend) for start in range(0, len(x), rows)]
-    return np.concatenate(blocks, dtype=np.float64)
+    blocks = [x[start : start + rows] for start in range(0, len(x), rows)]
+    outputs = [predict(net, b, backend) if isinstance(net, Network) else net(b) for b in blocks]
+    return np.concatenate(outputs, dtype=np.float64)
 
 
 @np.errstate(all="ignore")

@@ -87,6 +87,7 @@ def fit(
     )
     for text in data.notices:
         notify(text)
+    rows, data = len(data), data.merged()
     schedule = Schedule.checked(
         len(data), learning_rates, epochs, batch_size, holdout, dtype, backend
     )
@@ -103,5 +104,5 @@ def fit(
     design = Design(registry.activation(activation), architecture, sizes, own)
     run_seed = int(np.random.default_rng(seed).integers(2**63))
     net, record = method.solve(design, prepared.data, schedule, run_seed)
-    about = {"rows": len(data), "architecture": architecture, "solver": solver}
+    about = {"rows": rows, "architecture": architecture, "solver": solver}
     return prepared.model(net, about | record | {"notices": list(data.notices)})

@@ -59,14 +59,15 @@ def find_inputs(x: Any, inputs: Sequence[str], fitted_on: Sequence[str]) -> list
     """The columns of `x` that are a model's `inputs`. It was `fitted_on` these named columns."""
     names, columns = columns_of(x)
     is_numbered = tuple(inputs) == numbered_names(len(inputs))
-    if names is None and len(columns) == len(fitted_on):
+    if names is None and hasattr(x, "columns") and any(map(str.isdecimal, fitted_on)):
+        names = tuple(map(str, range(len(columns))))  # to this model 0, 1, 2, … are real labels
+    elif names is None and len(columns) == len(fitted_on):
         names = tuple(fitted_on)
-    elif names is None and any(map(str.isdecimal, inputs)) and labels_of(x) is not None:
-        names = tuple(map(str, range(len(columns))))
-    elif names and is_numbered and all(map(str.isdecimal, names)):
-        names = tuple(f"x{int(name) + 1}" for name in names)
-    elif names and is_numbered and not fitted_on and not set(names) & set(inputs):
-        names = None  # the model has no names of its own to match these with
+    elif names and is_numbered and not fitted_on:  # the model has no names of its own
+        if any(name in map(str, range(len(inputs))) for name in names):
+            names = tuple(f"x{int(name) + 1}" if name.isdecimal() else name for name in names)
+        elif not set(names) & set(inputs):
+            names = None
     if names is None:
         if len(columns) != len(inputs):
             raise ValueError(
@@ -110,6 +111,16 @@ def one_column(values: Any, what: str, rows: int | None = None) -> Array:
     if rows is not None and len(cells) != rows:
         raise ValueError(f"x has {rows} rows but {what} has {len(cells)}")
     return cells.reshape(-1)
+
+
+def input_cells(names: Sequence[str], columns: Sequence[Any]) -> list[Array]:
+    """The columns as 1-D arrays of one length."""
+    cells: list[Array] = []
+    for name, column in zip(names, columns, strict=True):
+        cells.append(one_column(column, f"the input {name!r}", len(cells[0]) if cells else None))
+    if not len(cells[0]):
+        raise ValueError("x has no rows")
+    return cells
 
 
 def _entries(row: Any) -> tuple[list[Any], list[Any]]:

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from refnet.model.encoding import Encoding, encode
-from refnet.model.fitted import Model, treatment
+from refnet.model.fitted import AnyNetwork, Model, treatment
 from refnet.model.frames import numbered_names
 from refnet.model.rows import Dataset
-from refnet.model.scaling import Scaling, Squash
-from refnet.nn.network import Network
+from refnet.model.scaling import KNEE, Scaling, Squash
 
 # A column is squashed if a value lies so many robust spreads out. A solver that aims at many
 # digits keeps its inputs as they are unless they would be flattened outright.
@@ -30,7 +29,7 @@ class Preparation:
     x_scaling: Scaling
     y_scaling: Scaling | None
 
-    def model(self, net: Network, training: Mapping[str, Any] | None = None) -> Model:
+    def model(self, net: AnyNetwork, training: Mapping[str, Any] | None = None) -> Model:
         """The model that takes the table's own columns to a network trained on `data`."""
         source, scalings = self.source, (self.x_scaling, self.y_scaling)
         record = dict(training or {})
@@ -64,6 +63,8 @@ def prepare(source: Dataset, exact: bool = False) -> Preparation:
         features = squash(features)
     x_scaling = Scaling.of(features)
     x_scaling.spread[is_indicator & (x_scaling.spread > 0)] = INDICATOR_SPREAD
+    if squash:  # however many values lie far out, the others keep room
+        np.minimum(x_scaling.spread, 2 / KNEE, out=x_scaling.spread, where=squash.width > 0)
     y_scaling = None if source.classes else Scaling.of(source.y[:, None])
     data = replace(
         source,

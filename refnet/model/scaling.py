@@ -53,23 +53,27 @@ class Scaling:
 
 
 class Squash(Activation):
-    """u = asinh((x − centre)/width) in each column with a width, and u = x where the width is 0.
+    """u = 4 tanh(asinh((x − centre)/width)/4) in each column with a width, and u = x in the rest.
 
-    It is linear near the centre and logarithmic far from it. So a few wild values or a long tail
-    keep their order, but no longer press all the other values into one point.
+    It is linear near the centre, logarithmic further out, and never beyond ±4. So a few wild
+    values or a long tail keep their order, but no longer press all the others into one point.
 
-    >>> Squash(centre=[0, 0], width=[0, 1])([[1e6, 1e6]]).round(1)
-    array([[1.00e+06, 1.45e+01]])
+    >>> Squash(width=[0, 1, 1, 1])([1000, 0.1, 1000, 1e9]).round(1).tolist()
+    [1000.0, 0.1, 3.8, 4.0]
     """
 
     centre = Parameter(0.0)
     width = Parameter(0.0, minimum=0.0)
 
     def value(self, x: Floats) -> Floats:
-        return np.where(self.width > 0, np.arcsinh((x - self.centre) / self.width), x)
+        return np.where(self.width > 0, 4 * np.tanh(self._logarithmic(x) / 4), x)
 
     def slope(self, x: Floats) -> Floats:
-        return np.where(self.width > 0, 1 / np.hypot(x - self.centre, self.width), 1.0)
+        inner_slope = 1 / np.hypot(x - self.centre, self.width)
+        return np.where(self.width > 0, inner_slope / np.cosh(self._logarithmic(x) / 4) ** 2, 1.0)
+
+    def _logarithmic(self, x: Floats) -> Floats:
+        return np.arcsinh((x - self.centre) / self.width)
 
     @classmethod
     def of(cls, columns: Array, candidates: Array, reach: float) -> Self | None:
@@ -90,5 +94,5 @@ class Squash(Activation):
             if len(distances):
                 spread = 1.48 * np.quantile(distances, 0.5, method="lower")
                 if distances.max() / reach > spread:
-                    centre[j], width[j] = median, max(KNEE * spread, distances.max() * 1e-300)
+                    centre[j], width[j] = median, KNEE * spread
         return cls(centre=centre, width=width) if width.any() else None

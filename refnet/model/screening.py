@@ -6,6 +6,7 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet._support.wording import quoted
+from refnet.data.identifiers import identifiers
 from refnet.model.columns import level_of
 from refnet.model.rows import Dataset
 
@@ -25,7 +26,10 @@ def useless_columns(data: Dataset, named: Collection[int], numbers: bool) -> dic
                 reasons[j] = "no values"
         elif j not in named and (why := _why_no_category(data.x[:, j], data.levels[j])):
             reasons[j] = why
-    return reasons
+    if numbers:
+        columns = {n: data.x[:, j] for j, n in enumerate(data.inputs) if j not in data.levels}
+        reasons |= {data.inputs.index(name): why for name, why in identifiers(columns).items()}
+    return dict(sorted(reasons.items()))
 
 
 def _why_no_category(codes: Array, levels: Sequence[str]) -> str | None:

@@ -2,24 +2,28 @@
 
 import json
 import os
+import re
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from tokenize import TokenError
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from refnet._support.arrays import Array, whole_number
+from refnet._support.arrays import Array, choice, whole_number
 from refnet._support.files import write_atomically
 from refnet._support.version import __version__
-from refnet.activations import Activation, Bell, activation, activation_names
-from refnet.model import Model
-from refnet.model.stored_table import NEW_KEYS, describe_table, read_model
+from refnet.activations import Activation, Bell
+from refnet.approximation.products import ProductNetwork
+from refnet.model import stored_activations, stored_table
+from refnet.model.fitted import AnyNetwork, Model
+from refnet.model.stored_activations import CannotRead, Own, own_activations
 from refnet.nn.network import Network
 
 FORMAT = "refnet model"
 FORMAT_VERSION = 2
+NETWORKS: dict[str, type[AnyNetwork]] = {"layers": Network, "products": ProductNetwork}
 
 # What zipfile, NumPy, json and the readers below raise on bytes that are not as they were written.
 _DAMAGE = (
@@ -28,102 +32,129 @@ _DAMAGE = (
 )
 
 
-class _CannotRead(ValueError):
-    """The file is sound, but needs a newer refnet or an activation that is not registered."""
+def save(
+    model: Model | AnyNetwork,
+    path: str | os.PathLike[str],
+    *,
+    activation: Own | Sequence[Own] | None = None,
+) -> None:
+    """Write a fitted model or a bare network to exactly `path`, atomically.
 
+    The file has format 1 unless a reader of that format would get it wrong.
 
-def save(model: Model | Network, path: str | os.PathLike[str]) -> None:
-    """Write a fitted model or a bare network to exactly `path`, atomically."""
-    if not isinstance(model, Model | Network):
+    Args:
+        model: what `refnet.fit`, `refnet.mlp` or `refnet.qbnn` returned.
+        path: the file.
+        activation: as it will be given to `load`, for a class that is not registered.
+
+    >>> import refnet, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(refnet.mlp([2, 8, 1], "tanh"), f"{folder}/net.npz")
+    ...     load(f"{folder}/net.npz")
+    <Network 2-8-1 (tanh, linear), float64>
+    """
+    if not isinstance(model, Model | AnyNetwork):
         raise ValueError(f"save takes a Model or a Network, then a path; got {model!r} first")
-    net = model.network if isinstance(model, Model) else model
+    net, given = model.network if isinstance(model, Model) else model, own_activations(activation)
     net.validate()
     arrays: dict[str, Any] = dict(net.params)
     header: dict[str, Any] = {
         "format": FORMAT,
-        "format_version": 1,
+        "format_version": None,
         "refnet": __version__,
-        "activations": [_describe(f) for f in net.activations],
+        "network": next(name for name, kind in NETWORKS.items() if isinstance(net, kind)),
+        "activations": [stored_activations.describe(f, given) for f in net.activations],
         "params": list(net.params),
         "frozen": sorted(net.frozen),
         "table": None,
     }
     if isinstance(model, Model):
-        header["table"], more = describe_table(model)
+        header["table"], more = stored_table.describe(model)
         arrays |= more
-        header["format_version"] += any(key in header["table"] for key in NEW_KEYS)
+    is_plain = all(map(stored_activations.fits_format_1, header["activations"]))
+    header["format_version"] = 1 if is_plain and not _beyond_format_1(net, header) else 2
     with write_atomically(path) as file:
         np.savez(file, header=np.array(json.dumps(header)), **arrays)
 
 
-def load(path: str | os.PathLike[str]) -> Model | Network:
-    """The model or network that `save` wrote. Any other file gets a ValueError."""
+def load(
+    path: str | os.PathLike[str], *, activation: Own | Sequence[Own] | None = None
+) -> Model | AnyNetwork:
+    """The model or network that `save` wrote. Any other file gets a ValueError.
+
+    Args:
+        path: the file. Nothing in it is ever run.
+        activation: the class of your own that it uses, or several, unless they are registered.
+
+    >>> load(__file__)  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    ValueError: ... is damaged or is not a refnet model: File is not a zip file
+    """
+    given = own_activations(activation)
     with open(path, "rb") as file:
         try:
-            return _read(file)
-        except _CannotRead as error:
+            return _read(_arrays(file), given)
+        except CannotRead as error:
             raise ValueError(f"{path} {error}") from None
         except _DAMAGE as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise ValueError(f"{path} is damaged or is not a refnet model: {cause}") from error
 
 
-def _describe(f: Activation) -> dict[str, Any]:
-    """The name and settings from which `activation` makes `f` again."""
-    settings = {name: np.asarray(value).tolist() for name, value in f.params.items()}
-    if isinstance(f, Bell):
-        settings["normalization"] = f.normalization
-    try:
-        is_known = activation(f.name, **settings) == f
-    except (TypeError, ValueError):
-        is_known = False
-    if not is_known:
-        raise ValueError(
-            f"cannot save {f.name}: a file holds an activation's name and parameters, not its "
-            "code, so its class must be given to refnet.register and take only those parameters"
-        )
-    return {"name": f.name, "settings": settings}
+def _beyond_format_1(net: AnyNetwork, header: Mapping[str, Any]) -> list[str]:
+    """What a reader of format 1 does not know. Of a unit's parameters it knows a bell's θ and q."""
+    if not isinstance(net, Network):
+        return ["network"]
+    unknown = [key for key in stored_table.NEW_KEYS if key in (header["table"] or ())]
+    for i, f in enumerate(net.activations):
+        known = ("theta", "q") if isinstance(f, Bell) else ()
+        unknown += [key for name, key in net.unit_keys(i).items() if name not in known]
+    return unknown
 
 
-def _read(file: BinaryIO) -> Model | Network:
+def _arrays(file: BinaryIO) -> dict[str, Array]:
+    """Every array, in this machine's byte order."""
     with zipfile.ZipFile(file) as archive:
         if broken := archive.testzip():
             raise ValueError(f"{broken} fails its checksum")
     file.seek(0)
-    with np.load(file, allow_pickle=False) as arrays:
-        if "header" not in arrays:
-            raise KeyError("header")
-        header = json.loads(arrays["header"].item())
-        if header["format"] != FORMAT:
-            raise ValueError(f"its format is {header['format']!r}")
-        if whole_number(header["format_version"], "format_version") > FORMAT_VERSION:
-            raise _CannotRead(
-                f"has format {header['format_version']}, but refnet {__version__} reads only up "
-                f"to format {FORMAT_VERSION}; upgrade refnet"
-            )
-        layers = [_activation(**layer) for layer in header["activations"]]
-        net = Network(
-            {name: _array(arrays, name) for name in header["params"]}, layers, header["frozen"]
+    with np.load(file, allow_pickle=False) as stored:
+        found = {name: np.asarray(array) for name, array in stored.items()}
+    return {name: a.astype(a.dtype.newbyteorder("="), order="C") for name, a in found.items()}
+
+
+def _read(arrays: dict[str, Array], given: Sequence[Activation]) -> Model | AnyNetwork:
+    header = json.loads(arrays["header"].item())
+    if header["format"] != FORMAT:
+        raise ValueError(f"its format is {header['format']!r}")
+    if (version := whole_number(header["format_version"], "format_version")) > FORMAT_VERSION:
+        raise CannotRead(
+            f"has format {version}, but refnet {__version__} reads only up to format "
+            f"{FORMAT_VERSION}; upgrade refnet"
         )
-        return (
-            net
-            if header["table"] is None
-            else read_model(net, header["table"], {k: _array(arrays, k) for k in arrays})
-        )
+    layers = [stored_activations.rebuild(entry, version, given) for entry in header["activations"]]
+    stored_activations.check_all_used(given, layers)
+    params = {key: arrays.pop(key) for key in stored_table.distinct(header["params"], "params")}
+    names = {"W", "b", "theta", "q"}.union(*(f.declared for f in layers))
+    _refuse_unlisted(arrays, rf"({'|'.join(names)})_?\d+")
+    kind = NETWORKS[choice(header.get("network", "layers"), NETWORKS, "network")]
+    net = kind(params, layers, header["frozen"])
+    _check_settings(net.bells if isinstance(net, ProductNetwork) else net)
+    if version == 1 and (unknown := _beyond_format_1(net, header)):
+        raise ValueError(f"it claims format 1, which has no {', '.join(unknown)}")
+    loaded = net if header["table"] is None else stored_table.read(net, header["table"], arrays)
+    _refuse_unlisted(arrays, stored_table.ARRAY_NAMES)
+    return loaded
 
 
-def _activation(name: str, settings: Mapping[str, Any]) -> Activation:
-    if name not in activation_names():
-        raise _CannotRead(
-            f"uses the activation {name!r}, which is not built in; in Python, give its class to "
-            "refnet.register before loading"
-        )
-    return activation(name, **settings)
+def _refuse_unlisted(left_over: Iterable[str], pattern: str) -> None:
+    """Other arrays are passed over, as a later refnet may have added them."""
+    if unlisted := [key for key in left_over if re.fullmatch(pattern, key)]:
+        raise ValueError(f"it holds {', '.join(unlisted)}, which its header does not account for")
 
 
-def _array(arrays: Mapping[str, Array], name: str) -> Array:
-    """An array in this machine's byte order."""
-    if name not in arrays:
-        raise KeyError(name)
-    array = arrays[name]
-    return array.astype(array.dtype.newbyteorder("="), order="C")
+def _check_settings(net: Network) -> None:
+    for i, (f, units) in enumerate(zip(net.activations, net.sizes[1:], strict=True)):
+        for name, value in f.params.items():
+            if name not in net.unit_keys(i) and np.shape(value)[-1:] not in ((), (1,), (units,)):
+                raise ValueError(f"layer {i} has {units} units, but {np.size(value)} of {name}")

@@ -8,15 +8,15 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.model.encoding import Category, Encoding
-from refnet.model.fitted import Model
+from refnet.model.fitted import AnyNetwork, Model
 from refnet.model.scaling import Scaling, Squash
-from refnet.nn.network import Network
 
 # The keys that a reader of format 1 would pass over, and so predict wrongly.
 NEW_KEYS = ("categories", "flagged", "squashed")
+ARRAY_NAMES = r"[xy]_(mean|spread|centre|width|levels_\d+)"
 
 
-def describe_table(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
+def describe(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
     """The header's `table`, and the arrays that go with it."""
     table: dict[str, Any] = {
         "inputs": model.inputs,
@@ -40,11 +40,13 @@ def describe_table(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
     return table, arrays
 
 
-def read_model(net: Network, table: Mapping[str, Any], arrays: MutableMapping[str, Array]) -> Model:
-    """The model that `describe_table` described. The arrays that it uses are taken out."""
-    inputs, columns = _distinct(table["inputs"], "inputs"), tuple(table["columns"])
+def read(net: AnyNetwork, table: Mapping[str, Any], arrays: MutableMapping[str, Array]) -> Model:
+    """The model that `describe` described. The arrays that it uses are taken out."""
+    inputs, columns = distinct(table["inputs"], "inputs"), tuple(table["columns"])
     if not all(isinstance(name, str) for name in (*inputs, *columns, table["target"])):
         raise ValueError("a column's name is not text")
+    if columns and (strays := [name for name in inputs if name not in columns]):
+        raise ValueError(f"its input {strays[0]!r} is not among its columns")
     classes = None if table["classes"] is None else _classes(table["classes"])
     encoding = _encoding(table, inputs, arrays)
     features = encoding.starts(len(inputs))[-1] + len(encoding.flagged) if encoding else len(inputs)
@@ -75,7 +77,8 @@ def read_model(net: Network, table: Mapping[str, Any], arrays: MutableMapping[st
     )
 
 
-def _distinct(items: Any, what: str) -> tuple[Any, ...]:
+def distinct(items: Any, what: str) -> tuple[Any, ...]:
+    """A header's list, if it is one of names or labels and none stands twice."""
     if not isinstance(items, list) or any(isinstance(item, list | dict) for item in items):
         raise ValueError(f"its {what} are not a list of names: {items!r}")
     for item, times in Counter(items).most_common(1):
@@ -85,7 +88,7 @@ def _distinct(items: Any, what: str) -> tuple[Any, ...]:
 
 
 def _classes(labels: Any) -> tuple[Any, ...]:
-    classes = _distinct(labels, "classes")
+    classes = distinct(labels, "classes")
     are_text = {isinstance(label, str) for label in classes}
     if len(classes) < 2 or len(are_text) > 1 or any(c is None or c != c for c in classes):
         raise ValueError(f"its classes, {classes}, are not two or more labels of one kind")
@@ -95,14 +98,14 @@ def _classes(labels: Any) -> tuple[Any, ...]:
 def _encoding(
     table: Mapping[str, Any], inputs: tuple[str, ...], arrays: MutableMapping[str, Array]
 ) -> Encoding | None:
-    named, flagged = table.get("categories", {}), _distinct(table.get("flagged", []), "flagged")
+    named, flagged = table.get("categories", {}), distinct(table.get("flagged", []), "flagged")
     place = {name: j for j, name in enumerate(inputs)}
     for name in (*named, *flagged):
         if name not in place or (name in named and name in flagged):
             raise ValueError(f"it encodes {name!r} twice, or though that is none of its inputs")
     categories = {}
     for name, listed in named.items():
-        levels, rows = _distinct(listed, f"levels of {name}"), arrays.pop(f"x_levels_{place[name]}")
+        levels, rows = distinct(listed, f"levels of {name}"), arrays.pop(f"x_levels_{place[name]}")
         fits = rows.ndim == 2 and rows.size and len(rows) == len(levels) + 1
         if not (fits and np.isfinite(rows).all() and all(isinstance(v, str) for v in levels)):
             raise ValueError(f"the levels of {name} do not match the array x_levels_{place[name]}")

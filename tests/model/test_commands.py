@@ -37,12 +37,11 @@ def predict(capsys, *rows):
 
 def test_columns_are_matched_by_name_and_every_row_is_kept(folder, capsys):
     model = fit(X[:, 0] - 2 * X[:, 1])
-    rows, err = predict(capsys, ["note", "b", "a"], ["p", 1, 0.5], ["q", "?", 1], ["r", -1, 0])
+    rows, _ = predict(capsys, ["note", "b", "a"], ["p", 1, 0.5], ["q", "?", 1], ["r", -1, 0])
     assert rows[0] == ["row", "predicted goal"]
     assert [row[0] for row in rows[1:]] == ["1", "2", "3"]
-    assert [float(rows[i][1]) for i in (1, 3)] == model.predict([[0.5, 1], [0, -1]]).tolist()
-    assert rows[2][1] == ""
-    assert "1 of 3 rows" in err
+    expected = model.predict([[0.5, 1], [1, X[:, 1].mean()], [0, -1]])
+    assert [float(row[1]) for row in rows[1:]] == pytest.approx(expected)
 
 
 def test_a_file_without_a_header(folder, capsys):
@@ -54,11 +53,10 @@ def test_a_file_without_a_header(folder, capsys):
 
 def test_labels_stay_text_in_a_spreadsheet(folder, capsys):
     fit(np.where(X[:, 0] > 0, "=1+1", 'low, "very"'), header=("a", "b", "@goal"))
-    rows, _ = predict(capsys, ["a", "b"], [2, 0], [-2, 0], [1, ""])
+    rows, _ = predict(capsys, ["a", "b"], [2, 0], [-2, 0], [2, ""])
     assert rows[0] == ["row", "predicted @goal", "p(=1+1)", 'p(low, "very")']
-    assert [row[1] for row in rows[1:]] == ["'=1+1", 'low, "very"', ""]
+    assert [row[1] for row in rows[1:]] == ["'=1+1", 'low, "very"', "'=1+1"]
     assert float(rows[1][2]) > 0.9
-    assert rows[3] == ["3", "", "", ""]
 
     assert main(["predict", "model.npz", "new.csv", "--out", "out.csv"]) == 0
     assert list(csv.reader((folder / "out.csv").read_text().splitlines())) == rows
@@ -97,3 +95,63 @@ def test_mistakes_get_a_message_and_lose_nothing(command, message, folder, capsy
     assert main(command.split()) == 2
     assert message in capsys.readouterr().err
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def mixed_rows(site=str, gap=""):
+    yield ["id", "site", "zone", "a", "w", "lot", "goal"]
+    for i, (a, b) in enumerate(X):
+        name, zone = ["north", "south", None][i % 3], [10, 30, 20, 40][i % 4]
+        goal = b / 10 + 5 * (name == "south") + 3 * (zone == 20)
+        yield [i, site(name) if name else gap, zone, a if i % 7 else gap, 1 + i % 2, i // 4, goal]
+
+
+def fit_mixed(**saved_as):
+    write("train.csv", *mixed_rows(**saved_as))
+    flags = "--target goal --categories zone --weights w --groups lot --epochs 100"
+    assert main(["fit", "train.csv", *flags.split()]) == 0
+    return refnet.load("model.npz")
+
+
+def test_categories_gaps_weights_and_groups(folder, capsys):
+    model = fit_mixed()
+    said = capsys.readouterr().out
+    assert model.inputs == ("site", "zone", "a")
+    assert said.count("site (3), zone (4)") == said.count("flagged: a") == 1
+    new = [["a", "zone", "site"], ["", "20.0", " SOUTH"], [0, 30, "north"], [0, 99, "west"]]
+    rows, _ = predict(capsys, *new)
+    found = [float(row[1]) for row in rows[1:]]
+    assert found[:2] == pytest.approx([8, 0], abs=0.7)
+    assert 0 < found[2] < 8
+
+
+@pytest.mark.parametrize("saved_as", [{"site": str.upper}, {"site": " {} ".format}, {"gap": "N/A"}])
+def test_a_table_saved_another_way_gives_the_same_model(saved_as, folder):
+    clean, other = fit_mixed(), fit_mixed(**saved_as)
+    np.testing.assert_equal(other.network.params, clean.network.params)
+
+
+SERF = """
+import numpy as np, refnet
+
+class {name}(refnet.Activation):
+    gain = refnet.Parameter(1.0)
+    def value(self, x): return self.gain * np.sin(x)
+    def slope(self, x): return self.gain * np.cos(x)
+    def d_gain(self, x): return np.sin(x)
+"""
+
+
+@pytest.mark.parametrize("name", ["Wave", "Mish", "Softsign"])
+def test_a_class_of_ones_own_is_trained_saved_and_asked_for(name, folder, capsys):
+    (folder / f"my{name}.py").write_text(SERF.format(name=name))
+    write("t.csv", ["a", "b"], *X)
+    own = ["--activation", f"my{name}.py:{name}"]
+    flags = "--target b --train gain --epochs 20 --holdout 0 --backend numpy"
+    assert main(["fit", "t.csv", *flags.split(), *own]) == 0
+    with np.load("model.npz") as arrays:
+        assert np.ptp(arrays["gain0"]) > 0
+    assert main(["predict", "model.npz", "t.csv"]) == 2
+    assert f"--activation FILE.py:{name}" in capsys.readouterr().err
+    assert main(["predict", "model.npz", "t.csv", "--activation", "mish"]) == 2
+    assert main(["predict", "model.npz", "t.csv", *own]) == 0
+    assert len(capsys.readouterr().out.splitlines()) == 41

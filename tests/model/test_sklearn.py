@@ -38,3 +38,20 @@ def test_the_model_inside_can_be_saved(tmp_path):
     refnet.save(classifier.model_, tmp_path / "m.npz")
     loaded = refnet.load(tmp_path / "m.npz")
     assert np.array_equal(loaded.predict(iris.data), classifier.predict(iris.data))
+
+
+def test_a_frame_with_categories_gaps_weights_and_groups():
+    pandas = pytest.importorskip("pandas")
+    rng = np.random.default_rng(0)
+    frame = pandas.DataFrame({"site": ["n", "s", None] * 80, "a": rng.normal(size=240)})
+    frame.loc[::7, "a"] = np.nan
+    y = pandas.Series(np.where((frame["site"] == "s") & (np.arange(240) % 4 == 0), "hit", "miss"))
+    classifier = NetworkClassifier("sigmoid", train=["beta"], epochs=200)
+    classifier.fit(frame, y[::-1], sample_weight=1 + 2 * (y == "hit"), groups=np.arange(240) // 6)
+    assert classifier.feature_names_in_.tolist() == ["site", "a"]
+    assert "beta0" in classifier.model_.network.trained
+    hits = classifier.predict_proba(frame[["a", "site"]])[:, 0]
+    assert hits[1::3].mean() == pytest.approx(0.5, abs=0.12)
+    assert hits[::3].mean() < 0.15
+    with pytest.raises(ValueError, match="lacks"):
+        classifier.predict(frame.rename(columns={"a": "b"}))

@@ -3,9 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
 import refnet
 from refnet.activations import Activation, registry
+from refnet.approximation.products import ProductNetwork
 
 # Files that refnet 0.1.0 wrote. Every later version must read them: never write them anew.
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -134,3 +136,127 @@ def test_damage_never_changes_a_prediction(tmp_path):
             assert "damaged" in str(error)
         else:
             assert np.array_equal(model.predict(ROWS), expected)
+
+
+def header_of(path):
+    with np.load(path) as file:
+        return json.loads(file["header"].item())
+
+
+def own_class(name, shift=0.0):
+    formulas = {"value": lambda _, x: np.logaddexp(0, x) + shift, "slope": lambda _, x: expit(x)}
+    return type(name, (refnet.Hinge,), formulas)
+
+
+def small(x, y=None, **options):
+    return refnet.fit(
+        x, np.sin(np.arange(40)) if y is None else y, epochs=2, backend="numpy", **options
+    )
+
+
+LINE = np.linspace(0, 1, 40)
+MIXED = {"kind": list("abcd") * 10, "t": np.where(LINE < 0.1, np.nan, 9 ** (9 * LINE))}
+
+
+@pytest.mark.parametrize(
+    ("make", "version"),
+    [
+        (lambda: small(LINE), 1),
+        (lambda: small(LINE, sample_weight=1 + LINE, groups=LINE > 0.5), 1),
+        (lambda: refnet.mlp([1, 2, 1], "b-repu", train=["q"]), 1),
+        (lambda: refnet.mlp([1, 2, 1], "repu", train=["q"]), 2),
+        (lambda: small(LINE, activation="b-sigmoid", train=["beta"]), 2),
+        (lambda: refnet.mlp([1, 2, 1], "squareplus"), 2),
+        (lambda: small(list("ab") * 20), 2),
+        (lambda: small(np.append(LINE[1:], np.nan)), 2),
+        (lambda: small(np.append(LINE[1:], 1e6)), 2),
+    ],
+)
+def test_format_2_is_written_only_when_needed(make, version, tmp_path):
+    thing = make()
+    refnet.save(thing, tmp_path / "m.npz")
+    assert header_of(tmp_path / "m.npz")["format_version"] == version
+    again = refnet.load(tmp_path / "m.npz")
+    nets = [getattr(each, "network", each) for each in (thing, again)]
+    np.testing.assert_equal(nets[0].params, nets[1].params)
+    assert nets[0].trained == nets[1].trained
+
+
+def test_the_encoding_survives(tmp_path):
+    model, new = small(MIXED), {"kind": ["a", "z", None], "t": [1e30, None, 2]}
+    refnet.save(model, tmp_path / "m.npz")
+    again = refnet.load(tmp_path / "m.npz")
+    assert np.array_equal(again.predict(new), model.predict(new))
+    assert again.summary() == model.summary()
+
+
+def test_products_of_bells_survive(tmp_path):
+    net = ProductNetwork.on_grid([[0, 1], [0, 1, 2]], refnet.activation("b-gelu"), [1, 2])
+    net.params["W1"][1, 2] = 3
+    refnet.save(net, tmp_path / "m.npz")
+    assert header_of(tmp_path / "m.npz")["format_version"] == 2
+    assert refnet.load(tmp_path / "m.npz")([[0.5, 1]]) == net([[0.5, 1]]) != 0
+
+
+@pytest.mark.parametrize("as_bell", [False, True])
+@pytest.mark.parametrize(("name", "version"), [("Mine", 1), ("Squareplus", 1), ("Mish", 2)])
+def test_a_users_class_is_never_taken_for_another(name, version, as_bell, tmp_path):
+    own, path = own_class(name), tmp_path / "m.npz"
+    net = refnet.mlp([1, 2, 1], refnet.bell(own()) if as_bell else own(), seed=0)
+    refnet.save(net, path, activation=own)
+    assert header_of(path)["format_version"] == version
+    assert refnet.load(path, activation=own)([1.0]) == net([1.0])
+    with pytest.raises(ValueError, match=f"activation={name}"):
+        refnet.load(path)
+    if not as_bell:
+        with pytest.raises(ValueError, match="other values"):
+            refnet.load(path, activation=own_class(name, shift=0.1))
+
+
+def test_a_built_in_is_never_taken_for_a_users_class(tmp_path, monkeypatch):
+    net, path = refnet.mlp([1, 2, 1], "squareplus", seed=0), tmp_path / "m.npz"
+    monkeypatch.setattr(registry, "_classes", dict(registry._classes))
+    own = refnet.register(own_class("Squareplus"))
+    refnet.save(net, path)
+    assert refnet.load(path).activations == net.activations
+    with pytest.raises(ValueError, match="does not use the given Squareplus"):
+        refnet.load(path, activation=own)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda h, t, a: t.update(classes=["hi", "hi", "lo"]), "'hi' 2 times"),
+        (lambda h, t, a: t.update(classes=["hi", "mid", "lo"]), "its 2 outputs"),
+        (lambda h, t, a: t.update(classes="hl"), "not a list"),
+        (lambda h, t, a: t.update(classes=["hi", None]), "labels of one kind"),
+        (lambda h, t, a: t.update(inputs=["t", "t"]), "'t' 2 times"),
+        (lambda h, t, a: t.update(inputs=["kind", "u"]), "'u' is not among its columns"),
+        (lambda h, t, a: h["params"].remove("theta0"), "holds theta0"),
+        (lambda h, t, a: h["params"].remove("beta0"), "holds beta0"),
+        (lambda h, t, a: h["params"].remove("b1"), "holds b1"),
+        (lambda h, t, a: h["activations"].pop(), "'W1'"),
+        (lambda h, t, a: h["activations"][0].update(name="sigmoid", settings={}), "'theta0'"),
+        (
+            lambda h, t, a: h["activations"][1].update(
+                name="sigmoid", settings={"beta": [1, 2, 3]}
+            ),
+            "3 of beta",
+        ),
+        (lambda h, t, a: h.update(table=None), "holds x_mean"),
+        (lambda h, t, a: h.update(format_version=1), "format 1, which has no categories"),
+        (lambda h, t, a: a.update(y_mean=np.zeros(1)), "holds y_mean"),
+        (lambda h, t, a: t.pop("squashed"), "holds x_centre"),
+        (lambda h, t, a: t["categories"]["kind"].pop(), "levels of kind"),
+        (lambda h, t, a: t.update(flagged=[]), "features"),
+        (lambda h, t, a: t.update(flagged=["kind"]), "'kind' twice"),
+    ],
+)
+def test_a_header_that_disagrees_with_its_arrays_is_refused(edit, message, tmp_path):
+    path = tmp_path / "m.npz"
+    refnet.save(small(MIXED, ["hi", "lo"] * 20, activation="b-sigmoid", train="beta"), path)
+    header, arrays = header_of(path), dict(np.load(path))
+    edit(header, header["table"], arrays)
+    np.savez(path, **arrays | {"header": json.dumps(header)})
+    with pytest.raises(ValueError, match=message):
+        refnet.load(path)

@@ -1,0 +1,109 @@
+"""Activations in a model file: a name and settings, never code, and whose class the name means."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from refnet.activations import (
+    BUILT_IN_NAMES,
+    RESERVED_NAMES,
+    Activation,
+    Bell,
+    bell,
+    built_in,
+    is_builtin,
+    registered_class,
+)
+from refnet.activations.bells import DifferenceBell
+
+Own: TypeAlias = Activation | type[Activation]
+
+# Where a user's activation is sampled, to tell it later from another of the same name.
+_PROBES = np.array([[-2.3], [-0.6], [0.4], [1.9]])
+
+
+class CannotRead(ValueError):
+    """The file is sound, but needs a newer refnet or a class that was not given."""
+
+
+def own_activations(given: Own | Sequence[Own] | None) -> list[Activation]:
+    """The plain activation behind each class, instance or bell that a caller hands over."""
+    found = []
+    for item in [] if given is None else given if isinstance(given, list | tuple) else [given]:
+        f = item() if isinstance(item, type) and issubclass(item, Activation) else item
+        if not isinstance(f, Activation):
+            raise ValueError(f"activation must be a class of your own or an instance, not {f!r}")
+        found.append(_plain(f))
+    return found
+
+
+def describe(f: Activation, given: Sequence[Activation]) -> dict[str, Any]:
+    """The entry from which `rebuild` makes `f` again."""
+    settings = {name: np.asarray(value).tolist() for name, value in f.params.items()}
+    if isinstance(f, Bell):
+        settings["normalization"] = f.normalization
+    entry = {"name": f.name, "settings": settings}
+    if not is_builtin(f):
+        entry |= {"class": type(_plain(f)).__name__, "samples": _samples(f)}
+    try:
+        is_known = rebuild(entry, 2, given) == f
+    except (TypeError, ValueError):
+        is_known = False
+    if not is_known:
+        raise ValueError(
+            f"cannot save {f.name}: a file holds an activation's name and parameters, not its "
+            "code, so its class must take only those parameters, and be given to refnet.register "
+            "or as activation="
+        )
+    return entry
+
+
+def fits_format_1(entry: Mapping[str, Any]) -> bool:
+    """In format 1 a reserved name means refnet's own class, and any other name a user's."""
+    return ("class" in entry) != (entry["name"] in RESERVED_NAMES)
+
+
+def rebuild(entry: Mapping[str, Any], version: int, given: Sequence[Activation]) -> Activation:
+    """The activation of an entry. A user's is taken from `given`, or else from the registry."""
+    name, settings = entry["name"], entry["settings"]
+    if "class" not in entry and (version > 1 or name in RESERVED_NAMES):
+        if name not in BUILT_IN_NAMES:
+            raise CannotRead(f"uses the activation {name!r}, which this refnet lacks; upgrade it")
+        return built_in(name, **settings)
+    plain_name = name.removeprefix("b-")
+    candidates = [f for f in given if f.name in (name, plain_name) and not is_builtin(f)]
+    if not candidates and (cls := registered_class(name)):
+        candidates = [cls()]
+    if not candidates:
+        label = entry.get("class", "CLASS")
+        whose = "but a user's own of that name" if name in BUILT_IN_NAMES else "but a user's own"
+        raise CannotRead(
+            f"uses the activation {name!r}, which is not built in {whose}, and a file holds no "
+            f"code. Give its class: --activation FILE.py:{label} in the shell, or "
+            f"refnet.load(path, activation={label}) or refnet.register({label}) in Python"
+        )
+    own = candidates[0]
+    f = (own if own.name == name else bell(own)).with_params(**settings)
+    if "samples" in entry and not np.allclose(_samples(f), entry["samples"], 1e-6, 1e-9):
+        raise CannotRead(
+            f"was fitted with another {name!r}: the class {type(own).__name__} gives other values "
+            "than it did then. Give the class as it was, or fit again"
+        )
+    return f
+
+
+def check_all_used(given: Sequence[Activation], layers: Sequence[Activation]) -> None:
+    """Raise if the caller handed over an activation that the file has no use for."""
+    for f in given:
+        if not any(type(_plain(layer)) is type(f) for layer in layers):
+            names = " and ".join(dict.fromkeys(layer.name for layer in layers))
+            raise CannotRead(f"does not use the given {type(f).__name__}, only refnet's {names}")
+
+
+def _plain(f: Activation) -> Activation:
+    return f.base if type(f) is DifferenceBell else f
+
+
+def _samples(f: Activation) -> Any:
+    return np.nan_to_num(f(_PROBES)[:, 0]).tolist()
