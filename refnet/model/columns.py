@@ -92,12 +92,13 @@ def holds_text(cells: Array, name: str) -> bool:
     """Whether a column is one of text. A few words among many numbers are mistakes."""
     if cells.dtype.kind not in "OSUT":
         return False
-    distinct = {
-        cell if isinstance(cell, str | Real | date | timedelta) else level_of(cell)
-        for cell in cells.tolist()
-    }
-    words = sorted(str(cell) for cell in distinct if number_of(cell) is None)
-    if words and len(distinct) > 20 * len(words):
+    values = cells.tolist()
+    others = [cell for cell in values if not isinstance(cell, str)]
+    distinct = {cell for cell in values if isinstance(cell, str)}
+    found = [(cell, number_of(cell)) for cell in (*distinct, *others)]
+    words = sorted({str(cell) for cell, number in found if number is None})
+    numbers = {number for _, number in found if number is not None and not math.isnan(number)}
+    if words and len(numbers) >= 20 * len(words):
         raise ValueError(
             f"{name!r} holds numbers, and also {quoted(words[0])}; make that a number or a gap, "
             "or name the column among the categories"

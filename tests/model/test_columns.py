@@ -49,6 +49,10 @@ def test_the_spelling_of_gaps_does_not_matter(gap):
     np.testing.assert_equal(make_dataset(table(gap), Y).x, make_dataset(table(None), Y).x)
 
 
+def test_many_gaps_do_not_make_words_a_mistake():
+    assert make_dataset([float("nan") for _ in range(298)] + ["a", "a"], Y).levels == {0: ("", "a")}
+
+
 def test_numbers_named_as_a_category_match_however_they_are_typed():
     code = np.select([SITE == "north", SITE == "south"], [1, 2], 3)
     model = quick(np.column_stack([A, code]), categories=[1])
