@@ -41,12 +41,13 @@ def labels_of(table: Any) -> list[Any] | None:
     """
     if isinstance(table, Mapping):
         return list(table)
+    if isinstance(table, np.ndarray | np.generic):
+        return list(table.dtype.names or ()) or None
     for name in ("column_names", "columns", "index"):
         labels = getattr(table, name, None)
         if isinstance(labels, Iterable):
             return [label.item() if isinstance(label, np.generic) else label for label in labels]
-    names = getattr(getattr(table, "dtype", None), "names", None)
-    return list(names) if names else None
+    return None
 
 
 def match_labels(given: Sequence[Any], wanted: Sequence[Any], what: str) -> list[int]:
@@ -76,10 +77,43 @@ def in_class_order(table: Any, classes: Sequence[Any], what: str = "probabilitie
     labels = labels_of(table)
     if labels is None:
         return unmasked(table)
+    is_numbered = labels == list(range(len(labels))) and not isinstance(table, Mapping)
+    if is_numbered and set(map(loosely, classes)) != set(labels):
+        return unmasked(table)  # what a frame has when it was given no labels
     places = match_labels(labels, classes, what)
-    if isinstance(table, Mapping | np.ndarray):
+    if isinstance(table, Mapping | np.ndarray | np.void):
         return np.stack([unmasked(table[labels[place]]) for place in places], axis=-1)
     return unmasked(table)[..., places]
+
+
+def classes_of(table: Any, labels: Iterable[Any]) -> list[Any]:
+    """The distinct labels, sorted; or the table's own, if some of its classes have no sample."""
+    found, named = class_columns(labels)[0], labels_of(table) or []
+    spelling = {loosely(label): label for label in found}
+    if len(named) > len(found) == len(spelling) and spelling.keys() <= set(map(loosely, named)):
+        return [spelling.get(loosely(name), name) for name in named]
+    return found
+
+
+def in_row_order(values: Any, like: Any, what: str, of: str = "x") -> Any:
+    """`values` in the order of the rows of `like`, if both are pandas objects with an index.
+
+    The index 0, 1, 2, … may be labels, or what a result got when it was wrapped anew. Beside other
+    labels it can only be the second. Beside the same in another order it could be either.
+    """
+    if not (hasattr(values, "reindex") and hasattr(like, "reindex")):
+        return values
+    given, wanted = values.index, like.index
+    if given.equals(wanted):
+        return values
+    is_counted = any(list(index) == list(range(len(index))) for index in (given, wanted))
+    is_same_set = given.is_unique and wanted.is_unique and set(given) == set(wanted)
+    if is_same_set != is_counted:
+        return values.reindex(wanted) if is_same_set else values
+    raise ValueError(
+        f"the index of {what} differs from that of {of}; pass its .loc[{of}.index] to match the "
+        "rows by label, or its .to_numpy() if they are in the same order"
+    )
 
 
 def loosely(label: Any) -> str | float:
@@ -98,6 +132,8 @@ def _some(labels: Sequence[Any], most: int = 10) -> str:
 
 def _as_list(values: Any, name: str) -> list[Any]:
     """Plain Python values: the elements of a tensor would compare by identity."""
+    if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
+        raise ValueError(f"{name} has a masked entry")
     values = values.tolist() if hasattr(values, "tolist") else values
     if not isinstance(values, Iterable):
         raise ValueError(f"{name} must be a sequence, got {values!r}")
@@ -106,6 +142,6 @@ def _as_list(values: Any, name: str) -> list[Any]:
         raise ValueError(f"{name} is empty")
     if any(isinstance(item, list) for item in items):
         raise ValueError(f"{name} must be one-dimensional: one class each, not a row of numbers")
-    if any(item is None or (isinstance(item, float) and np.isnan(item)) for item in items):
-        raise ValueError(f"{name} contains NaN, None or a masked value")
+    if any(isinstance(item, float) and np.isnan(item) for item in items):
+        raise ValueError(f"{name} contains NaN")
     return items

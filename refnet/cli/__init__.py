@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from refnet._support.version import __version__
+from refnet.reporting.terminal import spell_out_symbols
 from refnet.training import DivergenceError
 
 COMMANDS = ("reproduce", "check", "vectors", "compare", "fit", "predict", "plot", "watch")
@@ -36,17 +37,27 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. Bad input ends in one line on standard error and status 2."""
+    spell_out_symbols(sys.stdout, sys.stderr)
     args = build_parser().parse_args(argv)
     try:
-        status: int = args.run(args)
-        return status
-    except KeyboardInterrupt:
-        print("refnet: interrupted", file=sys.stderr)
-        return 130
+        return int(args.run(args))
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough; keep Python from flushing to it at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except KeyboardInterrupt as stop:
+        _say("interrupted", stop)
+        if argv is None:  # as a program: Python would first wait for the threads that still train
+            sys.stdout.flush()
+            os._exit(130)
+        return 130
+    except MemoryError as error:
+        _say(f"error: out of memory; use fewer rows, units or workers. {error}", error)
     except (ValueError, OSError, DivergenceError) as error:
-        print("refnet: error:", " ".join(str(error).splitlines()), file=sys.stderr)
-        return 2
+        _say(f"error: {error}", error)
+    return 2
+
+
+def _say(message: str, error: BaseException) -> None:
+    line = "; ".join([message.strip(), *getattr(error, "__notes__", ())])
+    print("refnet:", " ".join(line.splitlines()), file=sys.stderr, flush=True)

@@ -1,20 +1,29 @@
 """Find out which activation is best for a table of your own."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from refnet.cli.model_options import add_network_arguments, network_settings
 from refnet.cli.options import add_activation, add_workers, parse_activation
-from refnet.cli.table_options import add_table_arguments, read_table_from
+from refnet.cli.table_options import (
+    add_role_arguments,
+    add_table_arguments,
+    data_keywords,
+    read_table_from,
+)
 from refnet.model.designs import ARCHITECTURES
 from refnet.study.candidates import DEFAULT_ACTIVATIONS, trainable_names
 from refnet.study.comparison import FOLDS, MAX_ROWS, REPEATS, compare
 from refnet.study.executors import open_executor
 from refnet.study.report import PAGE, RESULTS, check_folder
 
+CHECKPOINT = "finished-fits.jsonl"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser)
+    add_role_arguments(parser)
     parser.add_argument(
         "--out",
         type=Path,
@@ -30,6 +39,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=ARCHITECTURES,
         help="fixed-theta and qbnn are for bells, and qbnn for one input (default: all that apply)",
     )
+    parser.add_argument(
+        "--train",
+        nargs="+",
+        default=(),
+        metavar="PARAMETER",
+        help="such as beta: train it in each activation that has it",
+    )
     for flag, default, meaning in (
         ("--folds", FOLDS, "the parts that the rows are dealt into"),
         ("--repeats", REPEATS, "how often they are dealt"),
@@ -43,30 +59,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    names = trainable_names() if args.activations == ["all"] else args.activations
-    activations = names and [parse_activation(name) for name in names]
+    names = [n for a in args.activations or () for n in (trainable_names() if a == "all" else [a])]
+    activations = [parse_activation(name) for name in names] or None
     check_folder(args.out)
-    table = read_table_from(args)
+    table, checkpoint = read_table_from(args, mixed=True), args.out / CHECKPOINT
     print(table.summary(), end="\n\n", flush=True)
-    with open_executor(args.workers, args.scheduler) as executor:
-        comparison = compare(
-            table.x,
-            table.y,
-            activations,
-            architectures=args.architectures,
-            folds=args.folds,
-            repeats=args.repeats,
-            max_rows=args.max_rows,
-            executor=executor,
-            progress=True,
-            task=args.task,
-            inputs=table.inputs,
-            target=table.target,
-            **network_settings(args),
-        )
     try:
-        print(comparison, flush=True)
-    finally:  # the files are written even if nobody is reading the terminal any more
-        comparison.write(args.out, table.summary())
+        with open_executor(args.workers, args.scheduler) as executor:
+            comparison = compare(
+                activations=activations,
+                architectures=args.architectures,
+                folds=args.folds,
+                repeats=args.repeats,
+                max_rows=args.max_rows,
+                executor=executor,
+                checkpoint=checkpoint,
+                progress=True,
+                notify=partial(print, flush=True),
+                train=args.train,
+                **network_settings(args),
+                **data_keywords(args, table),
+            )
+        try:
+            print(f"\n{comparison.summary(notices=False)}", flush=True)
+        finally:  # the files are written even if nobody is reading the terminal any more
+            comparison.write(args.out, table.summary())
+            checkpoint.unlink(missing_ok=True)
+    except (KeyboardInterrupt, OSError) as error:
+        if checkpoint.exists():
+            error.add_note(f"{checkpoint} keeps the finished fits: the same command goes on")
+        raise
     print(f"\nWrote {args.out / PAGE} and {args.out / RESULTS}")
     return 0

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from refnet._support.arrays import whole_number
 from refnet.cli.options import add_backend, add_dtype, add_seed, add_workers
+from refnet.model.limits import within_limit
 from refnet.reporting import section_text
 from refnet.reproduce.part import PARTS, Settings
 from refnet.reproduce.protocols import PROTOCOLS
@@ -58,10 +59,11 @@ def run(args: argparse.Namespace) -> int:
     from refnet.reproduce.runner import run_parts, select_parts
 
     parts = select_parts(args.parts, mnist_at_hand=args.mnist is not None)
+    targets = whole_number(args.targets, "--targets")
     settings = Settings(
         seed=args.seed,
         protocols=tuple(PROTOCOLS) if args.protocol == "both" else (args.protocol,),
-        targets=whole_number(args.targets, "--targets"),
+        targets=within_limit(targets, "targets", "that is", "use fewer"),
         dtype=args.dtype,
         backend=args.backend,
         mnist=args.mnist,

@@ -14,6 +14,7 @@ from refnet.cli.model_options import check_output
 from refnet.cli.options import add_activation, add_backend, add_seed, parse_activation
 from refnet.cli.table_options import add_table_arguments, read_table_from
 from refnet.data.glass import CREDIT, GLASS_TYPES, load_glass
+from refnet.model.limits import within_limit
 from refnet.nn.network import Network
 from refnet.plots.barycentric_map import SCALINGS, target_vectors
 from refnet.reproduce.barycentric import transfer_network as paper
@@ -64,16 +65,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from refnet.model.scaling import Scaling
+    from refnet.model.preparation import prepare
     from refnet.plots import animation, window
     from refnet.plots.watcher import Watcher
 
     hidden = parse_activation(args.activation)
     output = hidden if isinstance(hidden, Sigmoidal) else activation("sigmoid")
-    whole_number(args.hidden, "--hidden")
-    whole_number(args.epochs, "--epochs")
+    within_limit(whole_number(args.hidden, "--hidden"), "units", "--hidden asks for", "use fewer")
+    within_limit(whole_number(args.epochs, "--epochs"), "epochs", "that is", "use fewer")
     if args.every is not None:
-        whole_number(args.every, "--every")
+        frames = args.epochs // whole_number(args.every, "--every")
+        within_limit(frames, "frames", "that makes", "raise --every")
     positive_number(args.learning_rate, "--learning-rate")
     for path in args.out:
         animation.animation_format(path)
@@ -82,7 +84,12 @@ def run(args: argparse.Namespace) -> int:
         window.require_display("save the animation with --out training.gif or --out training.html")
 
     data, source = _read(args)
-    x, rng = Scaling.of(data.x).apply(data.x), np.random.default_rng(args.seed)
+    prepared, rng = prepare(data), np.random.default_rng(args.seed)
+    x = prepared.data.x
+    for line in (*data.notices, *prepared.notices):
+        print(line)
+    weights = (x.shape[1] + data.outputs) * args.hidden
+    within_limit(weights, "weights", "the network has", "use fewer hidden units")
     net = paper.paper_network((x.shape[1], args.hidden, data.outputs), hidden, output, rng)
     names, dots = data.classes or (), np.arange(len(data))
     if len(data) > MOST_DOTS:
@@ -116,7 +123,7 @@ def _read(args: argparse.Namespace) -> tuple["Dataset", str]:
         return replace(glass, classes=tuple(GLASS_TYPES.values())), "Glass"
     if args.task == "regression":
         raise ValueError("watch shows classes, so it cannot do --task regression")
-    table = read_table_from(args)
+    table = read_table_from(args, mixed=True)
     print(table.summary())
     data = make_dataset(table.x, table.y, "classification", table.inputs, table.target)
     if data.outputs > MOST_CLASSES or data.outputs == len(data):

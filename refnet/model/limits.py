@@ -8,6 +8,10 @@ LIMITS = {
     "units": 100_000,
     "weights": 20_000_000,
     "epochs": 10_000_000,
+    "folds": 2_000,
+    "frames": 5_000,
+    "targets": 10_000,
+    "threads": 1_024,
 }
 
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull, QhullError
 
 from refnet._support.arrays import Array
+from refnet._support.labels import in_row_order
 from refnet.plots.barycentric_map import PAPER_TARGETS, Layout, layout
 from refnet.plots.polygon import class_shape, draw_legend, draw_polygon
 from refnet.plots.style import INK, color
@@ -51,12 +52,19 @@ def plot_barycentric(
         legend: explain the marks below the plot.
 
     The other arguments are those of `refnet.barycentric`.
+
+    >>> from matplotlib.figure import Figure
+    >>> ax = plot_barycentric(Figure().subplots(), np.eye(3), "abc", targets=(0, 1))
+    >>> ax.figure.get_axes() == [ax]
+    True
     """
     settings: dict[str, Any] = {"sigma": sigma, "scaling": scaling, "targets": targets}
     now = _fan_out(layout(outputs, labels, classes=classes, **settings))
     if previous is not None:
         try:
-            before = layout(previous, now.true, classes=range(len(now.classes)), **settings)
+            earlier = in_row_order(previous, outputs, "previous", "outputs")
+            true = [now.classes[column] for column in now.true]
+            before = layout(earlier, true, classes=now.classes, **settings)
         except ValueError as error:
             raise ValueError(f"in previous, {error}") from None
         _draw_trails(ax, _fan_out(before).points, now)

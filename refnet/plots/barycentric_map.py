@@ -4,7 +4,7 @@ Equations (1) to (3) of F. Piękniewski and L. Rybicki, "Visual comparison of pe
 different activation functions in MLP networks".
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, as_columns, choice, positive_number
-from refnet._support.labels import class_columns
+from refnet._support.labels import class_columns, classes_of, in_class_order, in_row_order
 
 SCALINGS = ("fixed", "max", "avg")
 PAPER_TARGETS = (0.2, 0.8)
@@ -38,17 +38,21 @@ def barycentric(
         Σ Gₗ vₗ / Σ Gₗ,   where   Gₗ = exp(−‖o − tₗ‖² / 2σₗ²).
 
     Args:
-        outputs: (samples, classes), from any classifier.
+        outputs: (samples, classes), from any classifier. Columns and rows that carry labels, as a
+            data frame's do, are matched by them.
         labels: the true class of each sample, of any type.
         sigma: the width σ₀. A smaller one pulls each point towards the class it is nearest to.
         scaling: "fixed" has σₗ = σ₀. "max" and "avg" multiply σ₀ by the largest or the mean
             distance from the outputs of class l to tₗ.
         targets: (low, high), what the wrong outputs and the right one should be.
             For probabilities pass (0, 1).
-        classes: the class of each column; by default the distinct labels, sorted.
+        classes: the class of each corner and unlabelled column; by default the labels, sorted.
 
     Returns:
         The points, (samples, 2). Corner l is on the unit circle at 90° − 360° l / k.
+
+    >>> barycentric([[1.0, 0.0], [0.5, 0.5]], ["cat", "dog"], targets=(0, 1))[:, 1].round(2)
+    array([1., 0.])
     """
     return layout(
         outputs, labels, sigma=sigma, scaling=scaling, targets=targets, classes=classes
@@ -78,8 +82,10 @@ def layout(
     """Check the arguments of `barycentric` and lay out its plot."""
     sigma = positive_number(sigma, "sigma")
     choice(scaling, SCALINGS, "scaling")
-    names, true = class_columns(labels, classes)
-    scores = _as_scores(outputs, samples=len(true), classes=len(names))
+    labels = in_row_order(labels, outputs, "labels", "outputs")
+    labels = list(labels) if isinstance(labels, Iterator) else labels
+    names, true = class_columns(labels, classes_of(outputs, labels) if classes is None else classes)
+    scores = _as_scores(outputs, samples=len(true), names=names)
     ideal = target_vectors(len(names), targets)
 
     distances = _distances(scores, ideal)
@@ -140,10 +146,12 @@ def _weighted_corners(distances: Array, sigma: float) -> Array:
     return points
 
 
-def _as_scores(outputs: Any, samples: int, classes: int) -> Array:
+def _as_scores(outputs: Any, samples: int, names: list[Any]) -> Array:
     if hasattr(outputs, "detach"):  # a PyTorch tensor may be on a GPU or part of a graph
         outputs = outputs.tolist()
-    scores = as_columns(outputs, "outputs")
+    is_one_column = hasattr(outputs, "to_frame")  # a series, whose labels are those of its rows
+    ordered = outputs if is_one_column else in_class_order(outputs, names, "outputs")
+    scores, classes = as_columns(ordered, "outputs"), len(names)
     rows, columns = scores.shape
     if rows != samples:
         raise ValueError(f"outputs has {rows} rows but there are {samples} labels")

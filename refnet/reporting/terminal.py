@@ -1,10 +1,34 @@
 """The main blocks of a report as text for a terminal."""
 
+import codecs
+import io
 import textwrap
+import unicodedata
+from typing import Any
 
 from refnet.reporting.blocks import Claim, Section, Table, Text
 
 WIDTH = 100
+
+_SYMBOLS = {
+    "−": "-", "–": "-", "—": "-", "±": "+/-", "×": "x", "·": "*", "≈": "~", "≤": "<=", "≥": ">=",
+    "≠": "!=", "→": "->", "∞": "inf", "√": "sqrt", "∂": "d", "′": "'", "″": "''", "⁻": "^-",
+    "θ": "theta", "σ": "sigma", "ε": "eps", "π": "pi", "β": "beta", "δ": "delta", "Σ": "sum",
+}  # fmt: skip
+
+
+def spell_out_symbols(*streams: Any) -> None:
+    """Where a stream's encoding lacks θ, as cp1252 does, have it write theta and not fail."""
+    codecs.register_error("refnet", _spelled)
+    for stream in streams:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="refnet")
+
+
+def _spelled(error: Any) -> tuple[str, int]:
+    character = error.object[error.start]
+    plain = _SYMBOLS.get(character) or unicodedata.normalize("NFKC", character)
+    return plain.encode("ascii", "backslashreplace").decode(), error.start + 1
 
 
 def section_text(section: Section) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from refnet._support.arrays import choice
-from refnet.activations import Activation, Bell, activation, activation_names, is_builtin
+from refnet.activations import Activation, Bell, activation, activation_names, built_in, is_builtin
 from refnet.model.designs import ARCHITECTURES, Design
 
 DEFAULT_ACTIVATIONS = ("relu", "elu", "gelu", "silu", "tanh", "b-relu", "b-gelu", "b-tanh")
@@ -17,6 +17,7 @@ def candidates(
     architectures: str | Sequence[str] | None,
     hidden: tuple[int, ...],
     inputs: int,
+    train: Iterable[str] = (),
 ) -> dict[str, Design]:
     """Each activation in each architecture that suits it, by name.
 
@@ -26,7 +27,17 @@ def candidates(
     layouts = _listed(architectures, ARCHITECTURES, "architectures")
     for layout in layouts:
         choice(layout, ARCHITECTURES, "architecture")
-    grid = [[Design(f, layout, hidden) for layout in layouts] for f in functions]
+    trained = [train] if isinstance(train, str) else list(train)
+    for name in trained:
+        if not any(name in f.params for f in functions):
+            raise ValueError(f"train names {name!r}, but no activation here has that parameter")
+    grid = [
+        [
+            Design(f, layout, hidden, tuple(p for p in trained if p in f.params))
+            for layout in layouts
+        ]
+        for f in functions
+    ]
     required = [*grid] if activations is not None else []
     if architectures is not None:
         required += [list(column) for column in zip(*grid, strict=True)]
@@ -34,8 +45,10 @@ def candidates(
         if all(design.obstacle(inputs) for design in designs):
             raise ValueError(designs[-1 if architectures is not None else 0].obstacle(inputs))
     named: dict[str, Design] = {}
+    ours = {activation_label(f) for f in functions if is_builtin(f)}
     for design in (design for row in grid for design in row if not design.obstacle(inputs)):
         name = activation_label(design.activation)
+        name += " (yours)" if name in ours and not is_builtin(design.activation) else ""
         name += "" if design.architecture == "mlp" else f"/{design.architecture}"
         if named.setdefault(name, design) != design:
             raise ValueError(f"two different activations are both called {name}; rename one")
@@ -44,7 +57,7 @@ def candidates(
 
 def activation_label(f: Activation) -> str:
     """The name with each parameter that is not at its default, such as "b-gelu:theta=0.1"."""
-    defaults = activation(f.name).params if is_builtin(f) else {}
+    defaults = built_in(f.name).params if is_builtin(f) else {}
     changed = [
         f"{name}={' '.join(f'{entry:.12g}' for entry in np.ravel(value))}"
         for name, value in f.params.items()

@@ -7,11 +7,10 @@ from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
-from tqdm import tqdm
-
 from refnet._support.arrays import whole_number
+from refnet.model.limits import within_limit
+from refnet.study import cluster
 
-Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
@@ -28,21 +27,22 @@ def open_executor(workers: int | None = None, scheduler: str | None = None) -> I
 
     Threads are enough because the kernels release the interpreter lock.
     """
-    if scheduler is None:
-        count = available_cores() if workers is None else whole_number(workers, "workers")
-        with ThreadPoolExecutor(count) as pool:
-            yield pool
+    if scheduler is not None:
+        with cluster.connected(scheduler) as client:
+            yield client.get_executor(pure=False)
         return
+    count = available_cores() if workers is None else whole_number(workers, "workers")
+    pool = ThreadPoolExecutor(within_limit(count, "threads", "that is", "use one a core"))
     try:
-        from distributed import Client
-    except ImportError:
-        raise ValueError("a scheduler needs Dask: install refnet with its `dask` extra") from None
-    with Client(scheduler, timeout=10, set_as_default=False) as client:
-        yield client.get_executor(pure=False)
+        yield pool
+    finally:  # after an error or Ctrl-C, nobody wants to wait for the tasks that are running
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def progress_bar(total: int, label: str | None, unit: str) -> Any:
     """A bar on standard error, or none without a label. A log file gets few updates."""
+    from tqdm import tqdm
+
     pause = 0.1 if sys.stderr.isatty() else 10
     return tqdm(
         total=total, desc=label, unit=unit, leave=False, disable=not label, mininterval=pause
@@ -50,23 +50,31 @@ def progress_bar(total: int, label: str | None, unit: str) -> Any:
 
 
 def run_tasks(
-    function: Callable[[Task], Result],
-    tasks: Iterable[Task],
+    function: Callable[..., Result],
+    tasks: Iterable[Any],
     executor: Executor | None = None,
     *,
+    shared: tuple[Any, ...] = (),
+    keep: Callable[[int, Result], None] | None = None,
     progress: str | None = None,
     unit: str = "task",
 ) -> list[Result]:
-    """Return `function(task)` for each task, in order. `progress` labels a progress bar."""
+    """Return `function(task, *shared)` for each task, in order.
+
+    What is `shared` goes to a cluster once. `keep` gets each task's number and result as soon as
+    it is done. `progress` labels a progress bar.
+    """
     with ExitStack() as stack:
         pool = executor or stack.enter_context(open_executor())
-        futures = [pool.submit(function, task) for task in tasks]
-        try:
-            with progress_bar(len(futures), progress, unit) as bar:
-                for future in as_completed(futures):
-                    future.result()  # fail at the first error, not after the whole sweep
-                    bar.update()
-        finally:
-            for future in futures:
-                future.cancel()
+        submit = stack.enter_context(cluster.submitter(pool, function, shared))
+        futures = {}
+        for number, task in enumerate(tasks):
+            futures[future := submit(task)] = number
+            stack.callback(future.cancel)
+        with progress_bar(len(futures), progress, unit) as bar:
+            for future in as_completed(futures):
+                result = future.result()  # fail at the first error, not after the whole sweep
+                if keep:
+                    keep(futures[future], result)
+                bar.update()
         return [future.result() for future in futures]

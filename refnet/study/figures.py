@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from refnet.nn.losses import softmax
-from refnet.plots.barycentric import plot_barycentric
 from refnet.plots.comparison import (
     plot_fitted_curves,
     plot_gaps,
@@ -68,27 +67,30 @@ def curves_figure(record: Record) -> Figure | None:
     return Figure.of("curves", caption, figure)
 
 
-def fit_figure(record: Record) -> Figure:
+def fit_figure(record: Record) -> Figure | None:
     """The leader's barycentric plot, fitted curves, or predictions against the truth."""
-    data, name = record.data, leader(record.ranking).name
-    unseen = f"Each row as predicted by {name} when it was trained without that row."
+    data, name, grid = record.data, leader(record.ranking).name, record.trial.grid
+    rows, outputs = record.unseen_outputs(name)
+    if not len(rows):
+        return None
+    which = "Each row" if len(rows) == len(data) else f"Each of {len(rows):,} rows"
+    caption = f"{which} as predicted by {name} when it was trained without that row."
     if data.classes is not None:
+        from refnet.plots.barycentric import plot_barycentric
+
         figure, (ax,) = new_figure(size=(6.2, 5.6))
-        labels = [data.classes[index] for index in data.y]
-        probabilities = softmax(record.unseen_outputs(name))
-        plot_barycentric(ax, probabilities, labels, targets=(0, 1), classes=data.classes, sigma=0.5)
-        caption = f"{unseen} The surer the network is of a class, the nearer to that corner."
-    elif len(data.inputs) == 1:
+        labels, classes = [data.classes[index] for index in data.y[rows]], data.classes
+        plot_barycentric(ax, softmax(outputs), labels, targets=(0, 1), classes=classes, sigma=0.5)
+        caption += " The surer the network is of a class, the nearer to that corner."
+    elif grid is not None:
         figure, (ax,) = new_figure(size=(7.2, 4.2))
-        grid = np.linspace(data.x.min(), data.x.max(), 400)
-        curves = [outcome.model.predict(grid) for outcome in record.outcomes[name][: record.folds]]
-        plot_fitted_curves(ax, data.x[:, 0], data.y, grid, curves, (data.inputs[0], data.target))
+        curves, names = list(outputs.reshape(-1, len(grid))), (data.inputs[0], data.target)
+        plot_fitted_curves(ax, data.x[:, 0], data.y, grid, curves, names)
         caption = (
             f"The data, and {name} as fitted on each of {record.folds} training folds. "
             "Where the curves part, the data do not settle the fit."
         )
     else:
         figure, (ax,) = new_figure(size=(5.6, 5.0))
-        plot_predictions(ax, data.y, record.unseen_outputs(name)[:, 0], data.target)
-        caption = unseen
+        plot_predictions(ax, data.y[rows], outputs[:, 0], data.target)
     return Figure.of("fit", caption, figure)

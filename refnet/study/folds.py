@@ -1,81 +1,123 @@
 """Repeated cross-validation: the folds, and one candidate's run on one of them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.model import Model
 from refnet.model.dataset import Dataset
 from refnet.model.designs import Design
 from refnet.model.fitted import scores
 from refnet.model.preparation import prepare
-from refnet.model.tuning import Schedule, Search, tune
+from refnet.model.tuning import Schedule, tune
 from refnet.nn.network import Network
 from refnet.study.baselines import LINEAR, constant_baseline, linear_baseline
 from refnet.training import DivergenceError
 
+MOST_DOTS, MOST_CORNERS = 5000, 50  # the rows and classes that a picture of the fit can show
+
 
 @dataclass(frozen=True)
 class Fold:
-    """The rows to test on, and the seed of everything that is trained on the others."""
+    """The rows to test on, the seed of all that is trained on the others, and the rows to draw."""
 
     test_rows: Array
     seed: int
+    shown_rows: Array
 
 
 def make_folds(data: Dataset, folds: int, repeats: int, rng: np.random.Generator) -> list[Fold]:
-    """In each repeat every row is tested once, and each class is spread evenly over the folds."""
-    made = []
-    for _ in range(repeats):
-        order = data.shuffled_rows(rng)
-        made += [Fold(np.sort(order[i::folds]), int(rng.integers(2**63))) for i in range(folds)]
+    """In each repeat every row is tested once. Classes are spread evenly, and groups kept whole."""
+    made, step = [], math.ceil(len(data) / MOST_DOTS)
+    for repeat in range(repeats):
+        is_shown = repeat == 0 and data.outputs <= MOST_CORNERS
+        for rows in data.deal(folds, rng):
+            made.append(
+                Fold(rows, int(rng.integers(2**63)), rows[::step] if is_shown else rows[:0])
+            )
     return made
 
 
 @dataclass(frozen=True)
+class Trial:
+    """All that the fits of one comparison share. If `balanced`, the classes weigh the same."""
+
+    data: Dataset
+    folds: Sequence[Fold]
+    schedule: Schedule
+    balanced: bool = False
+
+    @property
+    def grid(self) -> Array | None:
+        """Where to draw a fitted curve, if this is a regression on one number."""
+        data = self.data
+        if data.classes or data.levels or len(data.inputs) > 1:
+            return None
+        return np.linspace(np.nanmin(data.x), np.nanmax(data.x), 400)
+
+
+@dataclass(frozen=True)
 class Task:
-    """One candidate, or a baseline by name, on one fold."""
+    """One candidate, or a baseline by name, on the fold of this number."""
 
     candidate: Design | str
-    data: Dataset
-    fold: Fold
-    schedule: Schedule
+    fold: int
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a task went. If it `failed`, the model and its scores are the constant baseline's."""
+    """How a task went, in plain numbers. If it `failed`, the scores are the constant baseline's.
 
-    model: Model
+    Attributes:
+        shown: the outputs for the fold's `shown_rows`, or along the trial's `grid`.
+        checks: the epochs, training loss and held-out loss at each check of the chosen run.
+    """
+
     score: float
-    accuracy: float | None
-    search: Search | None = None
+    accuracy: float | None = None
+    shown: Sequence[Sequence[float]] = ()
+    learning_rate: float | None = None
+    epochs: int | None = None
+    checks: Sequence[Sequence[float]] = ()
     diverged_runs: int = 0
     failed: bool = False
 
 
-def run_fold(task: Task) -> Outcome:
-    """Fit on the training rows alone, scaling and search included; then score the test rows."""
-    training, test = task.data.without(task.fold.test_rows)
+def run_fold(task: Task, trial: Trial) -> Outcome:
+    """Learn everything from the training rows alone, the columns too; then score the test rows."""
+    fold, schedule = trial.folds[task.fold], trial.schedule
+    training, test = trial.data.without(fold.test_rows)
+    if trial.balanced:
+        totals = np.bincount(training.y, training.shares)
+        training = replace(training, weights=training.shares / totals[training.y])
     prepared = prepare(training)
-    scaled = prepared.data
-    seed, schedule = task.fold.seed, task.schedule
 
     def tested(net: Network, backend: str = "numpy") -> Outcome:
         model = prepared.model(net)
-        return Outcome(model, *scores(model.outputs(test, backend), test))
+        outputs = model.outputs(test, backend)
+        shown = outputs[np.searchsorted(fold.test_rows, fold.shown_rows)]
+        if len(shown) and trial.grid is not None:
+            shown = model.outputs(trial.grid)
+        return Outcome(*scores(outputs, test), shown.tolist())
 
+    if task.candidate == LINEAR:
+        return tested(linear_baseline(prepared.data, fold.seed))
     if not isinstance(task.candidate, Design):
-        is_linear = task.candidate == LINEAR
-        return tested(linear_baseline(scaled, seed) if is_linear else constant_baseline(scaled))
+        return tested(constant_baseline(prepared.data))
     try:
-        net, search = tune(task.candidate, scaled, schedule, seed)
+        net, search = tune(task.candidate, prepared.data, schedule, fold.seed)
     except DivergenceError:
         diverged = len(schedule.learning_rates)
     else:
         outcome, diverged = tested(net, schedule.backend), search.diverged
         if math.isfinite(outcome.score):
-            return replace(outcome, search=search, diverged_runs=diverged)
-    return replace(tested(constant_baseline(scaled)), diverged_runs=diverged, failed=True)
+            return replace(
+                outcome,
+                learning_rate=search.chosen.rate,
+                epochs=search.chosen.epochs,
+                checks=[[c.epochs, c.training_loss, c.holdout_loss] for c in search.curve],
+                diverged_runs=diverged,
+            )
+    return replace(tested(constant_baseline(prepared.data)), diverged_runs=diverged, failed=True)

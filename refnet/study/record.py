@@ -9,22 +9,18 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.model.dataset import Dataset
 from refnet.model.designs import Design
-from refnet.model.tuning import Schedule
-from refnet.study.candidates import activation_label
-from refnet.study.folds import Fold, Outcome
+from refnet.study.folds import Outcome, Trial
 from refnet.study.ranking import ALPHA, Entry
 
 
 @dataclass(frozen=True)
 class Record:
-    """`outcomes` has, for each network and baseline by name, one entry for each of `splits`."""
+    """`outcomes` has, for each network and baseline by name, one entry for each fold."""
 
-    data: Dataset
+    trial: Trial
     designs: Mapping[str, Design]
-    schedule: Schedule
     seed: int
     repeats: int
-    splits: Sequence[Fold]
     outcomes: Mapping[str, Sequence[Outcome]]
     ranking: tuple[Entry, ...]
     winner: str | None
@@ -32,8 +28,12 @@ class Record:
     notices: tuple[str, ...]
 
     @property
+    def data(self) -> Dataset:
+        return self.trial.data
+
+    @property
     def folds(self) -> int:
-        return len(self.splits) // self.repeats
+        return len(self.trial.folds) // self.repeats
 
     @property
     def metric(self) -> str:
@@ -44,22 +44,18 @@ class Record:
         return next(iter(self.designs.values())).hidden
 
     def learning_curve(self, name: str) -> dict[str, Array] | None:
-        """The losses at each check and the chosen rate: medians over the folds that trained."""
-        curves = [outcome.search.curve for outcome in self.outcomes[name] if outcome.search]
-        if not curves:
+        """The losses at each check of the chosen run: medians over the folds that made it."""
+        checks = np.array([check for outcome in self.outcomes[name] for check in outcome.checks])
+        if not len(checks):
             return None
-        return {
-            "epochs": np.array([check.epochs for check in curves[0]]),
-            "training_loss": np.median([[c.training_loss for c in run] for run in curves], axis=0),
-            "holdout_loss": np.median([[c.holdout_loss for c in run] for run in curves], axis=0),
-        }
+        epochs = np.unique(checks[:, 0]).astype(int)
+        medians = np.array([np.median(checks[checks[:, 0] == e], axis=0) for e in epochs])
+        return {"epochs": epochs, "training_loss": medians[:, 1], "holdout_loss": medians[:, 2]}
 
-    def unseen_outputs(self, name: str) -> Array:
-        """For each row, the output of the first repeat's model that was not trained on it."""
-        outputs = np.empty((len(self.data), self.data.outputs))
-        for fold, outcome in zip(self.splits[: self.folds], self.outcomes[name], strict=False):
-            outputs[fold.test_rows] = outcome.model.outputs(self.data.x[fold.test_rows])
-        return outputs
+    def unseen_outputs(self, name: str) -> tuple[Array, Array]:
+        """The rows to draw, and for each the output of a model that was not trained on it."""
+        rows = np.concatenate([fold.shown_rows for fold in self.trial.folds])
+        return rows, np.array([output for o in self.outcomes[name] for output in o.shown])
 
     def results(self, description: str) -> dict[str, Any]:
         """The content of results.json."""
@@ -73,6 +69,9 @@ class Record:
                 "task": data.task,
                 "classes": data.classes,
                 "notices": self.notices,
+                "categories": [data.inputs[j] for j in data.levels],
+                "weighted": data.weights is not None,
+                "groups": None if data.groups is None else len(np.unique(data.groups)),
             },
             "settings": {
                 "seed": self.seed,
@@ -80,7 +79,7 @@ class Record:
                 "repeats": self.repeats,
                 "hidden": self.hidden,
                 "alpha": ALPHA,
-                **asdict(self.schedule),
+                **asdict(self.trial.schedule),
             },
             "metric": self.metric,
             "winner": self.winner,
@@ -91,13 +90,14 @@ class Record:
     def _details(self, name: str) -> dict[str, Any]:
         design, outcomes = self.designs.get(name), self.outcomes[name]
         return {
-            "activation": activation_label(design.activation) if design else None,
+            "activation": name.removesuffix(f"/{design.architecture}") if design else None,
             "architecture": design.architecture if design else None,
+            "train": design.train if design else None,
             "folds": {
                 "score": [o.score for o in outcomes],
                 "accuracy": [o.accuracy for o in outcomes],
-                "learning_rate": [o.search and o.search.chosen.rate for o in outcomes],
-                "epochs": [o.search and o.search.chosen.epochs for o in outcomes],
+                "learning_rate": [o.learning_rate for o in outcomes],
+                "epochs": [o.epochs for o in outcomes],
                 "failed": [o.failed for o in outcomes],
             },
             "learning_curve": self.learning_curve(name),

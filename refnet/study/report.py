@@ -23,10 +23,10 @@ from refnet.study.record import Record
 RESULTS, PAGE = "results.json", "index.html"
 
 
-def as_text(record: Record) -> str:
-    """The ranking, the verdict and the notices."""
-    notices = [Text(notice, main=True) for notice in record.notices]
-    blocks: list[Block] = [*notices, _ranking_table(record), *_conclusions(record)]
+def as_text(record: Record, notices: bool = True) -> str:
+    """The notices, the ranking and the verdict."""
+    lines = [Text(notice, main=True) for notice in record.notices if notices]
+    blocks: list[Block] = [*lines, _ranking_table(record), *_conclusions(record)]
     return section_text(Section("ranking", "Ranking", blocks))
 
 
@@ -54,9 +54,10 @@ def write(record: Record, folder: str | os.PathLike[str], description: str) -> N
     data, curves = record.data, figures.curves_figure(record)
     about = description.splitlines() or [f"Inputs: {', '.join(data.inputs)}."]
     ranking: list[Block] = [*_conclusions(record), _ranking_table(record)]
+    too_many = "There are too many classes to draw."
     sections = [
         Section("ranking", "Ranking", [*ranking, figures.gaps_figure(record)]),
-        Section("fit", "The leader's fit", [figures.fit_figure(record)]),
+        Section("fit", "The leader's fit", [figures.fit_figure(record) or Text(too_many)]),
         Section("curves", "Learning curves", [curves or Text("No network trained.")]),
         Section("data", "Data", [Text(line) for line in (*about, *record.notices)]),
         Section("method", "Method", [Text(paragraph) for paragraph in _method(record)]),
@@ -131,12 +132,12 @@ def _formatter(margin: float) -> Callable[..., str]:
 
 
 def _method(record: Record) -> list[str]:
-    schedule = record.schedule
+    schedule = record.trial.schedule
     rates = ", ".join(f"{rate:g}" for rate in schedule.learning_rates)
     return [
         f"The rows were dealt into {record.folds} folds in {record.repeats} random ways, with "
-        f"seed {record.seed}. Every candidate met the same folds and seeds. Scaling and all "
-        "choices were made on the training rows alone.",
+        f"seed {record.seed}. Every candidate met the same folds and seeds. The treatment "
+        "of the columns and all other choices were learnt from the training rows alone.",
         f"Each network has {' and '.join(map(str, record.hidden))} hidden units. It was trained "
         f"with Adam at the rates {rates}, for up to {schedule.epochs:,} epochs in batches of at "
         f"most {schedule.batch_size}. {schedule.holdout:.0%} of the training rows were held out to "

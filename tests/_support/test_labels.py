@@ -27,7 +27,7 @@ def test_labelled_columns_are_put_in_the_order_of_the_classes(labels, classes):
     np.testing.assert_array_equal(in_class_order(frame.iloc[0], classes), P[0])
 
 
-@pytest.mark.parametrize("labels", [["a", "b", "x"], ["a", "a", "b"], [0, 1, 2]])
+@pytest.mark.parametrize("labels", [["a", "b", "x"], ["a", "a", "b"], [0, 2, 1]])
 def test_other_labels_are_refused(labels):
     with pytest.raises(ValueError, match="do not match"):
         in_class_order(pd.DataFrame(P, columns=labels), ["a", "b", "c"])
@@ -35,6 +35,7 @@ def test_other_labels_are_refused(labels):
 
 def test_a_plain_array_goes_by_position():
     np.testing.assert_array_equal(in_class_order(P.tolist(), ["b", "a", "c"]), P)
+    np.testing.assert_array_equal(in_class_order(pd.DataFrame(P), ["b", "a", "c"]), P)
 
 
 def test_what_a_mask_hides_is_never_read():

@@ -154,3 +154,19 @@ def test_glass_is_the_published_data_set():
     types, counts = np.unique(labels, return_counts=True)
     assert (types.tolist(), counts.tolist()) == ([1, 2, 3, 5, 6, 7], [70, 76, 17, 13, 9, 29])
     assert x[0].tolist() == [1.52101, 13.64, 4.49, 1.1, 71.78, 0.06, 8.75, 0, 0]
+
+
+def test_a_frame_is_matched_by_its_labels():
+    pd = pytest.importorskip("pandas")
+    p, labels = np.random.default_rng(0).dirichlet([1, 1, 1], 6), [1, 2, 3, 3, 2, 1]
+    expected = barycentric(p, labels)
+    frame = pd.DataFrame(p, columns=["1", "2", "3"])[["3", "1", "2"]]
+    np.testing.assert_array_equal(barycentric(frame, labels), expected)
+    named = pd.Series(labels, index=list("uvwxyz"))
+    np.testing.assert_array_equal(barycentric(frame, named), expected)
+    np.testing.assert_array_equal(barycentric(frame.set_index(named.index), named[::-1]), expected)
+    with pytest.raises(ValueError, match="index of labels differs"):
+        barycentric(frame, pd.Series(labels)[::-1])
+    np.testing.assert_array_equal(barycentric(frame[["1", "2", "3"]][:2], [1, 2]), expected[:2])
+    with pytest.raises(ValueError, match="do not match"):
+        barycentric(frame.rename(columns={"3": "other"}), labels)

@@ -1,11 +1,13 @@
 """Sweeps give the same numbers on a real Dask cluster as on threads."""
 
 import json
+import socket
 
 import numpy as np
 import pytest
 
 from refnet.cli import main
+from refnet.model.dataset import Dataset
 
 distributed = pytest.importorskip("distributed")
 
@@ -60,3 +62,58 @@ def test_reproduce_regression(cluster, tmp_path):
     )
     assert len(threads["models"]) == 3 * 3 * 7
     assert dask == threads
+
+
+MINE = """
+import os
+import numpy as np
+import refnet
+from wave_helpers import cosine
+
+class Wave(refnet.Activation):
+    def value(self, x):
+        return np.sin(x)
+    def slope(self, x):
+        return cosine(x)
+
+class Homesick(Wave):
+    home = os.getpid()
+    def value(self, x):
+        return np.sin(x) if os.getpid() == self.home else {}["licence"]
+"""
+
+
+@pytest.fixture
+def own(tmp_path):
+    """A command for a class in a folder that the workers know nothing of."""
+    (tmp_path / "mine.py").write_text(MINE)
+    (tmp_path / "wave_helpers.py").write_text("import numpy\ndef cosine(x): return numpy.cos(x)")
+    np.savetxt(tmp_path / "t.csv", np.random.default_rng(0).normal(size=(40, 3)), delimiter=",")
+    command = ["compare", str(tmp_path / "t.csv"), "--target", "3", "--epochs", "4"]
+    command += ["--repeats", "1", "--backend", "numpy", "--activations"]
+    return lambda name: [*command, f"{tmp_path / 'mine.py'}:{name}"]
+
+
+def test_a_users_file_travels_and_the_data_go_once(cluster, own, tmp_path, monkeypatch):
+    pickled = []
+    monkeypatch.setattr(Dataset, "__getstate__", lambda d: pickled.append(1) or vars(d), False)
+    threads, dask = on_threads_and_on(cluster, own("Wave"), tmp_path)
+    assert dask == threads
+    assert len(pickled) == 1
+
+
+def test_a_failing_worker_is_one_line(cluster, own, tmp_path, capsys):
+    where = ["--scheduler", cluster.scheduler_address, "--out", str(tmp_path / "out")]
+    assert main([*own("Homesick"), *where]) == 2
+    last = capsys.readouterr().err.splitlines()[-1]
+    assert "refnet: error: a Dask worker failed (KeyError: 'licence')" in last
+
+
+def test_so_is_a_scheduler_that_is_not_there(own, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("refnet.study.cluster.SECONDS_TO_CONNECT", 1)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))  # ours, and never listening
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        assert main([*own("Wave"), "--scheduler", address, "--out", str(tmp_path / "out")]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert f"cannot reach a Dask scheduler at {address}" in line

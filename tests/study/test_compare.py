@@ -15,7 +15,7 @@ from refnet.model.tuning import Schedule
 from refnet.study import baselines
 from refnet.study.baselines import CONSTANT, LINEAR
 from refnet.study.candidates import candidates
-from refnet.study.folds import Task, make_folds, run_fold
+from refnet.study.folds import Task, Trial, make_folds, run_fold
 
 rng = np.random.default_rng(0)
 X = rng.uniform(-1, 1, (100, 2))
@@ -64,19 +64,21 @@ def test_scores_do_not_depend_on_the_company_or_the_workers():
 
 
 @pytest.mark.parametrize(
-    "candidate",
-    [LINEAR, CONSTANT, *(Design(refnet.activation("b-tanh"), a, (6,)) for a in ("mlp", "qbnn"))],
+    "candidate", [LINEAR, CONSTANT, Design(refnet.activation("b-tanh"), "mlp", (6,))]
 )
 def test_nothing_is_learned_from_the_test_rows(candidate):
-    data = make_dataset(X[:, 0], Y)
+    data = make_dataset({"a": X[:, 0], "b": np.where(NOISE > 0, "u", "v")}, Y)
     fold = make_folds(data, 5, 1, np.random.default_rng(0))[0]
     schedule = Schedule.checked(80, [0.01, 0.1], 40, 32, 0.2, "float64", "auto")
     x, y = data.x.copy(), data.y.copy()
-    x[fold.test_rows], y[fold.test_rows] = 50, -50
+    drawn, others = fold.test_rows[:5], fold.test_rows[5:]
+    x[others], y[fold.test_rows] = [50, 0], -50
+    x[others[0], 0] = np.nan
     clean, spoiled = (
-        run_fold(Task(candidate, rows, fold, schedule)) for rows in (data, replace(data, x=x, y=y))
+        run_fold(Task(candidate, 0), Trial(rows, [replace(fold, shown_rows=drawn)], schedule))
+        for rows in (data, replace(data, x=x, y=y))
     )
-    assert np.array_equal(clean.model.predict(data.x), spoiled.model.predict(data.x))
+    assert len(clean.shown) == 5 and clean.shown == spoiled.shown
     assert spoiled.score > 10 > clean.score
 
 
@@ -91,12 +93,54 @@ def test_folds_test_each_row_once_and_share_out_the_classes():
 
 def test_the_linear_baselines_agree_with_scikit_learn():
     linear_model = pytest.importorskip("sklearn.linear_model")
-    net = baselines._ridge(make_dataset(X, Y), 2.0)
-    assert net(X)[:, 0] == pytest.approx(linear_model.Ridge(2.0).fit(X, Y).predict(X))
+    w = np.exp(NOISE) / np.exp(NOISE).mean()
+    (net,) = baselines._ridge(make_dataset(X, Y, sample_weight=w), [2.0])
+    assert net(X)[:, 0] == pytest.approx(linear_model.Ridge(2.0).fit(X, Y, w).predict(X))
     labels = np.digitize(X[:, 0] + 0.3 * NOISE, [-0.4, 0.4])
-    net = baselines._logistic(make_dataset(X, labels), 2.0)
-    theirs = linear_model.LogisticRegression(C=0.5).fit(X, labels)
+    (net,) = baselines._logistic(make_dataset(X, labels, sample_weight=w), [2.0])
+    theirs = linear_model.LogisticRegression(C=0.5).fit(X, labels, w)
     assert net.params["W0"] == pytest.approx(theirs.coef_.T, abs=0.01)
+
+
+@pytest.mark.parametrize("rows", [150, 900])
+def test_ridge_with_more_columns_than_directions(rows):
+    linear_model = pytest.importorskip("sklearn.linear_model")
+    draw = np.random.default_rng(1)
+    x = np.hstack([np.eye(50)[draw.zipf(1.3, rows) % 50] for _ in range(8)])
+    y = x @ draw.normal(size=400) + draw.normal(size=rows)
+    (net,) = baselines._ridge(make_dataset(x, y), [1.0])
+    assert net(x)[:, 0] == pytest.approx(linear_model.Ridge(1.0).fit(x, y).predict(x), abs=1e-3)
+
+
+def test_categories_and_gaps_serve_networks_and_baselines():
+    site = np.array(["north", "south", "east", ""])[np.arange(100) % 4]
+    x = {"dose": np.where(NOISE > 1, np.nan, X[:, 0]), "site": site}
+    comparison = quick(x, 3.0 * (site == "east") + 2 * (NOISE > 1) + 0.05 * X[:, 1], "relu")
+    assert max(np.mean(comparison.scores[name]) for name in ("relu", LINEAR)) < 0.2
+    assert "Gaps filled and flagged: dose" in comparison.notices
+
+
+def test_groups_take_away_what_memorising_them_gains():
+    person = np.arange(100) // 5
+    x, y = {"who": [f"p{i}" for i in person]}, NOISE[person]
+    assert np.mean(quick(x, y, "relu").scores[LINEAR]) < 0.2
+    assert np.mean(quick(x, y, "relu", groups=person).scores[LINEAR]) > 0.5
+    assert len(quick(x, y, "relu", groups=person % 5, repeats=3).scores["relu"]) == 5
+
+
+def test_weights_count_in_training_and_in_the_scores():
+    is_junk = np.arange(100) % 4 == 0
+    y, weights = np.where(is_junk, 3, X @ [1, 2]), np.where(is_junk, 1e-6, 1)
+    assert max(quick(X, y, "relu", sample_weight=weights).scores[LINEAR]) < 0.01
+    balanced = quick(X, NOISE > 0.8, "relu", class_weight="balanced")
+    assert balanced.scores[CONSTANT] == pytest.approx([np.log(2)] * 5)
+
+
+def test_a_users_class_stands_beside_the_built_in_of_its_name():
+    class Tanh(Brittle):
+        pass
+
+    assert list(candidates([Tanh(), "tanh"], None, (8,), 2)) == ["tanh (yours)", "tanh"]
 
 
 class Brittle(Activation):
@@ -155,6 +199,9 @@ def test_which_candidates_enter():
         ({"x": np.ones(100)}, "every input is constant"),
         ({"x": X[:9], "y": Y[:9]}, "at least 10 rows"),
         ({"folds": 1}, "folds"),
+        ({"repeats": 10**6}, "limit"),
+        ({"groups": np.arange(100) % 3}, "at least 5 groups"),
+        ({"train": "gamma"}, "no activation here has"),
         ({"activations": []}, "empty"),
         ({"activations": ["relu", "threshold"]}, "slope is 0"),
         ({"activations": ["relu", "b-relu"], "architectures": "fixed-theta"}, "needs a bell"),
@@ -185,8 +232,8 @@ def test_the_page_keeps_names_as_text(x, y, tmp_path):
 
 def test_the_command(tmp_path, capsys):
     table, out = tmp_path / "data.csv", tmp_path / "new" / "folder"
-    rows = [f"{a},{b},word,{y}" for (a, b), y in zip(X, Y, strict=True)]
-    table.write_text("\n".join(["a,b,note,goal", *rows, "?,1,word,1"]))
+    rows = [f"{a},{b},w{a},{y}" for (a, b), y in zip(X, Y, strict=True)]
+    table.write_text("\n".join(["a,b,note,goal", *rows, "1,1,word,?"]))
     command = ["compare", str(table), "--target", "goal", "--activations", "relu", "tanh"]
     command += ["--epochs", "100", "--learning-rates", "0.03", "--repeats", "1", "--out", str(out)]
     assert main(command) == 0

@@ -11,7 +11,7 @@ def ranked(means, seed=0, failed=(), test_share=0.25):
     rng = np.random.default_rng(seed)
     scores = {name: rng.normal(mean, 1, 15) for name, mean in means.items()}
     outcomes = {
-        name: [Outcome(None, score, None, failed=name in failed) for score in values]
+        name: [Outcome(score, None, failed=name in failed) for score in values]
         for name, values in scores.items()
     }
     ranking = rank(outcomes, test_share)
