@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, as_columns, choice
-from refnet._support.labels import class_columns, labels_of, loosely
+from refnet._support.labels import class_columns, in_row_order, labels_of, loosely
 from refnet._support.wording import counted, listed
 from refnet.model import screening
 from refnet.model.columns import as_levels, as_numbers, coded, holds_text, is_gap
@@ -16,7 +16,6 @@ from refnet.model.frames import (
     TableLike,
     columns_of,
     distinct_names,
-    in_row_order,
     input_cells,
     numbered_names,
     one_column,

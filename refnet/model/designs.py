@@ -16,6 +16,7 @@ from refnet.nn.network import Network, mlp, qbnn
 # A plain activation has only the first. In it a bell's θ is trained, and in the second it is not.
 ARCHITECTURES = ("mlp", "fixed-theta", "qbnn")
 HIDDEN = 16
+MEMBERS = 5
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Design:
         """
         if obstacle := self.obstacle(len(data.inputs)):
             raise ValueError(obstacle)
-        sizes = (len(data.inputs), *(self.members * units for units in self.hidden), data.outputs)
+        sizes = (len(data.inputs), *self.hidden, data.outputs)
         weights = sum(inputs * units for inputs, units in pairwise(sizes))
         where = f"a {'-'.join(map(str, sizes))} network has"
         within_limit(weights, "weights", where, "use fewer hidden units")
@@ -85,10 +86,30 @@ class Design:
         return qbnn(nodes, self.activation.with_params(theta=theta), train=self.train, dtype=dtype)
 
 
+def default_design(
+    f: Activation, architecture: str, train: tuple[str, ...], data: Dataset
+) -> Design:
+    """For a caller who gives no layers: an average of networks that grow with the rows."""
+    own_units = max((np.size(value) for value in f.params.values()), default=1)
+    if own_units > 1 or architecture == "qbnn":  # such units cannot stand side by side
+        return Design(f, architecture, (own_units if own_units > 1 else HIDDEN,), train)
+    rows = len(data)
+    hidden = (
+        (64,)
+        if rows < 1000
+        else (48, 48)
+        if rows < 3000
+        else (64, 64)
+        if rows < 10_000
+        else (96, 96)
+    )
+    return Design(f, architecture, hidden, train, MEMBERS)
+
+
 def layer_sizes(hidden: int | Sequence[int] | None, data: Dataset) -> tuple[int, ...]:
-    """The units of each hidden layer, from one number or several, or else to suit the data."""
+    """The units of each hidden layer, from one number or several, or else for one quick network."""
     if hidden is None:
-        return (HIDDEN,)
+        return (HIDDEN * (1 + (len(data) >= 2000) + 2 * (len(data) >= 10_000)),)
     sizes = np.atleast_1d(np.array(hidden, dtype=object))
     if not len(sizes):
         raise ValueError("hidden must give the units of at least one layer")

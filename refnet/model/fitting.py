@@ -10,7 +10,7 @@ from refnet._support.arrays import Seed, choice
 from refnet._support.notices import notice
 from refnet.activations import Activation
 from refnet.model.dataset import ClassWeight, make_dataset
-from refnet.model.designs import Design, layer_sizes
+from refnet.model.designs import Design, default_design, layer_sizes
 from refnet.model.fitted import Model
 from refnet.model.frames import TableLike
 from refnet.model.preparation import prepare
@@ -95,13 +95,13 @@ def fit(
     if activation is None:
         activation = method.activation if architecture == "mlp" else method.bell
     prepared = prepare(data, method.exact)
-    sizes = (
-        method.hidden(prepared.data)
-        if hidden is None and method.hidden
-        else layer_sizes(hidden, data)
-    )
-    own = (train,) if isinstance(train, str) else tuple(train)
-    design = Design(registry.activation(activation), architecture, sizes, own)
+    f, own = registry.activation(activation), (train,) if isinstance(train, str) else tuple(train)
+    if hidden is not None:
+        design = Design(f, architecture, layer_sizes(hidden, data), own)
+    elif method.hidden:
+        design = Design(f, architecture, method.hidden(prepared.data), own)
+    else:
+        design = default_design(f, architecture, own, data)
     run_seed = int(np.random.default_rng(seed).integers(2**63))
     net, record = method.solve(design, prepared.data, schedule, run_seed)
     about = {"rows": rows, "architecture": architecture, "solver": solver}

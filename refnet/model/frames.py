@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, unmasked
-from refnet._support.labels import labels_of
+from refnet._support.labels import in_row_order, labels_of
 from refnet._support.wording import listed
 
 TableLike: TypeAlias = ArrayLike | Mapping[Any, ArrayLike]
@@ -79,21 +79,6 @@ def find_inputs(x: Any, inputs: Sequence[str], fitted_on: Sequence[str]) -> list
     if missing := [repr(name) for name in inputs if name not in found]:
         raise ValueError(f"x lacks the model's input {listed(missing)}; it has {listed(names)}")
     return [found[name] for name in inputs]
-
-
-def in_row_order(values: Any, like: Any, what: str) -> Any:
-    """`values` in the order of the rows of `like`, if both are pandas objects with an index."""
-    if not (hasattr(values, "reindex") and hasattr(like, "reindex")):
-        return values
-    given, wanted = values.index, like.index
-    if given.equals(wanted):
-        return values
-    if given.is_unique and wanted.is_unique and set(given) == set(wanted):
-        return values.reindex(wanted)
-    raise ValueError(
-        f"the index of {what} does not hold the same row labels as that of x; if its rows are in "
-        "the same order all the same, pass its .to_numpy()"
-    )
 
 
 def as_cells(values: Any) -> Array:

@@ -77,12 +77,12 @@ class Dataset:
         """Copies of a row as one row with their total weight, and the rows in a fixed order.
 
         Then no row is judged by its own copy, and a weight of 2 is the same as a second copy.
-        Equal rows are copies only if some input tells all the others apart. In a table of a few
-        categories they are equal by chance, and each is evidence of its own.
+        Equal rows are copies only if they are few, and some input tells all the others apart. In a
+        table of categories they are equal by chance, and each is evidence of its own.
         """
         key = self.x[:, np.argmax([len(np.unique(column)) for column in self.x[:, :50].T])]
         _, first, copy_of = np.unique(key, return_index=True, return_inverse=True)
-        if self.groups is not None or len(first) < len(self) / 5:
+        if self.groups is not None or np.bincount(copy_of).max() > 5:
             return self
         if not all(np.array_equal(a, a[first[copy_of]], equal_nan=True) for a in (self.y, self.x)):
             return self

@@ -34,16 +34,7 @@ class Solver:
 
 def adam(design: Design, data: Dataset, schedule: Schedule, seed: int) -> Solution:
     net, search = tune(design, data, schedule, seed)
-    rate, epochs = search.chosen.rate, search.chosen.epochs
-    how = f"{epochs:,} epochs of Adam at the rate {rate:g}"
-    if search.diverged:
-        how += f" (runs that diverged: {search.diverged})"
-    return net, {
-        "learning_rate": rate,
-        "epochs": epochs,
-        "diverged_runs": search.diverged,
-        "how": how,
-    }
+    return net, search.record()
 
 
 def projection(design: Design, data: Dataset, schedule: Schedule, seed: int) -> Solution:

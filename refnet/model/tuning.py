@@ -1,201 +1,272 @@
-"""Choosing the learning rate and the number of epochs on rows held out of the training data."""
+"""Choosing the weight decay on rows held out of the training data, and averaging the networks."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from numbers import Real
-from typing import Self
+import os
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from refnet._support.arrays import choice, float_dtype, positive_number, whole_number
+from refnet._support.arrays import Array
+from refnet.model.averaging import average, stretched
 from refnet.model.designs import Design
 from refnet.model.fitted import outputs_of, scores
-from refnet.model.limits import within_limit
 from refnet.model.rows import Dataset
+from refnet.model.schedule import HOLDOUT, LADDER, Rung, Schedule
 from refnet.nn.network import Network
 from refnet.nn.optimizers import Adam
-from refnet.training import BACKENDS, DivergenceError, History, train
+from refnet.training import DivergenceError
 
-LEARNING_RATES = (0.003, 0.015, 0.075)
-BATCH_SIZE = 128
-HOLDOUT = 0.2
+__all__ = ["HOLDOUT", "Check", "Schedule", "Search", "hold_out", "loss_on", "tune"]
 
-# By default a run takes about this many steps, so that its cost hardly depends on the rows.
-STEPS = 2000
-CHECKS = 20  # how often in a run the held-out rows are scored, and so the fewest epochs
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """The rates to try, the most epochs to train for, and the share of rows that judges them."""
-
-    learning_rates: tuple[float, ...]
-    epochs: int
-    batch_size: int
-    holdout: float
-    dtype: str
-    backend: str
-    given: tuple[str, ...] = ()  # the settings that the caller chose
-
-    @classmethod
-    def checked(
-        cls,
-        rows: int,
-        learning_rates: float | Sequence[float] | None,
-        epochs: int | None,
-        batch_size: int | None,
-        holdout: float,
-        dtype: DTypeLike | None,
-        backend: str,
-    ) -> Self:
-        """The schedule for a caller's arguments and a training set of `rows`."""
-        settings = {
-            "learning_rates": learning_rates,
-            "epochs": epochs,
-            "batch_size": batch_size,
-            "dtype": dtype,
-        }
-        given = tuple(name for name, value in settings.items() if value is not None)
-        listed = np.array(LEARNING_RATES if learning_rates is None else learning_rates, object)
-        rates = tuple(
-            dict.fromkeys(positive_number(rate, "a learning rate") for rate in listed.ravel())
-        )
-        if not rates:
-            raise ValueError("learning_rates is empty")
-        if not isinstance(holdout, Real) or not 0 <= holdout <= 0.5:
-            raise ValueError(f"holdout must be a share between 0 and 0.5, not {holdout!r}")
-        batch_size = whole_number(BATCH_SIZE if batch_size is None else batch_size, "batch_size")
-        if epochs is None:
-            batches = math.ceil(rows * (1 - holdout) / batch_size)
-            epochs = CHECKS * max(round(STEPS / batches / CHECKS), 1)
-        epochs, backend = whole_number(epochs, "epochs"), choice(backend, BACKENDS, "backend")
-        within_limit(epochs, "epochs", "that is", "use fewer")
-        dtype = float_dtype("float64" if dtype is None else dtype).name
-        return cls(rates, epochs, batch_size, float(holdout), dtype, backend, given)
-
-    def run(
-        self,
-        net: Network,
-        data: Dataset,
-        rate: float,
-        epochs: int,
-        seed: int,
-        callback: Callable[[int, Network], None] | None = None,
-    ) -> History:
-        """Train `net` with Adam, in batches of even size: a last one of a few rows is noisy."""
-        batches = math.ceil(len(data) / self.batch_size)
-        return train(
-            net,
-            data.x,
-            data.y,
-            loss=data.loss,
-            sample_weight=data.weights,
-            optimizer=Adam(rate),
-            epochs=epochs,
-            batch_size=math.ceil(len(data) / batches),
-            backend=self.backend,
-            seed=seed,
-            callback=callback,
-            every=math.ceil(self.epochs / CHECKS),
-        )
+FIRST_RUNG = 2
+# A setting is judged on so many held-out rows, if there are that many: for an average, which can
+# keep the networks that this takes, and for a single network, which cannot.
+JUDGES, JUDGES_OF_ONE = 2000, 200
+STRETCHES = 2 ** np.linspace(-1, 1, 17)
 
 
 @dataclass(frozen=True)
 class Check:
-    """The losses after some epochs at some rate."""
+    """The losses after some epochs at some rate and weight decay."""
 
     rate: float
     epochs: int
     training_loss: float
     holdout_loss: float
+    decay: float = 0.0
 
 
 @dataclass(frozen=True)
 class Search:
-    """The check that was chosen, all the checks at its rate, and how many runs diverged."""
+    """The setting that was chosen, the checks of one run with it, and how many runs diverged."""
 
     chosen: Check
     curve: tuple[Check, ...]
     diverged: int
+    members: int = 1
+
+    def record(self) -> dict[str, Any]:
+        """What `Model.training` keeps of it."""
+        rate, epochs, decay = self.chosen.rate, self.chosen.epochs, self.chosen.decay
+        how = f"{epochs:,} epochs of Adam at the rate {rate:g} with weight decay {decay:g}"
+        if self.members > 1:
+            how += f", as an average of {self.members} networks"
+        if self.diverged:
+            how += f" (runs that diverged: {self.diverged})"
+        return {
+            "learning_rate": rate,
+            "epochs": epochs,
+            "weight_decay": decay,
+            "members": self.members,
+            "diverged_runs": self.diverged,
+            "how": how,
+        }
+
+
+class Setting(NamedTuple):
+    rate: float
+    rung: Rung
+
+
+class Run(NamedTuple):
+    """A trained network, and at each check its epochs, its training loss and perhaps a copy."""
+
+    net: Network
+    checks: list[tuple[int, float, Network]]
+
+
+class Trial(NamedTuple):
+    """The runs with one setting, and their outputs on held-out rows, stretched to fit best."""
+
+    runs: list[Run]
+    stretch: float
+    outputs: Array
+    loss: float
 
 
 def tune(design: Design, data: Dataset, schedule: Schedule, seed: int) -> tuple[Network, Search]:
-    """Try each rate from `start` on most of `data`; repeat the chosen run on all of it.
+    """Find the best setting on held-out rows, and train the design's network, or members, with it.
 
+    Each member leaves out another part of the rows. A single network trains again on all of them.
     Raises DivergenceError if every rate diverges.
     """
-    start = design.build(data, seed, schedule.dtype)
-    kept, held = hold_out(data, schedule.holdout, seed)
-    networks: dict[Check, Network] = {}
-    failures = []
-    for rate in schedule.learning_rates:
-        try:
-            networks |= _try_rate(start, kept, held, schedule, rate, seed)
-        except DivergenceError as error:
-            failures.append(error)
-    if not networks:
-        raise failures[0]
-
-    if held is kept:
-        chosen = min(networks, key=lambda check: check.holdout_loss)
-        final = networks[chosen]
+    tuner = Tuner(design, data, schedule, seed)
+    best, *others = tuner.search()
+    trial = tuner.trials[best]
+    if design.members > 1:
+        nets = tuner.members(best)
+        if others and tuner.helps(others[0], best):
+            nets += tuner.calibrated(others[0], tuner.trials[others[0]].runs)
     else:
-        chosen = gentlest_good_check(networks, held)
-        final = start.copy()
+        nets = tuner.calibrated(best, [tuner.final_run(best)])
+    curve = tuner.curve(best)
+    chosen = Check(
+        best.rate, curve[-1].epochs, curve[-1].training_loss, trial.loss, best.rung.decay
+    )
+    return average(nets), Search(chosen, curve, len(tuner.failures), len(nets))
+
+
+@dataclass
+class Tuner:
+    """The runs on one dataset. `parts` are the sets of rows that they hold out in turn."""
+
+    design: Design
+    data: Dataset
+    schedule: Schedule
+    seed: int
+    trials: dict[Setting, Trial] = field(default_factory=dict)
+    failures: list[DivergenceError] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.parts = _parts(self.data, self.schedule.holdout, self.seed)
+        wanted = JUDGES if self.design.members > 1 else JUDGES_OF_ONE
+        enough = sum(rows < wanted for rows in accumulate(map(len, self.parts))) + 1
+        self.judging = self.parts[: min(enough, 5)] or [np.arange(len(self.data))]
+        self.judges = self.data.take(np.concatenate(self.judging))
+        self.centre = self.data.constant_outputs()
+        self.interrupted = threading.Event()
+
+    def search(self) -> list[Setting]:
+        """The settings that were tried, best first.
+
+        Every rate is tried on one rung. From the best, the search walks along the ladder until
+        both neighbours are worse. With no rows held out there is no decay.
+        """
+        first = LADDER[FIRST_RUNG] if self.parts else Rung(0.0, 1.0)
+        tried = [Setting(rate, first) for rate in self.schedule.learning_rates]
+        for setting in tried:
+            self._try(setting)
+        if not self.trials:
+            raise self.failures[0]
+        constant = _loss(np.tile(self.centre, (len(self.judges), 1)), self.judges)
+        while self.parts:
+            best = min(self.trials, key=lambda setting: self.trials[setting].loss)
+            place = LADDER.index(best.rung)
+            rungs = [*LADDER[place + 1 : place + 2], *LADDER[:place][-1:]]
+            if self.trials[best].loss > 0.97 * constant:  # is there no signal, or a subtle one?
+                rungs.append(LADDER[-1])
+            untried = [s for rung in rungs if (s := Setting(best.rate, rung)) not in tried]
+            if not untried:
+                break
+            tried.append(untried[0])
+            self._try(untried[0])
+        return sorted(self.trials, key=lambda setting: self.trials[setting].loss)
+
+    def members(self, setting: Setting) -> list[Network]:
+        """The networks that were judged with this setting, and as many more as the design has."""
+        runs = self.trials[setting].runs
+        more = self._runs(setting, range(len(runs), self.design.members))
+        return self.calibrated(setting, [*runs, *more])
+
+    def helps(self, other: Setting, best: Setting) -> bool:
+        """Whether the average of the two settings' networks beats the best's alone."""
+        outputs = (self.trials[other].outputs + self.trials[best].outputs) / 2
+        return _loss(outputs, self.judges) < self.trials[best].loss
+
+    def final_run(self, setting: Setting) -> Run:
+        """A run on all the rows, unless it ends in a worse valley than one that was judged."""
+        runs = [self.trials[setting].runs[0], *(self._runs(setting, [None]) if self.parts else ())]
+        return min(runs, key=lambda run: loss_on(run.net, self.data, self.schedule.backend))
+
+    def calibrated(self, setting: Setting, runs: Sequence[Run]) -> list[Network]:
+        """The runs' networks with the stretch that suits this setting."""
+        stretch, dtype = self.trials[setting].stretch, self.schedule.final_dtype
+        return [stretched(run.net, stretch, self.centre, dtype) for run in runs]
+
+    def curve(self, setting: Setting) -> tuple[Check, ...]:
+        """The checks of the first run with this setting."""
+        held, (rate, rung) = self.data.take(self.judging[0]), setting
+        return tuple(
+            Check(rate, epochs, loss, loss_on(net, held, self.schedule.backend), rung.decay)
+            for epochs, loss, net in self.trials[setting].runs[0].checks
+        )
+
+    def _try(self, setting: Setting) -> None:
+        runs = self._runs(setting, range(len(self.judging)))
+        if len(runs) < len(self.judging):
+            return
+        backend, judges = self.schedule.backend, self.judges
+        pairs = zip(runs, self.judging, strict=True)
+        offsets = np.vstack([outputs_of(r.net, self.data.x[rows], backend) for r, rows in pairs])
+        offsets -= self.centre
+        # Decay makes outputs timid, and overfitting bold. The prior, ln stretch ~ N(0, ½²), keeps
+        # a few rows that happen to be easy from making them certain.
+        stretches = STRETCHES if self.parts else np.ones(1)
+        losses = np.array([_loss(self.centre + s * offsets, judges) for s in stretches])
+        losses += (
+            2 * np.log(stretches) ** 2 / len(judges) * (1 if judges.classes else 2 * losses.min())
+        )
+        stretch = stretches[losses.argmin()]
+        self.trials[setting] = Trial(runs, stretch, self.centre + stretch * offsets, losses.min())
+
+    def _runs(self, setting: Setting, members: Sequence[int | None]) -> list[Run]:
+        """The runs of these members that do not diverge. An average's share the cores."""
+        threads = min(len(members), os.cpu_count() or 1) if self.design.members > 1 else 1
+        if threads < 2:
+            return [run for member in members if (run := self._run(setting, member))]
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                return [run for run in pool.map(lambda m: self._run(setting, m), members) if run]
+            except BaseException:
+                self.interrupted.set()
+                raise
+
+    def _run(self, setting: Setting, member: int | None) -> Run | None:
+        """Member m holds out part m, and None holds out nothing."""
+        data, seed = self.data, self.seed + (member or 0)
+        if self.parts and member is not None:
+            data, _ = data.without(self.parts[member % len(self.parts)])
+        net = self.design.build(data, seed, self.schedule.dtype)
+        weights = sum(array.size for array in net.params.values())
+        epochs = self.schedule.epochs_at(setting.rung, weights * len(self.data))
+        copies = {}
+
+        def check(done: int, net: Network) -> bool:
+            if done == epochs or (member == 0 and self.design.members == 1):
+                copies[done] = net.copy()
+            return self.interrupted.is_set()
+
+        optimizer = Adam(setting.rate, weight_decay=setting.rung.decay)
         try:
-            schedule.run(final, data, chosen.rate, chosen.epochs, seed)
+            history = self.schedule.run(net, data, optimizer, epochs, seed, check)
         except DivergenceError as error:
-            failures.append(error)
-        # The second run can also stop on a spike of the loss, or in a worse valley than the first.
-        final = min(final, networks[chosen], key=lambda net: loss_on(net, data, schedule.backend))
-    curve = tuple(check for check in networks if check.rate == chosen.rate)
-    return final, Search(chosen, curve, len(failures))
-
-
-def gentlest_good_check(checks: Collection[Check], held: Dataset) -> Check:
-    """Of the checks that n held-out rows cannot tell from the best, the least trained.
-
-    The very lowest of many noisy losses is often an overfitted network that was lucky. A mean of
-    n losses is uncertain by about loss/√n. And when all n rows are classified rightly, ever more
-    certainty lowers their log loss for nothing, so a total gain of less than ½ does not count.
-    """
-    best, n = min(check.holdout_loss for check in checks), len(held)
-    slack = best / math.sqrt(n) + (0 if held.classes is None else 0.5 / n)
-    good = [check for check in checks if check.holdout_loss <= best + slack]
-    return min(good, key=lambda check: check.rate * check.epochs)
+            self.failures.append(error)
+            return None
+        return Run(net, [(e, float(history.loss[e - 1]), copy) for e, copy in copies.items()])
 
 
 def hold_out(data: Dataset, share: float, seed: int) -> tuple[Dataset, Dataset]:
     """Rows to train on and rows to judge by. With no row to spare, both are all of `data`."""
-    count = int(share * len(data))
-    is_divisible = count and (data.groups is None or np.ptp(data.groups))
-    return data.split(count, np.random.default_rng(seed)) if is_divisible else (data, data)
+    parts = _parts(data, share, seed)
+    return data.without(parts[0]) if parts else (data, data)
 
 
 def loss_on(net: Network, data: Dataset, backend: str) -> float:
     """The loss on standardised data; infinite rather than NaN, so that it can be ranked."""
     with np.errstate(all="ignore"):
-        score, _ = scores(outputs_of(net, data.x, backend), data)
+        return _loss(outputs_of(net, data.x, backend), data)
+
+
+def _loss(outputs: Array, data: Dataset) -> float:
+    score, _ = scores(outputs, data)
     value = score if data.classes else score * score
     return value if math.isfinite(value) else math.inf
 
 
-def _try_rate(
-    start: Network, kept: Dataset, held: Dataset, schedule: Schedule, rate: float, seed: int
-) -> dict[Check, Network]:
-    """One run: each check, and the network as it was then."""
-    snapshots: dict[int, Network] = {}
+def _parts(data: Dataset, share: float, seed: int) -> list[Array]:
+    """Standardised rows in parts of at most that share; none if no row can be spared.
 
-    def keep(epochs: int, net: Network) -> None:
-        snapshots[epochs] = net.copy()
-
-    history = schedule.run(start.copy(), kept, rate, schedule.epochs, seed, keep)
-    networks = {}
-    for epochs, net in snapshots.items():
-        holdout_loss = loss_on(net, held, schedule.backend)
-        if holdout_loss == math.inf:
-            raise DivergenceError(epochs, history)
-        networks[Check(rate, epochs, float(history.loss[epochs - 1]), holdout_loss)] = net
-    return networks
+    A few rows far from all the others are in no part: the error on one would decide any contest.
+    """
+    if share * len(data) < 1:
+        return []
+    parts = data.deal(math.ceil(1 / share - 1e-9), np.random.default_rng(seed))
+    is_far = np.abs(data.x).max(axis=1) > 5
+    if data.groups is None and is_far.mean() < 0.03:
+        parts = [part[~is_far[part]] for part in parts]
+    return [part for part in parts if 0 < len(part) < len(data)]

@@ -7,7 +7,7 @@ import refnet
 from refnet.data.targets import example_target
 from refnet.model.dataset import make_dataset
 from refnet.model.scaling import Scaling
-from refnet.model.tuning import Check, Schedule, gentlest_good_check
+from refnet.model.tuning import Schedule
 
 rng = np.random.default_rng(0)
 X, NEW = rng.uniform(-1, 1, (2, 200, 2))
@@ -74,20 +74,42 @@ def test_projection_beats_the_paper_with_its_ten_nodes():
 
 def test_a_rate_that_diverges_is_counted_and_passed_over():
     model = quick(X, surface(X), learning_rates=[1e200, 0.02])
-    assert (model.training["learning_rate"], model.training["diverged_runs"]) == (0.02, 1)
+    assert (model.training["learning_rate"], model.training["diverged_runs"]) == (0.02, 5)
     with pytest.raises(refnet.DivergenceError):
         quick(X, surface(X), learning_rates=1e200)
 
 
-def test_the_least_trained_of_equally_good_checks_is_chosen():
-    held = make_dataset(X[:100], surface(X[:100]))  # so the slack is a tenth
-    checks = [Check(0.01, 10, 0, 1.11), Check(0.01, 20, 0, 1.09), Check(0.1, 10, 0, 1.0)]
-    assert gentlest_good_check(checks, held) is checks[1]
+def test_noise_gets_more_decay_than_an_exact_function():
+    noise = np.random.default_rng(1).normal(size=200)
+    exact, noisy = (refnet.fit(X, y).training for y in (surface(X), X[:, 0] + 2 * noise))
+    assert exact["weight_decay"] < 0.1 < noisy["weight_decay"]
 
 
-@pytest.mark.parametrize(("rows", "epochs"), [(100, 2000), (1600, 200), (10**6, 20)])
+def test_a_signal_that_only_the_lowest_decay_finds():
+    x, new = np.random.default_rng(1).choice([-1, 1], (2, 600, 6))
+    model = refnet.fit(x, x.prod(axis=1))
+    assert np.mean(model.predict(new) == new.prod(axis=1)) > 0.95
+
+
+def test_probabilities_are_calibrated():
+    x, new = np.random.default_rng(1).normal(size=(2, 900, 12))
+    truth, wanted = (1 / (1 + np.exp(-rows[:, 0] - rows[:, 1])) for rows in (x, new))
+    found = refnet.fit(x, np.random.default_rng(2).random(900) < truth).probabilities(new)[:, 1]
+    assert np.polyfit(found, wanted, 1) == pytest.approx([1, 0], abs=0.15)
+
+
+def test_given_layers_are_kept_and_the_default_is_an_average():
+    assert quick(X, surface(X), hidden=(5, 4)).network.sizes == (2, 5, 4, 1)
+    model = quick(X, surface(X), dtype="float32")
+    assert model.network.sizes == (2, 64 * model.training["members"], 1)
+    assert (model.network.dtype, quick(X, surface(X)).network.dtype) == (np.float32, np.float64)
+    sigmoids = refnet.activation("sigmoid", beta=np.arange(1, 17))
+    assert quick(X, surface(X), sigmoids).network.sizes == (2, 16, 1)
+
+
+@pytest.mark.parametrize(("rows", "epochs"), [(50, 2000), (1600, 160), (10**6, 10)])
 def test_longer_tables_get_fewer_epochs(rows, epochs):
-    assert Schedule.checked(rows, 0.1, None, 128, 0.2, "float64", "auto").epochs == epochs
+    assert Schedule.checked(rows, 0.1, None, None, 0.2, None, "auto").epochs == epochs
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,12 @@ def test_dicts_records_and_structured_arrays_go_by_name():
     frame = pd.DataFrame(X, columns=list("abc"))
     model, turned = quick(frame), frame[["c", "a", "b"]]
     rows = [row for _, row in turned.iterrows()]
-    for x in (turned.to_dict("list"), turned.to_dict("records"), turned.to_records(index=False), rows):
+    for x in (
+        turned.to_dict("list"),
+        turned.to_dict("records"),
+        turned.to_records(index=False),
+        rows,
+    ):
         assert np.array_equal(model.predict(x), model.predict(X))
     assert np.array_equal(make_dataset(turned, Y, inputs=list("abc")).x, X)
 
@@ -77,7 +82,7 @@ def test_rows_go_by_their_index(argument):
 
     np.testing.assert_equal(made(series[::-1]), made(series.to_numpy()))
     with pytest.raises(ValueError, match=f"index of {argument}"):
-        made(series.reset_index(drop=True))
+        made(series.rename({"r3": "other"}))
 
 
 def test_the_types_of_pandas():

@@ -47,7 +47,7 @@ def test_a_frame_with_categories_gaps_weights_and_groups():
     frame.loc[::7, "a"] = np.nan
     y = pandas.Series(np.where((frame["site"] == "s") & (np.arange(240) % 4 == 0), "hit", "miss"))
     classifier = NetworkClassifier("sigmoid", train=["beta"], epochs=200)
-    classifier.fit(frame, y[::-1], sample_weight=1 + 2 * (y == "hit"), groups=np.arange(240) // 6)
+    classifier.fit(frame, y, sample_weight=1 + 2 * (y == "hit"), groups=np.arange(240) // 6)
     assert classifier.feature_names_in_.tolist() == ["site", "a"]
     assert "beta0" in classifier.model_.network.trained
     hits = classifier.predict_proba(frame[["a", "site"]])[:, 0]

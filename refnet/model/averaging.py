@@ -1,0 +1,48 @@
+"""An average of MLPs is an MLP: their hidden units stand side by side."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from refnet._support.arrays import Array
+from refnet.nn.network import Network
+
+
+def average(members: Sequence[Network]) -> Network:
+    """One network whose outputs are the mean of those of some with the same layers.
+
+    All members read the inputs and add to the outputs. In between, a unit hears only those of its
+    own member, so the weights there are block-diagonal. The last layer must be linear.
+
+    >>> import refnet
+    >>> a, b = (refnet.mlp([2, 3, 3, 1], "b-tanh", seed=seed) for seed in (0, 1))
+    >>> both, x = average([a, b]), [[0.5, -1]]
+    >>> both.sizes, np.allclose(both(x), (a(x) + b(x)) / 2)
+    ((2, 6, 6, 1), True)
+    """
+    from scipy.linalg import block_diag
+
+    first, last = members[0], len(members[0].activations) - 1
+    params = {}
+    for key in first.params:
+        arrays = [member.params[key] for member in members]
+        if key == f"b{last}":
+            params[key] = np.mean(arrays, axis=0)
+        elif key == f"W{last}":
+            params[key] = np.vstack(arrays) / len(members)
+        elif key == "W0" or arrays[0].ndim == 1:
+            params[key] = np.hstack(arrays)
+        else:
+            params[key] = block_diag(*arrays)
+    return Network(params, first.activations, first.frozen)
+
+
+def stretched(net: Network, factor: float, centre: Array, dtype: str) -> Network:
+    """A network in `dtype` whose outputs are centre + factor · (those of `net` − centre)."""
+    params, last = (
+        {key: value.astype(dtype) for key, value in net.params.items()},
+        len(net.sizes) - 2,
+    )
+    params[f"W{last}"] *= factor
+    params[f"b{last}"][:] = centre + factor * (params[f"b{last}"] - centre)
+    return Network(params, net.activations, net.frozen)

@@ -1,0 +1,123 @@
+"""How long and how hard Adam trains: a caller's settings, and defaults that suit the rows."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from refnet._support.arrays import choice, float_dtype, positive_number, whole_number
+from refnet.model.limits import within_limit
+from refnet.model.rows import Dataset
+from refnet.nn.network import Network
+from refnet.nn.optimizers import Adam
+from refnet.training import BACKENDS, History, train
+
+LEARNING_RATES = (0.02,)
+HOLDOUT = 0.2
+CHECKS = 10  # how often a run is looked at, and so the fewest epochs that it has by default
+MOST_WORK = 4e10  # weights × rows × epochs in a run of default length
+
+
+class Rung(NamedTuple):
+    """A weight decay, and the share of the most epochs that a network needs to settle under it."""
+
+    decay: float
+    length: float
+
+
+# From tables that are mostly noise to tables that have none.
+LADDER = (
+    *(Rung(8.0, 0.17), Rung(2.5, 0.23), Rung(0.8, 0.33)),
+    *(Rung(0.25, 0.47), Rung(0.07, 0.67), Rung(0.01, 1.0)),
+)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The rates to try, the most epochs to train for, and the share of rows that judges a run."""
+
+    learning_rates: tuple[float, ...]
+    epochs: int
+    batch_size: int
+    holdout: float
+    dtype: str
+    backend: str
+    given: tuple[str, ...] = ()  # the settings that the caller chose
+
+    @classmethod
+    def checked(
+        cls,
+        rows: int,
+        learning_rates: float | Sequence[float] | None,
+        epochs: int | None,
+        batch_size: int | None,
+        holdout: float,
+        dtype: DTypeLike | None,
+        backend: str,
+    ) -> Self:
+        """The schedule for a caller's arguments and a training set of `rows`."""
+        names = ("learning_rates", "epochs", "batch_size", "dtype")
+        values = (learning_rates, epochs, batch_size, dtype)
+        given = tuple(name for name, value in zip(names, values, strict=True) if value is not None)
+        listed = np.array(LEARNING_RATES if learning_rates is None else learning_rates, object)
+        rates = tuple(dict.fromkeys(positive_number(r, "a learning rate") for r in listed.flat))
+        if not rates:
+            raise ValueError("learning_rates is empty")
+        if not isinstance(holdout, Real) or not 0 <= holdout <= 0.5:
+            raise ValueError(f"holdout must be a share between 0 and 0.5, not {holdout!r}")
+        kept = rows * (1 - holdout)
+        if batch_size is None:
+            batch_size = 64 if kept < 2000 else 128
+        batch_size = whole_number(batch_size, "batch_size")
+        if epochs is None:
+            epochs = _in_checks(max(90 * math.sqrt(kept), 2000) / math.ceil(kept / batch_size))
+        epochs = within_limit(whole_number(epochs, "epochs"), "epochs", "that is", "use fewer")
+        dtype = float_dtype("float32" if dtype is None else dtype).name
+        backend = choice(backend, BACKENDS, "backend")
+        return cls(rates, epochs, batch_size, float(holdout), dtype, backend, given)
+
+    @property
+    def final_dtype(self) -> str:
+        """The type of the fitted network, which need not be the one that is fastest to train in."""
+        return self.dtype if "dtype" in self.given else "float64"
+
+    def epochs_at(self, rung: Rung, work: int) -> int:
+        """The length of a run in which an epoch costs so many weights × rows."""
+        if "epochs" in self.given:
+            return self.epochs
+        return _in_checks(rung.length * min(self.epochs, MOST_WORK / work))
+
+    def run(
+        self,
+        net: Network,
+        data: Dataset,
+        optimizer: Adam,
+        epochs: int,
+        seed: int,
+        callback: Callable[[int, Network], object],
+    ) -> History:
+        """Train `net` in batches of even size, as a last one of a few rows is noisy."""
+        batches = math.ceil(len(data) / self.batch_size)
+        return train(
+            net,
+            data.x,
+            data.y,
+            loss=data.loss,
+            sample_weight=data.weights,
+            optimizer=optimizer,
+            schedule="cosine",
+            epochs=epochs,
+            batch_size=math.ceil(len(data) / batches),
+            backend=self.backend,
+            seed=seed,
+            callback=callback,
+            every=math.ceil(epochs / CHECKS),
+        )
+
+
+def _in_checks(epochs: float) -> int:
+    return CHECKS * max(round(epochs / CHECKS), 1)
