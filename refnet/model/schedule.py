@@ -17,6 +17,7 @@ from refnet.nn.optimizers import Adam
 from refnet.training import BACKENDS, History, train
 
 LEARNING_RATES = (0.02,)
+FAST_RATE = 0.08  # tried too where the least decay does best: sharp detail needs large weights
 HOLDOUT = 0.2
 CHECKS = 10  # how often a run is looked at, and so the fewest epochs that it has by default
 MOST_WORK = 4e10  # weights × rows × epochs in a run of default length

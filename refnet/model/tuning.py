@@ -3,7 +3,7 @@
 import math
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -16,7 +16,7 @@ from refnet.model.averaging import average, stretched
 from refnet.model.designs import Design
 from refnet.model.fitted import outputs_of, scores
 from refnet.model.rows import Dataset
-from refnet.model.schedule import HOLDOUT, LADDER, Rung, Schedule
+from refnet.model.schedule import FAST_RATE, HOLDOUT, LADDER, Rung, Schedule
 from refnet.nn.network import Network
 from refnet.nn.optimizers import Adam
 from refnet.training import DivergenceError
@@ -27,7 +27,6 @@ FIRST_RUNG = 2
 # A setting is judged on so many held-out rows, if there are that many: for an average, which can
 # keep the networks that this takes, and for a single network, which cannot.
 JUDGES, JUDGES_OF_ONE = 2000, 200
-STRETCHES = 2 ** np.linspace(-1, 1, 17)
 
 
 @dataclass(frozen=True)
@@ -144,18 +143,14 @@ class Tuner:
         if not self.trials:
             raise self.failures[0]
         constant = _loss(np.tile(self.centre, (len(self.judges), 1)), self.judges)
-        while self.parts:
-            best = min(self.trials, key=lambda setting: self.trials[setting].loss)
-            place = LADDER.index(best.rung)
-            rungs = [*LADDER[place + 1 : place + 2], *LADDER[:place][-1:]]
-            if self.trials[best].loss > 0.97 * constant:  # is there no signal, or a subtle one?
-                rungs.append(LADDER[-1])
-            untried = [s for rung in rungs if (s := Setting(best.rate, rung)) not in tried]
+        while True:
+            ranked = sorted(self.trials, key=lambda setting: self.trials[setting].loss)
+            is_blind = self.trials[ranked[0]].loss > 0.97 * constant
+            untried = [s for s in self._neighbours(ranked[0], is_blind) if s not in tried]
             if not untried:
-                break
+                return ranked
             tried.append(untried[0])
             self._try(untried[0])
-        return sorted(self.trials, key=lambda setting: self.trials[setting].loss)
 
     def members(self, setting: Setting) -> list[Network]:
         """The networks that were judged with this setting, and as many more as the design has."""
@@ -186,6 +181,16 @@ class Tuner:
             for epochs, loss, net in self.trials[setting].runs[0].checks
         )
 
+    def _neighbours(self, best: Setting, is_blind: bool) -> Iterator[Setting]:
+        if best.rung in LADDER:
+            place = LADDER.index(best.rung)
+            rungs = [*LADDER[place + 1 : place + 2], *LADDER[:place][-1:]]
+            if is_blind:  # there may be no signal, or one that any decay smooths away
+                rungs.append(LADDER[-1])
+            yield from (Setting(best.rate, rung) for rung in rungs)
+        if best.rung.decay <= LADDER[-1].decay and "learning_rates" not in self.schedule.given:
+            yield Setting(FAST_RATE, Rung(0.0, 1.0))
+
     def _try(self, setting: Setting) -> None:
         runs = self._runs(setting, range(len(self.judging)))
         if len(runs) < len(self.judging):
@@ -194,15 +199,8 @@ class Tuner:
         pairs = zip(runs, self.judging, strict=True)
         offsets = np.vstack([outputs_of(r.net, self.data.x[rows], backend) for r, rows in pairs])
         offsets -= self.centre
-        # Decay makes outputs timid, and overfitting bold. The prior, ln stretch ~ N(0, ½²), keeps
-        # a few rows that happen to be easy from making them certain.
-        stretches = STRETCHES if self.parts else np.ones(1)
-        losses = np.array([_loss(self.centre + s * offsets, judges) for s in stretches])
-        losses += (
-            2 * np.log(stretches) ** 2 / len(judges) * (1 if judges.classes else 2 * losses.min())
-        )
-        stretch = stretches[losses.argmin()]
-        self.trials[setting] = Trial(runs, stretch, self.centre + stretch * offsets, losses.min())
+        stretch, loss = _best_stretch(self.centre, offsets, judges)
+        self.trials[setting] = Trial(runs, stretch, self.centre + stretch * offsets, loss)
 
     def _runs(self, setting: Setting, members: Sequence[int | None]) -> list[Run]:
         """The runs of these members that do not diverge. An average's share the cores."""
@@ -250,6 +248,23 @@ def loss_on(net: Network, data: Dataset, backend: str) -> float:
     """The loss on standardised data; infinite rather than NaN, so that it can be ranked."""
     with np.errstate(all="ignore"):
         return _loss(outputs_of(net, data.x, backend), data)
+
+
+def _best_stretch(centre: Array, offsets: Array, judges: Dataset) -> tuple[float, float]:
+    """The s from ½ to 2 at which centre + s · offsets has the least loss, and that loss.
+
+    Decay makes outputs timid, and overfitting bold. The prior ln s ~ N(0, ½²) keeps a few rows
+    that happen to be easy from making them certain.
+    """
+    best, least = 1.0, _loss(centre + offsets, judges)
+    strength = 2 / len(judges) * (1 if judges.classes else 2 * least)
+    for direction in (1, -1):
+        for stretch in 2 ** (direction * np.arange(1, 9) / 8):
+            loss = _loss(centre + stretch * offsets, judges) + strength * math.log(stretch) ** 2
+            if not loss < least:
+                break
+            best, least = float(stretch), loss
+    return best, least
 
 
 def _loss(outputs: Array, data: Dataset) -> float:

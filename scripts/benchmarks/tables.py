@@ -147,3 +147,49 @@ def calibration_error(probabilities, truth):
     confidence = probabilities.max(axis=1)
     excess = (confidence - (probabilities.argmax(axis=1) == truth))[np.argsort(confidence)]
     return np.mean([abs(group.mean()) for group in np.array_split(excess, 10)])
+
+
+def tables(options):
+    """Test error of the default fit as a share of scikit-learn's, on public tables"""
+    refnet.fit(np.arange(40), np.arange(40) ** 2)  # so that no table pays for compiling
+    refnet.fit(np.arange(40), np.arange(40) > 20)
+    lines = [
+        "| tables | count | of the MLP's | worst | of boosting's | worst | calibration error |",
+        "|---|--:|--:|--:|--:|--:|--:|",
+    ]
+    slowest = (0, "", 0)
+    for title, listed in {"developed on": DEVELOPED_ON, "kept out": KEPT_OUT}.items():
+        found = {"regression": [], "classification": []}
+        for line in listed.strip().splitlines():
+            x, y, task = load(line)
+            peers = [
+                measure(peer, x, y, task) for peer in (with_mlp, with_stopped_mlp, with_boosting)
+            ]
+            error, seconds, calibration = measure(with_refnet, x, y, task)
+            shares = error / min(peers[0][0], peers[1][0]), error / peers[2][0]
+            found[task].append([*shares, calibration, peers[0][2], peers[2][2]])
+            name = line.split()[0]
+            slowest = max(slowest, (seconds, name, len(y)))
+            print(
+                f"{name:28} {len(y):6} rows {shares[0]:.3f} {shares[1]:.3f} {seconds:5.1f} s",
+                flush=True,
+            )
+        lines += [_row(f"{title}: {task}", np.array(rows)) for task, rows in found.items()]
+    seconds, name, rows = slowest
+    return "\n".join(
+        [
+            *lines,
+            f"\nThe slowest fit took {seconds:.0f} CPU seconds ({name}, four fifths of {rows:,} rows).",
+        ]
+    )
+
+
+def _row(title, results):
+    shares, calibration = results[:, :2], results[:, 2:].mean(axis=0)
+    means, worst = np.exp(np.log(shares).mean(axis=0)), shares.max(axis=0)
+    gaps = (
+        ""
+        if np.isnan(calibration[0])
+        else "{:.3f} (MLP {:.3f}, boosting {:.3f})".format(*calibration)
+    )
+    return f"| {title} | {len(results)} | {means[0]:.3f} | {worst[0]:.2f} | {means[1]:.3f} | {worst[1]:.2f} | {gaps} |"
