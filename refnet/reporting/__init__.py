@@ -2,6 +2,8 @@
 
 from refnet.reporting.blocks import (
     Block,
+    Card,
+    Cards,
     Cell,
     Claim,
     Figure,
@@ -11,12 +13,14 @@ from refnet.reporting.blocks import (
     Text,
     Verdict,
 )
-from refnet.reporting.page import read_sections, write_figures, write_page
+from refnet.reporting.page import read_sections, section_title, write_figures, write_page
 from refnet.reporting.results import as_json, package_versions, read_results, write_results
 from refnet.reporting.terminal import section_text, table_text
 
 __all__ = [
     "Block",
+    "Card",
+    "Cards",
     "Cell",
     "Claim",
     "Figure",
@@ -30,6 +34,7 @@ __all__ = [
     "read_results",
     "read_sections",
     "section_text",
+    "section_title",
     "table_text",
     "write_figures",
     "write_page",

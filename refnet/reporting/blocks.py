@@ -83,7 +83,24 @@ class Figure:
         return cls(name, caption, render(drawing))
 
 
-Block = Heading | Text | Claim | Table | Figure
+@dataclass(frozen=True)
+class Card:
+    """A section at a glance, linked to it by its `name`. A figure is (what, theirs, ours)."""
+
+    name: str
+    title: str
+    figures: Sequence[tuple[str, str, str]]
+    claims: Sequence[Claim]
+
+
+@dataclass(frozen=True)
+class Cards:
+    """Cards, side by side where there is room."""
+
+    cards: Sequence[Card]
+
+
+Block = Heading | Text | Claim | Table | Figure | Cards
 
 
 @dataclass(frozen=True)

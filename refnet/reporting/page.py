@@ -3,24 +3,29 @@
 import base64
 import re
 from collections.abc import Iterable, Sequence
-from html import escape
+from html import escape, unescape
 from importlib import resources
 from pathlib import Path
 
 from refnet._support.files import write_atomically
 from refnet._support.version import __version__
-from refnet.reporting.blocks import Block, Claim, Figure, Heading, Section, Table, Text
+from refnet.reporting.blocks import Block, Card, Cards, Claim, Figure, Heading, Section, Table, Text
 
 # All text is escaped, so these tags occur only where section_html put them.
 _SECTION = re.compile(r'<section id="([^"]*)">\n<h2>(.*?)</h2>.*?</section>', re.DOTALL)
 
 
 def write_page(
-    path: str | Path, title: str, sections: Sequence[Section | str], introduction: str = ""
+    path: str | Path,
+    title: str,
+    sections: Sequence[Section | str],
+    introduction: str = "",
+    summary: Sequence[Block] = (),
 ) -> None:
     """Write the page atomically. A section may be HTML that `read_sections` returned."""
     body = "\n".join(s if isinstance(s, str) else section_html(s) for s in sections)
     links = [f'<a href="#{match[1]}">{match[2]}</a>' for match in _SECTION.finditer(body)]
+    opening = "\n".join(['<div id="summary">', *map(_block_html, summary), "</div>"])
     style = resources.files("refnet.reporting").joinpath("page.css").read_text(encoding="utf-8")
     page = f"""<!DOCTYPE html>
 <html lang="en">
@@ -34,8 +39,9 @@ def write_page(
 <body>
 <header>
 <h1>{escape(title)}</h1>
+{opening if summary else ""}
 <p>{escape(introduction)}</p>
-<nav>{" ".join(links) if len(links) > 1 else ""}</nav>
+<nav>{" ".join(links) if len(links) > 1 and not summary else ""}</nav>
 </header>
 <main>
 {body}
@@ -52,6 +58,11 @@ def read_sections(path: str | Path) -> dict[str, str]:
     """The HTML of each section of a page written earlier, by name."""
     page = Path(path).read_text(encoding="utf-8")
     return {match[1]: match[0] for match in _SECTION.finditer(page)}
+
+
+def section_title(section: Section | str) -> str:
+    """The title of a section, or of the HTML that `read_sections` returned."""
+    return unescape(_SECTION.findall(section)[0][1]) if isinstance(section, str) else section.title
 
 
 def write_figures(folder: str | Path, sections: Iterable[Section]) -> None:
@@ -89,6 +100,29 @@ def _block_html(block: Block) -> str:
             )
         case Table():
             return _table_html(block)
+        case Cards(cards):
+            return "\n".join(['<div class="cards">', *map(_card_html, cards), "</div>"])
+
+
+def _card_html(card: Card) -> str:
+    def linked(text: str) -> str:
+        return f'<a href="#{escape(card.name)}">{escape(text)}</a>'
+
+    lines = [f'<div class="card"><h4>{linked(card.title)}</h4>']
+    if card.figures:
+        lines.append("<table><tr><th></th><th>paper</th><th>ours</th></tr>")
+        lines += [
+            f'<tr><td>{linked(what)}</td><td class="muted">{escape(theirs)}</td>'
+            f"<td>{escape(ours)}</td></tr>"
+            for what, theirs, ours in card.figures
+        ]
+        lines.append("</table>")
+    lines += [
+        f'<div class="claim {claim.verdict.replace(" ", "-")}"><span>{escape(claim.verdict)}</span>'
+        f"<p>{linked(claim.statement)} <small>{escape(claim.evidence)}</small></p></div>"
+        for claim in card.claims
+    ]
+    return "\n".join([*lines, "</div>"])
 
 
 def _table_html(table: Table) -> str:

@@ -7,13 +7,16 @@ from typing import Any
 from refnet._support.files import check_can_create
 from refnet.reporting import (
     Section,
+    as_json,
     read_results,
     read_sections,
+    section_title,
     write_figures,
     write_page,
     write_results,
 )
 from refnet.reproduce.part import PARTS
+from refnet.reproduce.summary import summary
 
 TITLE = "Two papers on activation functions, reproduced"
 INTRODUCTION = (
@@ -21,7 +24,8 @@ INTRODUCTION = (
     "Based Neural Networks”. The part on transfer functions follows F. Piękniewski and L. Rybicki, "
     "“Visual comparison of performance for different activation functions in MLP networks”. "
     "Published values are in grey italics. Every other result, and the verdict on each claim, "
-    "comes from the run; “not shown” means that the run could not tell."
+    "comes from the run; “not shown” means that the run could not tell. The nAI paper "
+    "is read in two ways: as its text has it (stated), and as its tables suggest (inferred)."
 )
 
 
@@ -43,11 +47,13 @@ class ReportFolder:
     def add(self, section: Section, record: Mapping[str, Any]) -> None:
         """Put a finished part in its place, over an earlier run of the same part."""
         records, sections = self._read()
-        records[section.name] = record
+        records[section.name] = as_json(record)
         page: dict[str, Section | str] = {**sections, section.name: section}
         write_results(self.results, "reproduce", {"parts": records})
         write_figures(self.figures, [section])
-        write_page(self.page, TITLE, [page[name] for name in PARTS if name in page], INTRODUCTION)
+        page = {name: page[name] for name in PARTS if name in page}
+        titles = {name: section_title(part) for name, part in page.items()}
+        write_page(self.page, TITLE, [*page.values()], INTRODUCTION, summary(records, titles))
 
     def _read(self) -> tuple[dict[str, Any], dict[str, str]]:
         """What earlier runs left. Files that something else wrote are refused, not replaced."""

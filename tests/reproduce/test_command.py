@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -46,6 +47,15 @@ def test_the_page_has_every_figure_and_table_and_keeps_earlier_runs(tmp_path, ca
     assert [now[name]["settings"]["seed"] for name in sections] == [0, 0, 4, 4]
     assert len(now["regression"]["results"]["models"]) == 2 * 3 * 3 * 7 * 2
     assert "Table 5.2" in capsys.readouterr().out
+
+    summary = (tmp_path / "index.html").read_text(encoding="utf-8").partition("<section")[0]
+    assert all(f'href="#{name}"' in summary for name in sections)
+    assert re.search(r"Not run: .*mnist", summary)
+    for claim in now["qbnn"]["claims"]:
+        assert f'{claim["verdict"]}</span><p><a href="#qbnn">{claim["statement"]}' in summary
+    ours = now["qbnn"]["results"]["models"][1]["train_mse"]
+    assert f'with θ too</a></td><td class="muted">0.0588</td><td>{ours:#.3g}<' in summary
+    assert summary.count("Training θ lowers the error.") == 1
 
 
 def test_the_numbers_depend_on_the_seed_and_not_on_the_workers(tmp_path):
