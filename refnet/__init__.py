@@ -27,6 +27,7 @@ from refnet.nn.unfolding import unfold
 from refnet.training import DivergenceError, History, predict, train
 
 if TYPE_CHECKING:
+    from refnet.bridges import to_jax, to_torch
     from refnet.data.glass import load_glass
     from refnet.data.table import Table, read_table
     from refnet.model import Model, fit
@@ -78,6 +79,8 @@ __all__ = [
     "save",
     "solve_qbnn",
     "tabulate",
+    "to_jax",
+    "to_torch",
     "train",
     "unfold",
 ]
@@ -100,6 +103,8 @@ _LOADED_ON_USE = {
     "plot_barycentric": "refnet.plots.barycentric",
     "read_table": "refnet.data.table",
     "save": "refnet.model.storage",
+    "to_jax": "refnet.bridges",
+    "to_torch": "refnet.bridges",
 }
 
 

@@ -157,6 +157,8 @@ class DifferenceBell(Bell):
 
     def unit_parameter_slope(self, name: str, u: Floats) -> Floats:
         base, u = self.base, finite(u)
+        if name in base.only_scale and self.normalization == "unit":
+            return np.zeros_like(u)
         change = base.parameter_difference(name, u)
         if self.normalization == "unit":  # the quotient rule, should the area change too
             change = change - self.unit_value(u) * base.area_slope(name)

@@ -25,11 +25,11 @@ from refnet.activations.tails import computed_as, ends, is_traced
 # What a class may derive by hand from its `value` and `slope`, to be faster or more accurate.
 _SHORTCUTS = (
     *("centre", "limits", "end_slopes", "gap", "gap_slope", "parameter_gap"),
-    *("difference", "parameter_difference"),
+    *("difference", "parameter_difference", "only_scale"),
 )
 
 # A traced formula may run in float32, where the square of this is still finite.
-_FAR_IN_FLOAT32 = 2.0**60
+FAR_IN_FLOAT32 = 2.0**60
 
 
 @computed_as(ends.finite)
@@ -42,6 +42,7 @@ class Asymptotic(Activation):
     """An activation with an asymptote at each end, and the difference that removes both."""
 
     stencil: ClassVar[tuple[tuple[float, float], ...]]  # (weight, shift) of each term
+    only_scale: tuple[str, ...] = ()  # parameters that scale the difference, and keep its shape
 
     def __init_subclass__(cls) -> None:
         """A new `value` or `slope` voids the shortcuts that were derived from the parent's."""
@@ -106,7 +107,7 @@ class Asymptotic(Activation):
 
     def _at_both_ends(self, formula: Formula) -> tuple[Number, Number]:
         symbols = [value for value in self.params.values() if is_traced(value)]
-        like, far = (symbols[0], _FAR_IN_FLOAT32) if symbols else (np.empty(1), FAR)
+        like, far = (symbols[0], FAR_IN_FLOAT32) if symbols else (np.empty(1), FAR)
         with np.errstate(all="ignore"):
             found = [formula(np.full_like(like, end)) for end in (-far, far)]
         low, high = (float(end.item()) if _is_single(end) else end for end in found)

@@ -1,9 +1,14 @@
-"""The identity and the rectified power."""
+"""The identity, the rectified power, and the finite difference that makes a bell of a power."""
+
+from fractions import Fraction
+from math import comb, factorial
 
 import numpy as np
 
 from refnet.activations.base import Activation
 from refnet.activations.parameter import Floats, Parameter
+
+TOP_DEGREE = 8  # of a bell
 
 
 class Linear(Activation):
@@ -43,3 +48,15 @@ class RePU(Activation):
 
     def kinks(self) -> tuple[float, ...]:
         return (0.0,)
+
+
+def stencil(degree: int) -> list[tuple[Fraction, Fraction]]:
+    """The weight and the shift of each term of the nAI paper's equation (3.2)."""
+    return [
+        (Fraction((-1) ** i * comb(degree + 1, i), factorial(degree)), Fraction(degree + 1, 2) - i)
+        for i in range(degree + 2)
+    ]
+
+
+def knots(degree: int) -> list[float]:
+    return [float(-shift) for _, shift in stencil(degree)]

@@ -5,6 +5,8 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations.kinds import Hinge
 from refnet.activations.parameter import Floats, Number, Parameter
+from refnet.activations.tails import computed_as
+from refnet.activations.tails import hinges as tails
 
 
 class LeakyReLU(Hinge):
@@ -15,6 +17,7 @@ class LeakyReLU(Hinge):
 
     name = "leaky-relu"
     negative_slope = Parameter(0.01)
+    only_scale = ("negative_slope",)
     centre = 0.0
 
     @property
@@ -63,6 +66,8 @@ class Hardswish(Hinge):
 
     def kinks(self) -> tuple[float, ...]:
         return (-3.0, 3.0)
+
+    difference = computed_as(tails.hardswish_difference)(Hinge.difference)
 
 
 class SparsePlus(Hinge):

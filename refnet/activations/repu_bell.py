@@ -3,30 +3,18 @@
     g(u) = (1/m!) Σᵢ (−1)ⁱ C(m+1, i) (u + (m+1)/2 − i)₊^q,    i = 0 … m+1.
 
 This is the (m+1)-th difference of x₊^q. At whole q it is the B-spline Sₘ. At other q it does not
-end at its last knot, and out there the sum is a tiny remainder of huge terms. But a difference
-of order m+1 is a mean of the derivative of that order, weighted by Sₘ, so past the last knot
-
-    g(u) = P(q) ∫ Sₘ(t) (u − t)^(q−m−1) dt,    P(q) = q(q−1)…(q−m) / m!,
-
-where nothing cancels. P(q) is negative for m − 1 < q < m: the bell has a negative tail.
+end at its last knot, but goes on in a negative tail.
 """
 
-from functools import cache
-from math import factorial
-
 import numpy as np
-from numpy.polynomial.legendre import leggauss
 
 from refnet.activations.base import ascending
 from refnet.activations.bells import Bell, Term
 from refnet.activations.parameter import Floats, Parameter
-from refnet.activations.powers import RePU
-from refnet.activations.splines import Q_RANGE, knots, power_terms, spline, stencil
-
-# The integral takes over this far past the last knot, clear of its singularity at t = u.
-_TAIL_MARGIN = 1.0
-_GAUSS_POINTS = 10
-_ORDERS = {"value": 0, "slope": 1, "curvature": 2}
+from refnet.activations.powers import knots
+from refnet.activations.splines import Q_RANGE, power_difference, power_terms
+from refnet.activations.tails import computed_as
+from refnet.activations.tails import repu_bell as tails
 
 
 class RePUBell(Bell):
@@ -38,6 +26,7 @@ class RePUBell(Bell):
 
     name = "b-repu"
     q = Parameter(2.0, minimum=Q_RANGE[0], maximum=Q_RANGE[1], per_unit=True)
+    needs_float64 = True  # among the knots the sum loses up to six digits, unless q is whole
 
     def unit_value(self, u: Floats) -> Floats:
         return self._evaluate_unit("value", u)
@@ -48,9 +37,6 @@ class RePUBell(Bell):
     def unit_curvature(self, u: Floats) -> Floats:
         return self._evaluate_unit("curvature", u)
 
-    def unit_stretch(self, u: Floats) -> Floats:
-        return self._evaluate_unit("stretch", u)
-
     def unit_parameter_slope(self, name: str, u: Floats) -> Floats:
         return self._evaluate_unit("d_q", u)
 
@@ -60,71 +46,8 @@ class RePUBell(Bell):
     def shifted_terms(self) -> list[Term]:
         return power_terms(np.ceil(self.q), self.q)
 
+    @computed_as(tails.by_region)
     def _evaluate_unit(self, quantity: str, u: Floats) -> Floats:
-        """Send each point to the form that is accurate there: the spline, the sum or the tail."""
-        degree = np.ceil(self.q)
-        # At whole q the tail is 0, but it starts to grow as soon as q moves.
-        whole = (degree == self.q) & (quantity != "d_q")
-        result = _as_spline(quantity, degree, u) if np.any(whole) else np.zeros_like(u)
-        if np.all(whole):
-            return result
-        q = np.broadcast_to(self.q, u.shape)
-        for m in np.unique(degree).astype(int).tolist():
-            chosen = (degree == m) & ~whole
-            reach = (m + 1) / 2
-            near = chosen & (u > -reach) & (u <= reach + _TAIL_MARGIN)
-            far = chosen & (u > reach + _TAIL_MARGIN) & (u < np.inf)
-            for region, form in ((near, _as_sum), (far, _as_tail)):
-                if region.any():
-                    result[region] = form(quantity, m, q[region], u[region])
-        return result
+        return power_difference(quantity, np.ceil(self.q), self.q, u)
 
-
-def _as_spline(quantity: str, degree: Floats, u: Floats) -> Floats:
-    if quantity == "stretch":
-        return spline(degree, u) + np.where(np.isinf(u), 0.0, u) * spline(degree, u, order=1)
-    return spline(degree, u, _ORDERS[quantity])
-
-
-def _as_sum(quantity: str, m: int, q: Floats, u: Floats) -> Floats:
-    """Equation (3.2) as written. Among the knots its terms are of modest size."""
-    if quantity == "stretch":
-        return _as_sum("value", m, q, u) + u * _as_sum("slope", m, q, u)
-    term = getattr(RePU(q=q), quantity)
-    return sum(
-        (float(weight) * term(u + float(shift)) for weight, shift in stencil(m)), start=np.zeros(())
-    )
-
-
-def _as_tail(quantity: str, m: int, q: Floats, u: Floats) -> Floats:
-    """The integral form, differentiated under the integral sign."""
-    p = q - m - 1
-    # P(q) and, by the product rule, P′(q).
-    factor, factor_slope = np.full_like(q, 1 / factorial(m)), np.zeros_like(q)
-    for j in range(m + 1):
-        factor, factor_slope = factor * (q - j), factor_slope * (q - j) + factor
-
-    total = np.zeros_like(u)
-    for t, weight in zip(*_spline_rule(m), strict=True):
-        reach = u - t
-        match quantity:
-            case "value":
-                multiplier = factor
-            case "slope":
-                multiplier = factor * p / reach
-            case "curvature":
-                multiplier = factor * p * (p - 1) / reach / reach
-            case "stretch":  # 1 + pu/(u − t), without its cancellation when p is near −1
-                multiplier = factor * (q - m + p * t / reach)
-            case _:
-                multiplier = factor_slope + factor * np.log(reach)
-        total += weight * multiplier * reach**p
-    return total
-
-
-@cache
-def _spline_rule(m: int) -> tuple[Floats, Floats]:
-    """Nodes and weights for ∫ Sₘ(t) f(t) dt: a Gauss rule between each pair of knots."""
-    nodes, weights = leggauss(_GAUSS_POINTS)
-    t = np.concatenate([knot + (nodes + 1) / 2 for knot in knots(m)[:-1]])
-    return t, np.tile(weights / 2, m + 1) * spline(m, t)
+    unit_stretch = computed_as(tails.stretch)(Bell.unit_stretch)

@@ -64,6 +64,7 @@ class Tanhshrink(Activation):
     def value(self, x: Floats) -> Floats:
         return x - np.tanh(x)
 
+    @computed_as(tails.tanhshrink_slope)
     def slope(self, x: Floats) -> Floats:
         return np.tanh(x) * np.tanh(x)
 

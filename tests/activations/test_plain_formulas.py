@@ -8,6 +8,7 @@ import pytest
 from scipy import special
 
 from refnet import activation, activation_names, bell
+from refnet.activations.tails import plain_formulas
 from refnet.kernels.formulas.tracer import OPERATIONS, trace_activation
 from tests.activations.test_subclassing import Leaky, TallTanh
 
@@ -64,3 +65,13 @@ def test_tracing_gelu_does_not_wait_for_scipy():
         "sys.exit('scipy.special' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["b-repu", "b-spline"])
+def test_the_sums_of_powers_are_the_exact_bells_but_for_their_cancellation(name):
+    f, x = activation(name, q=[1, 2, 2.5, 4.25]), np.linspace(-4, 6, 41)[:, None] + 0.1
+    for quantity, formula in quantities(f).items():
+        with plain_formulas():
+            plain = formula(x)
+        assert not np.array_equal(plain, formula(x))
+        np.testing.assert_allclose(plain, formula(x), atol=1e-10, err_msg=quantity)

@@ -10,6 +10,7 @@ from refnet.oracle.formats import FORMATS
 
 TANH, MISH = refnet.activation("tanh"), refnet.activation("mish")
 UNUSUAL = {"theta": 0.07, "q": 3.4, "beta": 7.3, "a": -1.3, "delta": 0.4, "b": 0.2, "c": 2.1}
+UNUSUAL |= {"negative_slope": -0.3, "alpha": 2.7, "lambd": 0.8}
 
 
 def check_itself(f, **options):

@@ -50,3 +50,8 @@ def softplus_difference(f: Hinge, u: Floats, order: int) -> Floats:
     if order == 1:
         return _KAPPA * logistic_curvature(u) / (1 + _KAPPA * logistic_slope(u))
     return Hinge.difference(f, u, order)
+
+
+def hardswish_difference(f: Hinge, u: Floats, order: int) -> Floats:
+    """Where all three terms lie on the parabola, the bell is level at ⅓."""
+    return np.where(u > -2, 0.0 if order else 1 / 3, Hinge.difference(f, u, order))

@@ -75,3 +75,8 @@ def tanhshrink(f: Any, x: Floats) -> Floats:
     for odd in range(25, 1, -2):
         t = x * x / (odd + t)
     return np.where(np.abs(x) < 2, x * (t / (1 + t)), x - np.tanh(x))
+
+
+def tanhshrink_slope(f: Any, x: Floats) -> Floats:
+    """Squaring doubles the error of a library's tanh, which is largest near ±1."""
+    return np.where(np.abs(x) < 1, np.tanh(x) * np.tanh(x), 1 - tanh_slope(f, x))

@@ -279,13 +279,17 @@ class Program(NamedTuple):
     ) -> list[Any]:
         """Follow the steps. `operations["constant"]` turns a float into a value."""
         values: list[Any] = []
-        for operation, *arguments in self.steps:
+        last_use = {i: place for place, step in enumerate(self.steps) for i in step[1:]}
+        last_use |= dict.fromkeys(self.results, len(self.steps))
+        for place, (operation, *arguments) in enumerate(self.steps):
             if operation == "symbol":
                 values.append(symbols[arguments[0]])
             elif operation == "constant":
                 values.append(operations[operation](float.fromhex(arguments[0])))
             else:
                 values.append(operations[operation](*[values[i] for i in arguments]))
+                for i in arguments:  # a value may be a large array
+                    values[i] = None if last_use[i] == place else values[i]
         return [values[i] for i in self.results]
 
 

@@ -131,12 +131,12 @@ def _lookalikes(
 ) -> Iterator[tuple[str, Activation, str]]:
     if not is_builtin(f):
         return
-    for approximation in APPROXIMATIONS.get(f.name.removeprefix("b-"), ()):
+    for description, approximation in APPROXIMATIONS.get(f.name.removeprefix("b-"), {}).items():
         other: Activation = (
             bell(approximation, f.theta, f.normalization) if isinstance(f, Bell) else approximation
         )
         if quantity in quantities_of(other):
-            yield approximation.description, other, quantity
+            yield description, other, quantity
     if not thorough:
         return
     for other_quantity in quantities_of(f):

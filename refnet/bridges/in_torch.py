@@ -1,0 +1,100 @@
+"""PyTorch's operations, and an autograd function whose derivatives are refnet's."""
+
+import math
+from functools import partial
+from typing import Any
+
+import torch
+
+from refnet.bridges.formulas import Formula, run
+from refnet.bridges.pipeline import Pipeline
+from refnet.kernels.formulas.tracer import OPERATIONS
+
+_SPELT_OTHERWISE = {
+    "equal": torch.eq,
+    "power": torch.pow,
+    "rint": torch.round,
+    "cbrt": lambda x: torch.copysign(x.abs() ** (1 / 3), x),
+    "expit": torch.sigmoid,
+    "log_expit": torch.nn.functional.logsigmoid,
+    "erfcx": torch.special.erfcx,
+    "ndtr": lambda x: torch.erfc(-math.sqrt(0.5) * x) / 2,  # its own cancels on the left
+    "to_float32": lambda x: x.float().to(x.dtype),
+}
+_OPERATIONS = {name: _SPELT_OTHERWISE.get(name) or getattr(torch, name) for name in OPERATIONS}
+
+
+class _Activate(torch.autograd.Function):  # type: ignore[misc]
+    """A `Formula`. Its derivatives are formulas too, so they can be differentiated in turn."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(formula: Formula, *inputs: Any) -> Any:
+        dtype, device = inputs[0].dtype, inputs[0].device
+        full = partial(torch.full, (), dtype=dtype, device=device)
+        y = run(formula.program, _OPERATIONS, full, torch.finfo(dtype), *inputs)
+        if any(formula.wrt):  # in a parameter: x times a subnormal slope may have no digit right
+            y = torch.where(y.abs() < torch.finfo(dtype).tiny, 0, y)
+        return torch.broadcast_tensors(y, *inputs)[0].clone()
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        ctx.formula = inputs[0]
+        ctx.save_for_backward(*inputs[1:])
+        ctx.save_for_forward(*inputs[1:])
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Any) -> tuple[Any, ...]:
+        inputs, needed = ctx.saved_tensors, ctx.needs_input_grad[1:]
+        return None, *(
+            (upstream * _derivative(ctx, i, inputs)).sum_to_size(given.shape) if needed[i] else None
+            for i, given in enumerate(inputs)
+        )
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, *changes: Any) -> Any:
+        inputs = ctx.saved_tensors
+        return sum(change * _derivative(ctx, i, inputs) for i, change in enumerate(changes))
+
+
+def _derivative(ctx: Any, place: int, inputs: tuple[Any, ...]) -> Any:
+    return _Activate.apply(ctx.formula.derivative(place), *inputs)
+
+
+class _Torch:
+    where = staticmethod(torch.where)
+
+    def activate(self, formula: Formula, x: Any, *params: Any) -> Any:
+        dtype = torch.promote_types(x.dtype, getattr(torch, formula.narrowest))
+        return _Activate.apply(formula, *(value.to(dtype) for value in (x, *params)))
+
+    def cast(self, x: Any, like: Any) -> Any:
+        return x.to(like.dtype)
+
+
+class Module(torch.nn.Module):  # type: ignore[misc]
+    """What `refnet.to_torch` returns."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        super().__init__()
+        self._pipeline = pipeline
+        for key, value in pipeline.arrays.items():
+            if key in pipeline.trained:
+                self.register_parameter(key, torch.nn.Parameter(torch.tensor(value)))
+            else:
+                self.register_buffer(key, torch.tensor(value))
+
+    def forward(self, x: Any, **params: Any) -> Any:
+        """The result, in the type of x. Keywords stand in for parameters during this call."""
+        x = torch.as_tensor(x)
+        if x.is_complex():
+            raise ValueError(f"{self._pipeline.description} takes real numbers, not {x.dtype}")
+        x = x if x.is_floating_point() else x.to(torch.get_default_dtype())
+        arrays = {key: getattr(self, key) for key in self._pipeline.arrays}
+        for key, value in params.items():
+            arrays[key] = value if torch.is_tensor(value) else x.new_tensor(value)
+        return self._pipeline(_Torch(), arrays, x)
+
+    def extra_repr(self) -> str:
+        return self._pipeline.description

@@ -1,0 +1,73 @@
+"""`to_jax` gives refnet's numbers under jit, grad and vmap."""
+
+import sys
+
+import numpy as np
+import optax
+import pytest
+
+import refnet
+from refnet import activation, to_jax
+from tests.bridges.things import ROWS, Careless, model_and_rows, networks
+from validation.bridges import check_bridge
+
+jax = pytest.importorskip("jax")
+
+
+@pytest.fixture
+def x64():
+    with jax.enable_x64(True):
+        yield
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("gelu", "float32"), ("sigmoid", "float64"), ("b-softplus", "float32")]
+)
+def test_the_checker_passes_it(name, dtype):
+    check_bridge("jax", activation(name), dtype).assert_accurate()
+
+
+def test_a_discarded_branch_gives_no_nan_in_any_order():
+    curvature = jax.jit(jax.vmap(jax.grad(jax.grad(to_jax(Careless())))))
+    np.testing.assert_allclose(curvature(np.array([-4.0, 1e4])), [np.exp(-2.5) / 2, -5e-7], 1e-6)
+
+
+def test_the_bell_of_a_fractional_power_is_right_without_64_bit_mode():
+    f, x = activation("b-repu", q=5.5), np.float32([3.25, 4.25])
+    with jax.enable_x64(False):
+        got = jax.jit(jax.vmap(to_jax(f)))(x)
+    assert got.dtype == np.float32
+    np.testing.assert_allclose(got, f(x), rtol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["deep", "qbnn"])
+def test_a_network_has_the_same_outputs_and_gradients(x64, kind):
+    net = networks()[kind]
+    function, x = to_jax(net), ROWS[:, : net.sizes[0]]
+    np.testing.assert_allclose(jax.jit(jax.vmap(function))(x), net(x), rtol=1e-12)
+    grads = jax.jit(jax.grad(lambda params: (function(x, **params) ** 2).mean()))(function.params)
+    expected = net.loss_and_grads(x, 0 * net(x))[1]
+    assert grads.keys() == expected.keys()
+    for key, grad in expected.items():
+        np.testing.assert_allclose(grads[key], grad, atol=1e-13)
+
+
+def test_a_model_works_in_the_users_units(x64):
+    model, rows = model_and_rows()
+    outputs = jax.jit(to_jax(model))(model.features(rows))
+    np.testing.assert_allclose(outputs, model.outputs(rows), rtol=1e-14)
+
+
+def test_optax_finds_a_parameter():
+    function, x, optimizer = to_jax("prelu"), np.float32([-1, -2, 3]), optax.sgd(0.3)
+    gradient = jax.grad(lambda params: ((function(x, **params) - abs(x)) ** 2).mean())
+    updates, _ = optimizer.update(gradient(function.params), optimizer.init(function.params))
+    function.params = optax.apply_updates(function.params, updates)  # Newton's step, at this rate
+    np.testing.assert_allclose(function(x), abs(x), rtol=1e-6)
+
+
+@pytest.mark.parametrize("framework", ["torch", "jax"])
+def test_without_the_framework_the_error_names_the_extra(monkeypatch, framework):
+    monkeypatch.setitem(sys.modules, framework, None)
+    with pytest.raises(ImportError, match=rf"refnet\[{framework}\]"):
+        getattr(refnet, f"to_{framework}")("relu")
