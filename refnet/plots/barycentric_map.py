@@ -146,12 +146,17 @@ def _weighted_corners(distances: Array, sigma: float) -> Array:
     return points
 
 
-def _as_scores(outputs: Any, samples: int, names: list[Any]) -> Array:
-    if hasattr(outputs, "detach"):  # a PyTorch tensor may be on a GPU or part of a graph
-        outputs = outputs.tolist()
+def in_columns(outputs: Any, names: list[Any]) -> Array:
+    """Any library's outputs as a float64 array, with labelled columns in the order of `names`."""
+    if hasattr(outputs, "detach") or hasattr(outputs, "devices"):
+        outputs = outputs.tolist()  # PyTorch's or JAX's: on a GPU, in a graph, or in bfloat16
     is_one_column = hasattr(outputs, "to_frame")  # a series, whose labels are those of its rows
     ordered = outputs if is_one_column else in_class_order(outputs, names, "outputs")
-    scores, classes = as_columns(ordered, "outputs"), len(names)
+    return as_columns(ordered, "outputs")
+
+
+def _as_scores(outputs: Any, samples: int, names: list[Any]) -> Array:
+    scores, classes = in_columns(outputs, names), len(names)
     rows, columns = scores.shape
     if rows != samples:
         raise ValueError(f"outputs has {rows} rows but there are {samples} labels")

@@ -1,4 +1,4 @@
-"""Watch a classifier learn: a training callback that feeds a window, a GIF or a web page."""
+"""Watch a classifier learn: a callback that feeds a window, a GIF or a web page."""
 
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -13,41 +13,49 @@ from tqdm import tqdm
 
 from refnet._support.arrays import Array, as_columns
 from refnet._support.files import write_atomically
-from refnet._support.labels import class_columns
+from refnet._support.labels import class_columns, in_row_order
+from refnet._support.notices import notice
 from refnet.nn.losses import mse, softmax
 from refnet.nn.network import Network
 from refnet.plots import animation, window
-from refnet.plots.barycentric_map import PAPER_TARGETS, barycentric, target_vectors
+from refnet.plots.barycentric_map import PAPER_TARGETS, barycentric, in_columns, target_vectors
 from refnet.plots.stage import DPI, SIZE, Snapshot, Stage
 from refnet.training import predict
 
 
 class Watcher:
-    """A callback for `refnet.train` that takes a snapshot of the outputs at `x` on each call.
+    """Follows any classifier as it learns: each call takes a snapshot of its outputs.
 
-        watcher = Watcher(x, labels)
-        train(net, x, watcher.y, callback=watcher, every=10)
-        watcher.save("training.gif")
+    For a refnet network, give the samples `x` and pass the watcher as `train`'s callback. For
+    PyTorch, JAX or scikit-learn, leave `x` out and call `watcher(epoch, outputs)` in your loop.
 
     Args:
-        x, labels: the samples to follow. They need not be the ones that are trained on.
+        x: the samples to run a refnet network on. They need not be the ones that are trained on.
+        labels: the true class of each sample.
         live: show each snapshot in a window at once. Closing the window stops the training.
-        logits: the network gives logits, as for cross-entropy; show their softmax.
-        targets: by default (0.2, 0.8), or (0, 1) with `logits`.
+        title: stands above the plot.
+        logits: the outputs are logits, as for cross-entropy; show their softmax.
+        targets: by default (0.2, 0.8), or (0, 1) with `logits` or without `x`.
         trails: join each dot to where it was in the snapshot before.
-        backend: how the outputs are computed, as in `refnet.train`.
+        backend: how a network's outputs are computed, as in `refnet.train`.
 
     The other arguments are those of `refnet.plot_barycentric`.
 
     Attributes:
         y: the target vector of each sample, to train on with the MSE.
         snapshots: one for each call, with its `epoch`, `outputs`, `mse` and `accuracy`.
+
+    >>> watcher = Watcher(labels=["cat", "dog"])
+    >>> watcher(1, {"dog": [0.1, 0.4], "cat": [0.9, 0.6]})
+    False
+    >>> watcher.snapshots[0].accuracy
+    0.5
     """
 
     def __init__(
         self,
-        x: ArrayLike,
-        labels: Iterable[Any],
+        x: ArrayLike | None = None,
+        labels: Iterable[Any] | None = None,
         *,
         live: bool = False,
         title: str = "",
@@ -60,11 +68,14 @@ class Watcher:
         trails: bool = True,
         backend: str = "auto",
     ) -> None:
+        if labels is None:
+            raise ValueError("a Watcher needs the true class of each sample: pass labels=...")
         if targets is None:
-            targets = (0, 1) if logits else PAPER_TARGETS
-        names, self._columns = class_columns(labels, classes)
-        self._x = as_columns(x, "x")
-        if len(self._x) != len(self._columns):
+            targets = (0, 1) if logits or x is None else PAPER_TARGETS
+        self._labels = in_row_order(labels, x, "labels")
+        names, self._columns = class_columns(self._labels, classes)
+        self._x = None if x is None else as_columns(x, "x")
+        if self._x is not None and len(self._x) != len(self._columns):
             raise ValueError(f"x has {len(self._x)} rows but there are {len(self._columns)} labels")
         if len(names) < 2:
             raise ValueError(f"a classifier needs two or more classes, but there is only {names}")
@@ -87,19 +98,23 @@ class Watcher:
             self._window = self._stage(window.open_window(SIZE, advice))
             self._window.figure.show()
 
-    def __call__(self, epoch: int, net: Network) -> bool:
-        """Take a snapshot. True, which stops `train`, once the live window has been closed."""
+    def __call__(self, epoch: int, outputs: Network | ArrayLike) -> bool:
+        """Take a snapshot. True, which stops `train`, once the live window has been closed.
+
+        `outputs` is a refnet network, or (samples, classes) in an array, a tensor or a data frame.
+        With two classes, one probability or logit of the second will do.
+        """
         if self.snapshots and epoch <= self.snapshots[-1].epoch:
             raise ValueError(
                 f"epoch {epoch} comes after epoch {self.snapshots[-1].epoch}: "
                 "a Watcher follows one run, so make a new one for the next"
             )
-        outputs = predict(net, self._x, backend=self._backend)
-        if self._logits:
-            outputs = softmax(outputs)
-        barycentric(outputs, **self._projection)  # likewise a network that cannot be plotted
-        accuracy = float(np.mean(outputs.argmax(axis=1) == self._columns))
-        self.snapshots.append(Snapshot(epoch, outputs, float(mse(outputs, self.y)[0]), accuracy))
+        scores = self._scores(outputs)
+        barycentric(scores, **self._projection)  # likewise outputs that cannot be plotted
+        if self._x is None and self._projection["targets"] == (0, 1) and not _are_shares(scores):
+            notice("the watched outputs lie outside [0, 1]; if they are logits, pass logits=True")
+        accuracy = float(np.mean(scores.argmax(axis=1) == self._columns))
+        self.snapshots.append(Snapshot(epoch, scores, float(mse(scores, self.y)[0]), accuracy))
 
         if self._window is None:
             return False
@@ -114,7 +129,7 @@ class Watcher:
         if not paths:
             raise ValueError("save needs the name of a .gif or .html file")
         if not self.snapshots:
-            raise ValueError("there is nothing to save yet: pass the watcher as train's callback")
+            raise ValueError("there is nothing to save yet: the watcher has not been called")
         with ExitStack() as stack:
             opened = [stack.enter_context(write_atomically(path)) for path in paths]
             frames = self._frames()
@@ -125,6 +140,24 @@ class Watcher:
                 else:
                     page = animation.player(frames, captions, self._title or "Training")
                     file.write(page.encode())
+
+    def _scores(self, outputs: Any) -> Array:
+        """A column for each class, in an array that the training loop cannot change."""
+        if isinstance(outputs, Network) and self._x is not None:
+            outputs = predict(outputs, self._x, backend=self._backend)
+        elif callable(outputs) or hasattr(outputs, "predict"):
+            raise ValueError(
+                "pass the classifier's outputs, such as model(x) or model.predict_proba(x); "
+                "only a refnet Network is run for you, by a Watcher that was given x"
+            )
+        classes = self._projection["classes"]
+        scores = in_columns(
+            in_row_order(outputs, self._labels, "outputs", "labels"), classes
+        ).copy()
+        if scores.shape[1] == 1 and len(classes) == 2:
+            first = 0 * scores if self._logits else sum(self._projection["targets"]) - scores
+            scores = np.hstack([first, scores])
+        return softmax(scores) if self._logits else scores
 
     def _frames(self) -> list[Image]:
         figure = Figure(figsize=SIZE, dpi=DPI, facecolor="white")
@@ -138,3 +171,7 @@ class Watcher:
 
     def _stage(self, figure: Figure) -> Stage:
         return Stage(figure, self._title, **self._look, **self._projection)
+
+
+def _are_shares(scores: Array) -> bool:
+    return bool(scores.min() > -1e-3 and scores.max() < 1 + 1e-3)

@@ -10,6 +10,7 @@ import refnet
 from refnet.activations import activation_names
 from refnet.oracle.elementwise.probes import Domain, probes
 from refnet.oracle.elementwise.quantities import quantities_of, reference
+from refnet.oracle.elementwise.tolerance import VERDICTS
 from refnet.oracle.formats import FORMATS
 from scripts.manual_parts._blocks import replace_block, table
 from validation.oracle.framework_functions import (
@@ -43,19 +44,23 @@ def known_faults() -> str:
 
 
 def frameworks() -> str:
-    rows = []
-    for name in NAMES:
-        for dtype in DTYPES:
-            reports = [check_builtin(framework, name, dtype) for framework in ("PyTorch", "JAX")]
-            theirs = [cell(report.findings[q]) for report in reports for q in ("value", "grad")]
-            ours = "–" if dtype == "bfloat16" else own_error(name, dtype, ["value", "grad"])
-            rows.append([f"`{name}`" * (dtype == DTYPES[0]), dtype, *theirs, ours])
-    header = ["", "dtype", "PyTorch value", "PyTorch slope", "JAX value", "JAX slope", "refnet"]
+    columns = [(framework, dtype) for framework in ("PyTorch", "JAX") for dtype in DTYPES]
+    rows = [
+        [
+            f"`{name}`",
+            *(cell(check_builtin(framework, name, dtype)) for framework, dtype in columns),
+        ]
+        for name in NAMES
+    ]
+    header = ["", *(f"{who} {dtype}" if dtype == DTYPES[0] else dtype for who, dtype in columns)]
     versions = f"PyTorch {version('torch')} and JAX {version('jax')}, on an x86-64 CPU."
     return f"{table(header, rows)}\n\n{versions}"
 
 
-def cell(finding) -> str:
+def cell(report) -> str:
+    """The worse of the value and the slope."""
+    findings = [report.findings[quantity] for quantity in ("value", "grad")]
+    finding = max(findings, key=lambda one: (VERDICTS.index(one.verdict), one.worst.units))
     units = rounded(finding.worst.units) if np.isfinite(finding.worst.got) else "NaN"
     return {"accurate": units, "imprecise": f"*{units}*", "wrong": f"**{units} wrong**"}[
         finding.verdict
@@ -67,16 +72,15 @@ def rounded(units: float) -> str:
 
 
 def own_errors() -> str:
+    bells = [name for name in activation_names() if name.startswith("b-")]
+    plain = [name for name in activation_names() if name not in bells]
     rows = []
-    for name in activation_names():
-        rest = quantities_of(refnet.activation(name))[2:]
-        if name == "b-repu":  # held to a looser bound, which the page gives
-            rest.remove("grad_q")
-        groups = (["value", "grad"], rest)
-        cells = [own_error(name, dtype, group) for dtype in DTYPES[:2] for group in groups]
-        rows.append([f"`{name}`", *cells])
-    header = [f"{dtype} {what}" for dtype in DTYPES[:2] for what in ("value, slope", "the rest")]
-    return table(["", *header], rows)
+    for kind, names in (("activations", plain), ("bells", bells)):
+        for what, chosen in (("value, slope", slice(2)), ("the rest", slice(2, None))):
+            worst = [max((own_error(n, dtype, chosen), n) for n in names) for dtype in DTYPES[:2]]
+            cells = [f"{rounded(worst[0][0])} (`{worst[0][1]}`)", rounded(worst[1][0])]
+            rows.append([f"{len(names)} {kind}: {what}", *cells])
+    return table(["", *DTYPES[:2]], rows)
 
 
 @cache
@@ -89,10 +93,11 @@ def sample(name: str, dtype: str) -> np.ndarray:
     return np.random.default_rng(0).choice(x, SAMPLE, replace=False).astype(dtype)
 
 
-def own_error(name: str, dtype: str, quantities: list[str]) -> str:
+def own_error(name: str, dtype: str, chosen: slice) -> float:
     f, x = refnet.activation(name), sample(name, dtype)
     errors = [
         units_of_error(name, quantity.removeprefix("grad_"), x, reference(f, quantity, x))
-        for quantity in quantities
+        for quantity in quantities_of(f)[chosen]
+        if (name, quantity) != ("b-repu", "grad_q")  # held to a looser bound, which the page gives
     ]
-    return rounded(np.nan_to_num(errors, posinf=np.inf).max())
+    return np.nan_to_num(errors, posinf=np.inf).max()

@@ -1,4 +1,4 @@
-"""The tables and figures of barycentric.md, and the README's picture."""
+"""The figures of barycentric.md, the tables of transfer-functions.md, and the README's picture."""
 
 import io
 import os
@@ -28,7 +28,7 @@ LABEL_PLACES = ((0.15, (1.2, 0.9)), (0.6, (1.7, 0.64)), (1.3, (2.4, 0.36)), (-2.
 
 
 def generate(docs: Path) -> None:
-    page, figures = docs / "barycentric.md", docs / "figures"
+    page, figures = docs / "transfer-functions.md", docs / "figures"
     blocks = transfer.run(Settings(), None).blocks
     tables = [block for block in blocks if isinstance(block, Table)]
     for name, found in zip(("scores", "jumping", "errors", "times"), tables, strict=True):

@@ -13,6 +13,7 @@ GROUPS = {
     "[Activations](activations.md)": (
         "activation activation_names bell tabulate register Activation Hinge Sigmoidal Parameter"
     ),
+    "[PyTorch and JAX](bridges.md)": "to_torch to_jax",
     "[Networks and training](optimizers.md)": (
         "mlp qbnn unfold train predict Adam Momentum Network History DivergenceError"
     ),
