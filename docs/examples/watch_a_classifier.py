@@ -27,7 +27,7 @@ for epoch in range(1, 201):
 
 best = min(watcher.snapshots, key=lambda snapshot: snapshot.mse)
 moments = {"early": watcher.snapshots[4], "least error": best, "last": watcher.snapshots[-1]}
-figure = Figure(figsize=(15, 5.2), layout="constrained")
+figure = Figure(figsize=(15, 5.8), layout="constrained")
 for ax, (moment, snapshot) in zip(figure.subplots(1, 3), moments.items(), strict=True):
     refnet.plot_barycentric(ax, snapshot.outputs, labels[1::2], targets=(0, 1), legend=False)
     ax.set_title(snapshot.caption)
