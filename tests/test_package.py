@@ -71,4 +71,4 @@ def test_starting_up_loads_nothing_heavy(arguments):
 def test_every_public_name_exists_and_is_in_the_manual():
     page = (Path(__file__).parents[1] / "docs" / "api.md").read_text(encoding="utf-8")
     assert all(hasattr(refnet, name) for name in refnet.__all__)
-    assert [name for name in refnet.__all__ if f"- `{name}" not in page] == ["__version__"]
+    assert [name for name in refnet.__all__ if f"`{name}`" not in page] == ["__version__"]
