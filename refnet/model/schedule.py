@@ -100,6 +100,7 @@ class Schedule:
         epochs: int,
         seed: int,
         callback: Callable[[int, Network], object],
+        checks: int = CHECKS,
     ) -> History:
         """Train `net` in batches of even size, as a last one of a few rows is noisy."""
         batches = math.ceil(len(data) / self.batch_size)
@@ -116,7 +117,7 @@ class Schedule:
             backend=self.backend,
             seed=seed,
             callback=callback,
-            every=math.ceil(epochs / CHECKS),
+            every=math.ceil(epochs / checks),
         )
 
 

@@ -16,7 +16,7 @@ from refnet.model.averaging import average, stretched
 from refnet.model.designs import Design
 from refnet.model.fitted import outputs_of, scores
 from refnet.model.rows import Dataset
-from refnet.model.schedule import FAST_RATE, HOLDOUT, LADDER, Rung, Schedule
+from refnet.model.schedule import CHECKS, FAST_RATE, HOLDOUT, LADDER, Rung, Schedule
 from refnet.nn.network import Network
 from refnet.nn.optimizers import Adam
 from refnet.training import DivergenceError
@@ -88,13 +88,16 @@ class Trial(NamedTuple):
     loss: float
 
 
-def tune(design: Design, data: Dataset, schedule: Schedule, seed: int) -> tuple[Network, Search]:
+def tune(
+    design: Design, data: Dataset, schedule: Schedule, seed: int, traced: bool = True
+) -> tuple[Network, Search]:
     """Find the best setting on held-out rows, and train the design's network, or members, with it.
 
     Each member leaves out another part of the rows. A single network trains again on all of them.
+    Unless it is `traced`, its curve has only the last check, which is quicker.
     Raises DivergenceError if every rate diverges.
     """
-    tuner = Tuner(design, data, schedule, seed)
+    tuner = Tuner(design, data, schedule, seed, traced)
     best, *others = tuner.search()
     trial = tuner.trials[best]
     if design.members > 1:
@@ -118,6 +121,7 @@ class Tuner:
     data: Dataset
     schedule: Schedule
     seed: int
+    traced: bool = True
     trials: dict[Setting, Trial] = field(default_factory=dict)
     failures: list[DivergenceError] = field(default_factory=list)
 
@@ -223,15 +227,17 @@ class Tuner:
         weights = sum(array.size for array in net.params.values())
         epochs = self.schedule.epochs_at(setting.rung, weights * len(self.data))
         copies = {}
+        is_traced = self.traced and member == 0 and self.design.members == 1
 
         def check(done: int, net: Network) -> bool:
-            if done == epochs or (member == 0 and self.design.members == 1):
+            if done == epochs or is_traced:
                 copies[done] = net.copy()
             return self.interrupted.is_set()
 
         optimizer = Adam(setting.rate, weight_decay=setting.rung.decay)
         try:
-            history = self.schedule.run(net, data, optimizer, epochs, seed, check)
+            checks = CHECKS if is_traced or self.design.members > 1 else 1
+            history = self.schedule.run(net, data, optimizer, epochs, seed, check, checks)
         except DivergenceError as error:
             self.failures.append(error)
             return None
