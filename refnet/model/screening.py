@@ -39,9 +39,9 @@ def _why_no_category(codes: Array, levels: Sequence[str]) -> str | None:
         return "no values"
     once = np.sum(counts == 1) / counts.sum()
     is_prose = np.mean([level.count(" ") for level in present]) >= 4
-    if counts.sum() >= FEWEST_ROWS / 2 and once > (0.5 if is_prose else 0.8):
+    if counts.sum() >= FEWEST_ROWS / 2 and once > 0.5:
         kind = "free text" if is_prose else "names or identifiers"
-        return f"{kind}, such as {quoted(present[0])}, which hardly ever repeat"
+        return f"{kind}, such as {quoted(present[0])}, mostly seen only once"
     return None
 
 
