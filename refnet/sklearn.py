@@ -8,15 +8,16 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from refnet._support.arrays import Array
-from refnet._support.labels import labels_of
+from refnet._support.labels import in_row_order, labels_of
 from refnet.activations import Activation
 from refnet.model import Model, fit
-from refnet.model.dataset import ClassWeight
-from refnet.model.frames import TableLike, as_cells, columns_of
+from refnet.model.dataset import ClassWeight, target_cells
+from refnet.model.frames import TableLike, as_cells, columns_of, one_column
 from refnet.model.tuning import HOLDOUT
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+    from sklearn.metrics import accuracy_score, r2_score
     from sklearn.utils import Tags, check_random_state
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
@@ -92,6 +93,16 @@ class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
             self.feature_names_in_ = np.array(names, dtype=object)
         return self
 
+    def _scored(self, x: Any, y: Any, weights: Any) -> tuple[Array, Array, Array | None]:
+        """The targets, predictions and weights of the rows with a target, matched as in `fit`."""
+        found, first = self.predict(x), columns_of(x)[1][0]
+        cells = one_column(in_row_order(y, first, "y"), "y", len(found))
+        targets, present = target_cells(cells, self.model_.task)
+        if weights is not None:
+            weights = in_row_order(weights, first, "sample_weight")
+            weights = one_column(weights, "sample_weight", len(found))[present]
+        return targets, np.array(found[present].tolist()), weights
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -149,6 +160,11 @@ class NetworkRegressor(RegressorMixin, _NetworkEstimator):  # type: ignore[misc]
         x = self._rows(X)
         return self.model_.predict(x, self.backend)
 
+    def score(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R² on the rows that have a target."""
+        targets, found, weights = self._scored(X, y, sample_weight)
+        return float(r2_score(targets, found, sample_weight=weights))
+
 
 class NetworkClassifier(ClassifierMixin, _NetworkEstimator):  # type: ignore[misc]
     """A classifier for arrays and data frames, with their categories and gaps.
@@ -182,3 +198,8 @@ class NetworkClassifier(ClassifierMixin, _NetworkEstimator):  # type: ignore[mis
         likeliest = self.predict_proba(X).argmax(axis=1)
         labels: Array = self.classes_[likeliest]
         return labels
+
+    def score(self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy on the rows that have a target."""
+        targets, found, weights = self._scored(X, y, sample_weight)
+        return float(accuracy_score(targets, found, sample_weight=weights))

@@ -37,13 +37,13 @@ def class_columns(
 def labels_of(table: Any) -> list[Any] | None:
     """The labels of a table's columns, or of the entries of one row; None if it has none.
 
-    Data frames, series, dicts and structured arrays carry labels.
+    Data frames, series, dicts, named tuples and structured arrays carry labels.
     """
     if isinstance(table, Mapping):
         return list(table)
     if isinstance(table, np.ndarray | np.generic):
         return list(table.dtype.names or ()) or None
-    for name in ("column_names", "columns", "index"):
+    for name in ("column_names", "columns", "_fields", "index"):
         labels = getattr(table, name, None)
         if isinstance(labels, Iterable):
             return [label.item() if isinstance(label, np.generic) else label for label in labels]

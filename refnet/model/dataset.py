@@ -11,7 +11,7 @@ from refnet._support.arrays import Array, as_columns, choice
 from refnet._support.labels import class_columns, in_row_order, labels_of, loosely
 from refnet._support.wording import counted, listed
 from refnet.model import screening
-from refnet.model.columns import as_levels, as_numbers, coded, holds_text, is_gap
+from refnet.model.columns import as_levels, as_numbers, coded, holds_text, is_gap, number_of
 from refnet.model.frames import (
     TableLike,
     columns_of,
@@ -56,7 +56,7 @@ def make_dataset(
         return one_column(in_row_order(values, raw[0], what), what, rows)
 
     target = _name_of(y) if target is None else target
-    labels, has_target = _target_cells(aligned(y, "y"))
+    labels, has_target = target_cells(aligned(y, "y"), task)
     notices = _left_out(~has_target, f"without a value of {target!r}")
     weights = np.ones(rows)
     if sample_weight is not None:
@@ -90,7 +90,9 @@ def make_dataset(
     notices += [f"Left out {names[j]}: {why}" for j, why in useless.items()]
     for j, own in data.levels.items():
         within_limit(len(own), "levels", f"{data.inputs[j]!r} has", "leave it out, or coarsen it")
-    return replace(data, notices=(*notices, *screening.leaks(data)))
+    notices += screening.quantities_as_levels(data, {names[j] for j in named})
+    notices += [*screening.doubtful_classes(data), *screening.leaks(data)]
+    return replace(data, notices=tuple(notices))
 
 
 def infer_task(y: Array) -> str:
@@ -160,8 +162,10 @@ def _name_of(y: Any) -> str:
     return names[0] if names and isinstance(names[0], str) and names[0] else "y"
 
 
-def _target_cells(cells: Array) -> tuple[Array, Array]:
+def target_cells(cells: Array, task: str | None) -> tuple[Array, Array]:
     """The targets that are there, as text, truth values or finite numbers, and their rows."""
+    if task == "regression" and cells.dtype.kind in "OSUT" and None not in map(number_of, cells):
+        cells = as_numbers(cells, "y")  # as in a frame where a "?" has made text of the column
     if cells.dtype.kind in "OT":
         present = np.array([not is_gap(cell) for cell in cells.tolist()])
         is_text = np.array([isinstance(cell, str | bytes) for cell in cells.tolist()])
@@ -200,7 +204,8 @@ def _target(values: Array, name: str, task: str | None) -> tuple[Array, tuple[An
     if task is None and len(classes) > max(MOST_INFERRED_CLASSES, len(values) / 2):
         raise ValueError(
             f"the target {name!r} is text with {len(classes)} different values in {len(values)} "
-            f"rows, such as {classes[0]!r}: too many for classes. Is it the right column?"
+            f"rows, such as {classes[0]!r}: too many for classes. Is it the right column? "
+            "If it holds numbers, set the task to regression"
         )
     advice = "if it is a quantity, set the task to regression"
     within_limit(len(classes), "classes", f"the target {name!r} has", advice)

@@ -27,6 +27,7 @@ def columns_of(x: Any) -> tuple[tuple[str, ...] | None, list[Any]]:
     >>> columns_of([{"a": 1, 7: 2}, {7: 4, "a": 3}])
     (('a', '7'), [[1, 3], [2, 4]])
     """
+    x = x._asdict() if hasattr(x, "_asdict") else x
     if isinstance(x, list | tuple) and x and labels_of(x[0]) is not None:
         records = [dict(zip(*_entries(row), strict=True)) for row in x]
         labels = dict.fromkeys(label for record in records for label in record)
@@ -57,7 +58,7 @@ def distinct_names(labels: Sequence[Any]) -> tuple[str, ...]:
 
 def find_inputs(x: Any, inputs: Sequence[str], fitted_on: Sequence[str]) -> list[Any]:
     """The columns of `x` that are a model's `inputs`. It was `fitted_on` these named columns."""
-    names, columns = columns_of(x)
+    names, columns = columns_of([x] if _is_one_record(x, inputs) else x)
     is_numbered = tuple(inputs) == numbered_names(len(inputs))
     if names is None and hasattr(x, "columns") and any(map(str.isdecimal, fitted_on)):
         names = tuple(map(str, range(len(columns))))  # to this model 0, 1, 2, … are real labels
@@ -90,6 +91,8 @@ def as_cells(values: Any) -> Array:
 
 def one_column(values: Any, what: str, rows: int | None = None) -> Array:
     """`values` as a 1-D array, with so many `rows` if that is given."""
+    if isinstance(values, str):
+        raise ValueError(f"{what} must hold a value for each row, not the name {values!r}")
     cells = as_cells(values)
     if cells.ndim == 0 or cells.shape[1:] not in ((), (1,)):
         raise ValueError(f"{what} must be one column, but has shape {cells.shape}")
@@ -106,6 +109,16 @@ def input_cells(names: Sequence[str], columns: Sequence[Any]) -> list[Array]:
     if not len(cells[0]):
         raise ValueError("x has no rows")
     return cells
+
+
+def _is_one_record(x: Any, inputs: Sequence[str]) -> bool:
+    """Whether `x` is one row with names for its cells, such as `frame.iloc[0]`."""
+    if isinstance(x, np.ndarray) or getattr(x, "ndim", 1) > 1 or not (labels := labels_of(x)):
+        return False
+    if hasattr(x, "to_frame") and len(inputs) == 1 and not isinstance(labels[0], str):
+        return False  # a column, whose index is no list of names
+    cells = x.values() if isinstance(x, Mapping) else x
+    return set(inputs) <= set(map(str, labels)) and all(np.ndim(cell) == 0 for cell in cells)
 
 
 def _entries(row: Any) -> tuple[list[Any], list[Any]]:

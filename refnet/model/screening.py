@@ -1,5 +1,6 @@
 """Columns that teach nothing, such as identifiers, and columns that give the target away."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
@@ -11,7 +12,14 @@ from refnet.model.columns import level_of
 from refnet.model.rows import Dataset
 
 FEWEST_ROWS = 20  # in fewer, a perfect match or a column without repeats may be chance
-GIVEN_AWAY = 0.99  # the share of the target that a leak explains
+# What a leak leaves unexplained at most: a share of the mistakes, or of the target's spread.
+MOST_MISTAKES, MOST_SCATTER = 0.01, 0.03
+
+# Quantities that were saved as text: as levels they lose their order.
+_WRITTEN_AS_TEXT = {
+    "dates": re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4})([ t]\d.*)?"),
+    "numbers with units or marks": re.compile(r"[-+]?[$€£¥]? ?[-+]?\d[\d.,' ]*([%€]| [^\d ]+)?"),
+}
 
 
 def useless_columns(data: Dataset, named: Collection[int], numbers: bool) -> dict[int, str]:
@@ -39,10 +47,49 @@ def _why_no_category(codes: Array, levels: Sequence[str]) -> str | None:
         return "no values"
     once = np.sum(counts == 1) / counts.sum()
     is_prose = np.mean([level.count(" ") for level in present]) >= 4
-    if counts.sum() >= FEWEST_ROWS / 2 and once > 0.5:
-        kind = "free text" if is_prose else "names or identifiers"
-        return f"{kind}, such as {quoted(present[0])}, mostly seen only once"
+    if counts.sum() < FEWEST_ROWS / 2 or once <= (0.2 if is_prose else 0.5):
+        return None
+    if kind := _quantities_in(present):
+        return f"{kind}, such as {quoted(present[0])}; write them as plain numbers to use them"
+    kind = "free text" if is_prose else "names or identifiers"
+    return f"{kind}, such as {quoted(present[0])}, many seen only once"
+
+
+def _quantities_in(levels: Sequence[str]) -> str | None:
+    for kind, pattern in _WRITTEN_AS_TEXT.items():
+        if len(levels) >= FEWEST_ROWS / 2 and all(map(pattern.fullmatch, levels)):
+            return kind
     return None
+
+
+def quantities_as_levels(data: Dataset, named: Collection[str]) -> Iterator[str]:
+    """A warning for each category, but for the `named`, whose levels look like quantities."""
+    for j, levels in data.levels.items():
+        present = [level for level in levels if level]
+        if data.inputs[j] not in named and (kind := _quantities_in(present)):
+            yield (
+                f"Warning: {data.inputs[j]} holds {kind}, such as {quoted(present[0])}, which "
+                "count as levels in no order; write them as plain numbers if they are quantities"
+            )
+
+
+def doubtful_classes(data: Dataset) -> Iterator[str]:
+    """Labels stay as they are written, so a class that may be a slip is pointed out."""
+    first: dict[str, str] = {}
+    for label in data.classes or ():
+        if not isinstance(label, str):
+            break
+        if not (level := level_of(label)):
+            yield f"Warning: {label!r} is a class of {data.target}; if it is a gap, make it empty"
+        elif first.setdefault(level, label) != label:
+            both = f"{first[level]!r} and {label!r}"
+            yield f"Warning: spellings such as {both} are different classes of {data.target}"
+            break
+    if data.outputs > max(FEWEST_ROWS, len(data) / 2):
+        yield (
+            f"Warning: {data.target} has {data.outputs} classes in {len(data)} rows; if it is a "
+            "quantity, set the task to regression"
+        )
 
 
 def merged_spellings(data: Dataset, cells: Sequence[Array]) -> Iterator[str]:
@@ -75,20 +122,22 @@ def leaks(data: Dataset) -> Iterator[str]:
         return
     for j, name in enumerate(data.inputs):
         rows = np.argsort(x[:, j], kind="stable")
+        if data.classes is None:  # a gap may settle a class, but hardly a number
+            rows = rows[~np.isnan(x[rows, j])]
         steps = np.diff(y[rows])
         if j in data.levels:  # levels have no order, so only rows of one level are neighbours
             steps = steps[np.diff(x[rows, j]) == 0]
-        if len(steps) < len(y) / 2:
+        if len(steps) < max(len(y) / (2 if j in data.levels else 4), FEWEST_ROWS / 2):
             continue
         if data.classes is None:
-            missed = np.sqrt(np.mean(steps**2.0) / by_chance) - 2.5 / len(y)
+            missed = np.sqrt(np.mean(steps**2.0) / by_chance) - 2.5 / len(rows)
         else:
             missed = (
                 (np.count_nonzero(steps) - unavoidable * (j not in data.levels))
                 / len(steps)
                 / by_chance
             )
-        if missed <= 1 - GIVEN_AWAY:
+        if missed <= (MOST_MISTAKES if data.classes else MOST_SCATTER):
             yield (
                 f"Warning: {name} alone gives {data.target} away. If it will not be known for "
                 "new rows, leave it out of the inputs"

@@ -150,6 +150,8 @@ def test_identifiers_and_free_text_are_left_out_by_name():
         (np.exp(Y), Y, True),
         (np.where(Y > 1, B, np.nan), Y > 1, True),
         (np.where(Y > 1, "yes", "no"), (Y > 1) * 2.5, True),
+        (Y.round(1), Y, True),
+        (np.where(B > 0, Y, np.nan), Y, True),
         (Y + B / 5, Y, False),
         (Y + B / 3, Y > 1, False),
         (np.zeros(300), np.sort(Y), False),
@@ -258,3 +260,30 @@ def test_slips_are_refused_within_half_a_gigabyte():
         run.stdout.splitlines(), ["classes", "levels", "units", "weights", "epochs"], strict=True
     ):
         assert f"{what}, and the limit is" in line
+
+
+@pytest.mark.parametrize(
+    ("column", "said"),
+    [
+        ([f"{100 * a:.1f}%" for a in A], "Left out c: numbers with units"),
+        ([f"${abs(a) * 1e5:,.0f}" for a in A], "Left out c: numbers with units"),
+        ([f"{a:.1f}".replace(".", ",") for a in A], "Warning: c holds numbers with units"),
+        ([f"{i % 30} kg" for i in range(300)], "Warning: c holds numbers with units"),
+        (np.datetime64("2020-01-01") + np.arange(300), ""),
+        ((np.datetime64("2020-01-01") + np.arange(300)).astype(str), "Left out c: dates"),
+        ([f"{i % 28 + 1}/03/2021" for i in range(300)], "Warning: c holds dates"),
+        ([f"seen on the ward in week {i % 200}" for i in range(300)], "Left out c: free text"),
+        ([f"{i % 30}a" for i in range(300)], ""),
+    ],
+)
+def test_text_that_is_no_category_is_named_for_what_it_is(column, said):
+    notices = "".join(make_dataset({"b": B, "c": column}, Y).notices)
+    assert notices.startswith(said) if said else not notices
+
+
+@pytest.mark.parametrize(
+    ("slip", "said"), [("South ", "'South ' and 'south' are different"), ("?", "'?' is a class")]
+)
+def test_a_class_that_may_be_a_slip_is_pointed_out(slip, said):
+    assert not make_dataset(A, SITE).notices
+    assert said in make_dataset(A, [slip, *SITE[1:]]).notices[0]

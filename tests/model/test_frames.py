@@ -102,3 +102,30 @@ def test_the_types_of_pandas():
     np.testing.assert_equal(
         data.x, [[5, 1, 2, 2, 2, 2], [nan, nan, 0, 0, nan, nan], [7, 0, 1, 1, 0, 0]]
     )
+
+
+def test_named_tuples_and_single_rows_go_by_name():
+    frame = pd.DataFrame(X, columns=["a", "b", "c"])
+    model, turned = quick(frame), frame[["c", "a", "b"]]
+    rows = list(turned.itertuples())
+    assert np.array_equal(model.predict(rows), model.predict(frame))
+    for row in (rows[3], turned.iloc[3], turned.iloc[3].to_dict()):
+        assert np.allclose(model.predict(row), model.predict(frame)[3:4])
+    assert quick(frame.a).predict(frame.a).shape == (40,)
+
+
+def test_a_target_that_one_gap_has_made_text_is_still_a_quantity():
+    text = pd.Series(Y).map(repr).mask(Y > 4, "?")
+    data = make_dataset(X, text, "regression")
+    assert np.array_equal(data.y, Y[Y <= 4])
+    with pytest.raises(ValueError, match="set the task to regression"):
+        make_dataset(X, text)
+
+
+def test_an_estimator_is_scored_by_the_index_on_the_rows_with_a_target():
+    estimators = pytest.importorskip("refnet.sklearn")
+    frame = pd.DataFrame(X, index=[f"r{i}" for i in range(40)])
+    y = pd.Series(Y, frame.index).mask(Y > 4)
+    model = estimators.NetworkRegressor(epochs=3, hidden=4, backend="numpy").fit(frame, y)
+    errors = model.predict(frame) - y
+    assert model.score(frame, y[::-1]) == pytest.approx(1 - (errors**2).mean() / y.var(ddof=0))
