@@ -22,6 +22,7 @@ MOVED = {
     "oracle.gradient_check": "oracle.scalar.gradient_check",
     "oracle.gradient_report": "oracle.scalar.gradient_report",
     "oracle.judging": "oracle.elementwise.judging",
+    "oracle.loading": "cli.functions",
     "oracle.noise": "oracle.scalar.noise",
     "oracle.objective": "oracle.scalar.objective",
     "oracle.probes": "oracle.elementwise.probes",

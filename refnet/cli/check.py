@@ -2,25 +2,31 @@
 
 import argparse
 import sys
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from refnet.cli.options import parse_activation
+from refnet._support.user_code import load_object
+from refnet.activations import Activation
+from refnet.cli.functions import guess_framework, load_function
+from refnet.cli.options import add_activation, parse_activation
 from refnet.cli.table_options import add_layout_arguments, reading_options
 from refnet.data.table.options import Options
-from refnet.oracle.elementwise.adapters import JaxAdapter, TorchAdapter
-from refnet.oracle.elementwise.checking import check
+from refnet.oracle.elementwise.adapters import check_jax, check_torch
+from refnet.oracle.elementwise.checking import check, examination
 from refnet.oracle.elementwise.probes import DEFAULT_DOMAIN, as_domain
+from refnet.oracle.elementwise.quantities import Reference
 from refnet.oracle.elementwise.report import CheckReport
 from refnet.oracle.formats import FORMATS
-from refnet.oracle.loading import guess_framework, load_function
+from refnet.oracle.verdicts import Report
 
 AUTODIFF = ""  # what --grad2 holds when it is given without a function
 
 
 def add_probe_arguments(parser: argparse.ArgumentParser) -> None:
     """The arguments that decide the probes, which `refnet vectors` shares."""
-    parser.add_argument("activation", help="a name, such as mish or b-gelu:theta=0.1")
+    add_activation(parser, "activation", "; or a NumPy formula, as mine.py:serf")
     parser.add_argument(
         "--dtype", choices=FORMATS, default="float64", help="of the inputs (default: float64)"
     )
@@ -31,6 +37,34 @@ def add_probe_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="BOUND",
         help="the verdict covers |x| up to BOUND (default: 1e4); or write --domain=LOW,HIGH",
     )
+
+
+def parse_reference(text: str) -> Reference:
+    """An activation as every command reads it, or else a function to take as a formula."""
+    try:
+        return parse_activation(text)
+    except ValueError:
+        with suppress(ValueError):
+            thing, _ = load_object(text)
+            if callable(thing) and not isinstance(thing, Activation | type):
+                return thing
+        raise
+
+
+def add_verdict_arguments(parser: argparse.ArgumentParser) -> None:
+    """The arguments that `refnet check-op` shares."""
+    add = parser.add_argument
+    add("--rtol", type=float, help="a budget: errors up to ATOL + RTOL·|expected| pass, no others")
+    add("--atol", type=float, help="see --rtol")
+    add("--device", default="cpu", help="where PyTorch runs the function (default: cpu)")
+    add("--strict", action="store_true", help="exit with 1 on imprecise as well as on wrong")
+    add("--json", action="store_true", help="print the report as JSON")
+
+
+def announce(report: Report, args: argparse.Namespace) -> int:
+    """Print the report, and return the exit status."""
+    print(report.to_json() if args.json else report)
+    return int(report.verdict == "wrong" or (args.strict and report.verdict == "imprecise"))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,10 +87,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the derivative in a parameter, likewise; may be repeated",
     )
     add("--framework", choices=("numpy", "torch", "jax"), help="default: told from the function")
-    add("--device", default="cpu", help="where PyTorch runs the function (default: cpu)")
     add("--results", metavar="FILE", help="judge what a program computed from refnet vectors")
-    add("--strict", action="store_true", help="exit with 1 on imprecise as well as on wrong")
-    add("--json", action="store_true", help="print the report as JSON")
+    add_verdict_arguments(parser)
     add("--plot", metavar="FILE", help="draw the error against x to a .png, .svg or .pdf file")
     add_layout_arguments(parser, "reading a text file of --results, if it needs help")
 
@@ -66,12 +98,12 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError(f"--plot {args.plot}: the name must end in .png, .svg or .pdf")
     with redirect_stdout(sys.stderr):  # what the user's code prints must not spoil the JSON
         report = _check_file(args) if args.results else _check_functions(args)
-    print(report.to_json() if args.json else report)
+    status = announce(report, args)
     if args.plot:
         from refnet.plots.style import save
 
         save(report.plot().figure, args.plot)  # type: ignore[arg-type]
-    return int(report.verdict == "wrong" or (args.strict and report.verdict == "imprecise"))
+    return status
 
 
 def _check_file(args: argparse.Namespace) -> CheckReport:
@@ -79,9 +111,12 @@ def _check_file(args: argparse.Namespace) -> CheckReport:
 
     if args.function or args.grad or args.grad2 is not None or args.param:
         raise ValueError("give either functions or --results, not both")
-    f, form = parse_activation(args.activation), FORMATS[args.dtype]
-    options = Options(**reading_options(args))
-    return check_results(f, args.results, form, as_domain(args.domain), options)
+    judge = examination(parse_reference(args.activation), **_terms(args))
+    return check_results(judge, args.results, Options(**reading_options(args)))
+
+
+def _terms(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("dtype", "domain", "rtol", "atol")}
 
 
 def _check_functions(args: argparse.Namespace) -> CheckReport:
@@ -92,7 +127,7 @@ def _check_functions(args: argparse.Namespace) -> CheckReport:
         raise ValueError("nothing to check: name a function, such as my_file.py:mish, or --results")
     # Loading comes first, as the file may register the activation.
     loaded = {text: load_function(text) for text in (args.function, *written) if text}
-    f = parse_activation(args.activation)
+    f = parse_reference(args.activation)
     framework = args.framework or guess_framework(*next(iter(loaded.values())))
     if framework == "numpy":
         if AUTODIFF in written:
@@ -102,18 +137,17 @@ def _check_functions(args: argparse.Namespace) -> CheckReport:
             f,
             **{name: loaded[text][0] for name, text in named.items() if text},
             param_grads={name: loaded[text][0] for name, text in params.items()},
-            dtype=args.dtype,
-            domain=args.domain,
+            **_terms(args),
         )
     if any(written):
         raise ValueError(
             f"the derivatives of a {framework} function come from autodiff, so name the function"
             " alone; if it is written in NumPy, pass --framework numpy"
         )
-    function, form = loaded[args.function][0], FORMATS[args.dtype]
-    is_torch = framework == "torch"
-    adapter = TorchAdapter(function, form, args.device) if is_torch else JaxAdapter(function, form)
-    return adapter.check(f, args.grad2 is not None, params, args.domain)
+    checker = partial(check_torch, device=args.device) if framework == "torch" else check_jax
+    return checker(
+        f, loaded[args.function][0], grad2=args.grad2 is not None, params=params, **_terms(args)
+    )
 
 
 def _domain(text: str) -> tuple[float, float]:

@@ -2,10 +2,10 @@
 
 import argparse
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
-from refnet.cli.check import add_probe_arguments
-from refnet.cli.options import parse_activation
+from refnet.cli.check import add_probe_arguments, parse_reference
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,11 +20,14 @@ def run(args: argparse.Namespace) -> int:
 
     from refnet._support.files import write_atomically
     from refnet.oracle.elementwise.probes import as_domain
+    from refnet.oracle.elementwise.quantities import single_activation
     from refnet.oracle.elementwise.vectors import make_vectors, write_csv
     from refnet.oracle.formats import find_format
 
-    f = parse_activation(args.activation)
-    columns = make_vectors(f, find_format(args.dtype), as_domain(args.domain))
+    with redirect_stdout(sys.stderr):  # what the user's code prints must not spoil the CSV
+        form = find_format(args.dtype)
+        f = single_activation(parse_reference(args.activation), form)
+        columns = make_vectors(f, form, as_domain(args.domain))
     if args.out is None:
         write_csv(sys.stdout.buffer, columns)
         return 0

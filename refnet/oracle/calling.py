@@ -1,7 +1,8 @@
 """Calling code that is under test, and so may do anything."""
 
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,24 @@ class Misbehaviour(Exception):
     """The callable gave nothing that can be judged. The text follows the callable's name."""
 
 
-CHANGED_INPUT = "changed its input in place"
+@contextmanager
+def guarded(stage: str = "") -> Iterator[None]:
+    """Turn whatever the code inside raises into a `Misbehaviour`."""
+    try:
+        # Overflow on the way to a right answer is no fault, and a wrong answer will be seen.
+        with np.errstate(all="ignore"):
+            yield
+    except Misbehaviour:
+        raise
+    except Exception as error:
+        raise Misbehaviour(f"raised {describe(error)}{stage}") from error
+
+
+def require_unchanged(
+    now: Any, before: Array | dict[str, Array], what: str, stage: str = ""
+) -> None:
+    if not _identical(now, before):
+        raise Misbehaviour(f"changed {what} in place{stage}")
 
 
 def call(function: Callable[[Any], Any], argument: Array | dict[str, Array]) -> Any:
@@ -24,16 +42,9 @@ def call(function: Callable[[Any], Any], argument: Array | dict[str, Array]) -> 
         copy = {key: array.copy() for key, array in argument.items()}
     else:
         copy = argument.copy()
-    try:
-        # Overflow on the way to a right answer is no fault, and a wrong answer will be seen.
-        with np.errstate(all="ignore"):
-            result = function(copy)
-    except Misbehaviour:
-        raise
-    except Exception as error:
-        raise Misbehaviour(f"raised {describe(error)}") from error
-    if not _identical(copy, argument):
-        raise Misbehaviour(CHANGED_INPUT)
+    with guarded():
+        result = function(copy)
+    require_unchanged(copy, argument, "its input")
     return result
 
 

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 import refnet
-from refnet.oracle.elementwise.tolerance import VERDICTS
+from refnet.oracle.verdicts import VERDICTS
 
 NAMES = ("relu", "elu", "gelu", "silu", "mish", "softplus", "tanh", "sigmoid")
 DTYPES = ("float64", "float32", "float16", "bfloat16")

@@ -1,169 +1,186 @@
 """`check_torch` and `check_jax`: a framework's function, with derivatives by its own autodiff.
 
-A backward pass is given a random upstream gradient, which is then divided out again. With the
+Each backward pass is given a random upstream gradient, which is then divided out again. With the
 usual upstream gradient of ones, a backward pass that forgets to multiply by it would look right.
 """
 
-import importlib
-from collections.abc import Callable, Iterable
-from functools import partial
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.activations import Activation
-from refnet.oracle.calling import CHANGED_INPUT, Misbehaviour, require_callable
-from refnet.oracle.elementwise.checking import DomainLike, Function, check_functions
-from refnet.oracle.elementwise.probes import DEFAULT_DOMAIN, as_domain
-from refnet.oracle.elementwise.quantities import parameter_quantity, single_activation
-from refnet.oracle.elementwise.report import CheckReport
-from refnet.oracle.formats import Format, find_format
+from refnet.oracle.calling import Misbehaviour, require_callable
+from refnet.oracle.elementwise.checking import DomainLike, Examination, examination
+from refnet.oracle.elementwise.probes import DEFAULT_DOMAIN
+from refnet.oracle.elementwise.quantities import Reference, parameter_quantity
+from refnet.oracle.elementwise.report import CheckReport, Finding
+from refnet.oracle.formats import Format
+from refnet.oracle.frameworks import NO_GRADIENT, Call, Function, Jax, Tensor, Torch
+from refnet.oracle.frameworks.layouts import CONTIGUOUS, VIEWS, Layout, repeated
+
+ROWS = (3, 16)  # the last axes of x where it is to have more than one
 
 
 def check_torch(
-    activation: str | Activation,
-    function: Callable[..., Any],
+    activation: Reference,
+    function: Function,
     *,
     grad2: bool = False,
     params: Iterable[str] = (),
     dtype: Any = "float64",
     domain: DomainLike = DEFAULT_DOMAIN,
     device: Any = "cpu",
+    rtol: float | None = None,
+    atol: float | None = None,
 ) -> CheckReport:
     """Judge a PyTorch function's value and backward pass, and with `grad2` its double backward.
 
-    Each parameter named in `params` is passed by keyword, as a tensor shaped like x, and the
-    derivative in it is judged too.
+    It is also tried on strided and transposed views, and must leave all that it is handed as it is.
+
+    Args:
+        activation: as for `check`, like `dtype`, `domain`, `rtol` and `atol`. The type may also be
+            "bfloat16".
+        function: from a tensor x to one of the same shape.
+        grad2: whether to judge the second derivative.
+        params: parameters whose derivatives to judge. Each is passed by keyword, as a tensor
+            shaped like x.
+        device: where the function runs.
+
+    >>> import torch  # doctest: +SKIP
+    >>> check_torch("mish", torch.nn.functional.mish, dtype="bfloat16").verdict  # doctest: +SKIP
+    'accurate'
     """
-    adapter = TorchAdapter(function, find_format(dtype), device)
-    return adapter.check(single_activation(activation), grad2, params, domain)
+    torch, exam = Torch(), examination(activation, dtype, domain, rtol, atol)
+    return _check(exam, torch, function, grad2, params, torch.device(device))
 
 
 def check_jax(
-    activation: str | Activation,
-    function: Callable[..., Any],
+    activation: Reference,
+    function: Function,
     *,
     grad2: bool = False,
     params: Iterable[str] = (),
     dtype: Any = "float64",
     domain: DomainLike = DEFAULT_DOMAIN,
+    rtol: float | None = None,
+    atol: float | None = None,
 ) -> CheckReport:
-    """As `check_torch`, for a JAX function. 64-bit mode is on for the length of a float64 check."""
-    adapter = JaxAdapter(function, find_format(dtype))
-    return adapter.check(single_activation(activation), grad2, params, domain)
+    """As `check_torch`, for a JAX function. 64-bit mode is on for the length of a float64 check.
+
+    >>> import jax
+    >>> check_jax("relu", jax.nn.relu, dtype="float32").verdict
+    'accurate'
+    """
+    return _check(
+        examination(activation, dtype, domain, rtol, atol), Jax(), function, grad2, params
+    )
 
 
-class Adapter:
-    """Turns a framework's function into NumPy functions for its value and derivatives."""
+@dataclass(frozen=True)
+class _Pass:
+    """The value or a derivative of a framework's function, as a NumPy function of a 1-D array."""
 
-    def __init__(self, function: Callable[..., Any], form: Format) -> None:
-        require_callable(function, "function")
-        self.function, self.form = function, form
+    framework: Torch | Jax
+    function: Function
+    form: Format
+    settings: dict[str, float]
+    device: Any
+    wrt: str | None = None  # an argument's name, or "upstream" for that of the first backward pass
+    twice: bool = False
+    rows: tuple[int, ...] = ()
+    layout: Layout = CONTIGUOUS
+    upstream_layout: Layout | None = CONTIGUOUS  # None for one number, repeated
 
-    def run(self, inputs: dict[str, Array], wrt: tuple[str, ...], upstream: Array) -> Array:
-        """Differentiate in each of `wrt` in turn, the last time against `upstream`."""
-        raise NotImplementedError
-
-    def check(
-        self, f: Activation, grad2: bool, params: Iterable[str], domain: DomainLike
-    ) -> CheckReport:
-        names = [params] if isinstance(params, str) else list(params)
-        functions = self.functions(f, grad2, names)
-        return check_functions(f, functions, self.form, as_domain(domain))
-
-    def functions(self, f: Activation, grad2: bool, params: list[str]) -> dict[str, Function]:
-        wanted: dict[str, tuple[str, ...]] = {"value": (), "grad": ("x",)}
-        wanted |= {"grad2": ("x", "x")} if grad2 else {}
-        wanted |= {parameter_quantity(f, name): (name,) for name in params}
-        settings = {name: f.params[name] for name in params}
-        return {name: partial(self._evaluate, settings, wrt) for name, wrt in wanted.items()}
-
-    def _evaluate(self, settings: dict[str, float], wrt: tuple[str, ...], x: Array) -> Array:
-        inputs = {"x": x, **{name: np.full(x.shape, value) for name, value in settings.items()}}
-        ones = np.ones(x.shape)
-        if not wrt:
-            return self.run(inputs, wrt, ones).astype(self.form.storage)
-        rng = np.random.default_rng(0)
+    def __call__(self, x: Array) -> Array:
+        shape = (math.ceil(len(x) / math.prod(self.rows)), *self.rows)
+        filled, rng = np.resize(x.astype(float), shape), np.random.default_rng(0)
         # In 16 bits the product with it would cost a digit that can be ill spared, unless exact.
-        size = rng.integers(1, 3, x.shape) if self.form.is_short else rng.uniform(1, 2, x.shape)
-        upstream = self.form.round(size * rng.choice([-1, 1], x.shape))
-        result = self.run(inputs, wrt, upstream) / upstream
+        draw = rng.integers if self.form.is_short else rng.uniform
+        size = draw(1, 3 if self.form.is_short else 2, (2, *shape))
+        first, last = self.form.round(size * rng.choice([-1, 1], size.shape))
+        if self.upstream_layout is None:
+            last = np.full(shape, last.flat[0])
+        result = self._run(filled, first, last)
         if not np.isfinite(result).all():  # an overflow must not be the upstream gradient's doing
-            result = np.where(np.isfinite(result), result, self.run(inputs, wrt, ones))
-        rounded: Array = result.astype(self.form.storage)
-        return rounded
+            ones = np.ones(shape)
+            result = np.where(np.isfinite(result), result, self._run(filled, ones, ones))
+        return result.ravel()[: len(x)].astype(self.form.storage)
+
+    def _run(self, x: Array, first: Array, last: Array) -> Array:
+        def tensor(values: Array, layout: Layout = self.layout) -> Tensor:
+            return Tensor(values, self.form.name, True, device=self.device).laid_out(layout)
+
+        arguments = {"x": tensor(x)} | ({"upstream": tensor(first)} if self.twice else {})
+        arguments |= {name: tensor(np.full(x.shape, p)) for name, p in self.settings.items()}
+        upstream = tensor(last, self.upstream_layout or repeated(x.shape))
+        function = self.framework.backward_of(self.function) if self.twice else self.function
+        call = Call(arguments, 1, {"output": upstream} if self.wrt else {})
+        outputs, gradients = self.framework.run(function, call)
+        if (y := outputs.get("output")) is None:
+            raise Misbehaviour(f"returned {len(outputs)} arrays, not one")
+        if y.values.shape != x.shape:
+            raise Misbehaviour(f"returned shape {y.values.shape}, not {x.shape}")
+        if self.wrt is None:
+            return y.values
+        if not (y.has_gradient or self.twice):
+            raise Misbehaviour(NO_GRADIENT)
+        factor = last * first if self.twice and self.wrt != "upstream" else last
+        return gradients.get(self.wrt, np.zeros(x.shape)) / factor
+
+    def on_views(self) -> Iterator[tuple[str, "_Pass"]]:
+        for layout in (view for view in VIEWS if view.least_axes <= 1 + len(self.rows)):
+            yield f"x is not contiguous, but {layout.name}", replace(self, layout=layout)
+            if self.wrt:
+                yield (
+                    f"the upstream gradient is {layout.name}",
+                    replace(self, upstream_layout=layout),
+                )
+        if self.wrt:
+            yield (
+                f"the upstream gradient is {repeated(()).name}",
+                replace(self, upstream_layout=None),
+            )
 
 
-class TorchAdapter(Adapter):
-    def __init__(self, function: Callable[..., Any], form: Format, device: Any = "cpu") -> None:
-        super().__init__(function, form)
-        self.torch = _framework("torch")
-        try:
-            self.device = self.torch.empty(0, device=device).device
-        except (RuntimeError, AssertionError, TypeError, ImportError) as error:
-            raise ValueError(f"PyTorch cannot use the device {device!r}: {error}") from None
-
-    def run(self, inputs: dict[str, Array], wrt: tuple[str, ...], upstream: Array) -> Array:
-        torch = self.torch
-        tensor = partial(torch.tensor, dtype=getattr(torch, self.form.name), device=self.device)
-        with torch.enable_grad():
-            leaves = {name: tensor(array, requires_grad=True) for name, array in inputs.items()}
-            # A copy is no leaf, so PyTorch lets an in-place function run and be caught at it.
-            x, *params = (leaf.clone() for leaf in leaves.values())
-            y = self.function(x, **dict(zip(list(leaves)[1:], params, strict=True)))
-            _require_like(y, x, torch.Tensor)
-            if wrt and not y.requires_grad:
-                raise Misbehaviour("returned a tensor that autograd cannot differentiate")
-            for i, name in enumerate(wrt, 1):
-                weights = tensor(upstream) if i == len(wrt) else torch.ones_like(y)
-                if not y.requires_grad:  # a slope that is constant
-                    y = torch.zeros_like(y)
-                    break
-                options = {"create_graph": i < len(wrt), "materialize_grads": True}
-                (y,) = torch.autograd.grad(y, leaves[name], weights.to(y.dtype), **options)
-        if not torch.equal(x.nan_to_num(), leaves["x"].nan_to_num()):
-            raise Misbehaviour(CHANGED_INPUT)
-        return np.asarray(y.detach().cpu().double().numpy())
-
-
-class JaxAdapter(Adapter):
-    def __init__(self, function: Callable[..., Any], form: Format) -> None:
-        super().__init__(function, form)
-        self.jax = _framework("jax")
-
-    def run(self, inputs: dict[str, Array], wrt: tuple[str, ...], upstream: Array) -> Array:
-        jax = self.jax
-
-        def value(arrays: dict[str, Any]) -> Any:
-            y = self.function(arrays["x"], **{k: v for k, v in arrays.items() if k != "x"})
-            _require_like(y, arrays["x"], jax.Array)
-            return y
-
-        def pull_back(inner: Any, name: str, weights: Array, arrays: dict[str, Any]) -> Any:
-            y, backward = jax.vjp(lambda one: inner({**arrays, name: one}), arrays[name])
-            return backward(jax.numpy.asarray(weights, y.dtype))[0]
-
-        function: Any = value
-        for i, name in enumerate(wrt, 1):
-            weights = upstream if i == len(wrt) else np.ones_like(upstream)
-            function = partial(pull_back, function, name, weights)
-        with jax.enable_x64(self.form.name == "float64"):
-            dtype = getattr(jax.numpy, self.form.name)
-            arrays = {name: jax.numpy.asarray(x.astype(dtype)) for name, x in inputs.items()}
-            return np.asarray(function(arrays)).astype(float)
+def _check(
+    exam: Examination,
+    framework: Torch | Jax,
+    function: Function,
+    grad2: bool,
+    params: Iterable[str],
+    device: Any = None,
+) -> CheckReport:
+    require_callable(function, "function")
+    names = [params] if isinstance(params, str) else params
+    quantities = {parameter_quantity(exam.f, name): name for name in names}
+    settings = {name: exam.f.params[name] for name in quantities.values()}
+    value = _Pass(framework, function, exam.form, settings, device)
+    passes = {"value": value, "grad": replace(value, wrt="x")}
+    passes |= {"grad2": replace(value, wrt="x", twice=True)} if grad2 else {}
+    passes |= {quantity: replace(value, wrt=name) for quantity, name in quantities.items()}
+    findings = {quantity: exam.finding(quantity, one) for quantity, one in passes.items()}
+    for quantity, one in passes.items():
+        if framework.has_views and findings[quantity].verdict != "wrong":
+            findings[quantity] = _on_views(exam, quantity, one, findings[quantity])
+    if grad2 and "wrong" not in (findings["grad"].verdict, findings["grad2"].verdict):
+        # The backward pass is linear in its upstream gradient, and its slope in that is σ′.
+        in_upstream = {
+            "the backward pass is differentiated in its upstream gradient": replace(
+                passes["grad2"], wrt="upstream"
+            )
+        }
+        findings["grad2"] = exam.first_wrong("grad", in_upstream) or findings["grad2"]
+    return exam.report(findings)
 
 
-def _require_like(result: Any, x: Any, array_type: type) -> None:
-    shape = tuple(getattr(result, "shape", ()))
-    if not isinstance(result, array_type):
-        raise Misbehaviour(f"returned {type(result).__name__}, not the framework's array")
-    if shape != tuple(x.shape):
-        raise Misbehaviour(f"returned shape {shape}, not {tuple(x.shape)}")
-
-
-def _framework(name: str) -> Any:
-    try:
-        return importlib.import_module(name)
-    except ImportError as error:
-        raise ValueError(f"this check needs {name}, which cannot be imported: {error}") from None
+def _on_views(exam: Examination, quantity: str, flat: _Pass, finding: Finding) -> Finding:
+    """`finding`, unless the results are wrong when the same numbers lie otherwise in memory."""
+    in_rows = replace(flat, rows=ROWS)
+    if refusal := exam.first_wrong(quantity, {"x has three axes": in_rows}):
+        in_rows = flat
+        note = f"tried on views of one axis only, since {refusal.cause}"
+        finding = replace(finding, notes=(*finding.notes, note))
+    return exam.first_wrong(quantity, dict(in_rows.on_views())) or finding

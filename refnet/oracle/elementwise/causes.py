@@ -8,9 +8,10 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell, activation, activation_names, bell, is_builtin
 from refnet.oracle.elementwise.approximations import APPROXIMATIONS
-from refnet.oracle.elementwise.quantities import quantities_of
-from refnet.oracle.elementwise.tolerance import ACCURATE, IMPRECISE, WRONG, Tolerance, tolerance
+from refnet.oracle.elementwise.quantities import quantities_of, rough
+from refnet.oracle.elementwise.tolerance import Tolerance, tolerance
 from refnet.oracle.formats import FORMATS
+from refnet.oracle.verdicts import ACCURATE, CANCELLATION, IMPRECISE, WRONG, factor_text
 
 
 def other_function(
@@ -21,7 +22,7 @@ def other_function(
     # A factor counts only if it is well beyond what rounding can do to the best probes.
     is_factor = factor and abs(factor - 1) * _digits(limits).max() > 4 * limits.bound
     if is_factor and limits.grades(got / factor).max() <= grade:
-        return _factor_text(factor)
+        return factor_text(factor)
     sample = slice(None, None, max(len(got) // 100, 1))
     for text, other, other_quantity in _lookalikes(f, quantity, thorough=grade > ACCURATE):
         for part in (sample, slice(None)):  # most candidates fall at the first few probes
@@ -57,7 +58,7 @@ def _lost_digits(limits: Tolerance, got: Array, failing: Array) -> str | None:
     if (got[failing] == 0).mean() > 0.2:
         return "a flushed tail: rounding leaves 0 where the true result is small"
     if limits.units(got).max() > 10 * limits.bound:
-        return "cancellation: a small result is taken as the difference of larger terms"
+        return CANCELLATION
     return None
 
 
@@ -82,7 +83,7 @@ def _one_point(limits: Tolerance, failing: Array) -> str | None:
 def _slope_at_output(f: Activation, quantity: str, limits: Tolerance, got: Array) -> str | None:
     if quantity != "grad":
         return None
-    slope = f.grad(f(limits.x))
+    slope = rough(f).grad(f(limits.x))
     matches = replace(limits, low=slope, high=slope).grades(got).max() < WRONG
     return "the slope is taken at the output, not at the input" if matches else None
 
@@ -116,7 +117,7 @@ def _factor_or_offset(limits: Tolerance, got: Array, failing: Array) -> str | No
     factor = _typical(bad / expected, _digits(limits)[failing])
     offset = float(np.median(bad - expected))
     for text, mended in (
-        (_factor_text(factor), got / factor),
+        (factor_text(factor), got / factor),
         (f"a constant offset of {offset:.3g}", got - offset),
     ):
         # Errors that were barely wrong would be mended by almost any small change.
@@ -162,11 +163,3 @@ def _typical(ratios: Array, digits: Array) -> float:
     digits = np.where(np.isfinite(ratios), digits, 0.0)
     good = (digits > 0) & (digits >= digits.max() / 8)
     return float(np.median(ratios[good])) if good.any() else 0.0
-
-
-def _factor_text(factor: float) -> str:
-    if abs(factor + 1) < 1e-3:
-        return "a flipped sign"
-    if abs(factor - 1) < 1e-3:
-        return f"a constant factor of 1 {'+' if factor > 1 else '−'} {abs(factor - 1):.2g}"
-    return f"a constant factor of {factor:.4g}"

@@ -1,34 +1,35 @@
-"""`check`: judging an implementation of an activation against refnet's own."""
+"""`check`: judging an implementation of an activation, or of any formula in x."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.activations import Activation
 from refnet.oracle.calling import Misbehaviour, call, real_array, require_callable
-from refnet.oracle.elementwise.judging import judge
-from refnet.oracle.elementwise.probes import DEFAULT_DOMAIN, Domain, as_domain, probes
+from refnet.oracle.elementwise.judging import Judge
+from refnet.oracle.elementwise.probes import DEFAULT_DOMAIN, as_domain, probes
 from refnet.oracle.elementwise.quantities import (
+    Reference,
     centre_and_width,
-    label,
     parameter_quantity,
     single_activation,
 )
 from refnet.oracle.elementwise.report import CheckReport, Finding
-from refnet.oracle.elementwise.tolerance import WRONG
-from refnet.oracle.formats import Format, find_format
+from refnet.oracle.formats import find_format
+from refnet.oracle.verdicts import WRONG, as_budget
 
 Function: TypeAlias = Callable[[Array], Any]
 DomainLike: TypeAlias = float | tuple[float, float]
 
 ERRATIC = "the result depends on more than x: on its place in the array, or an upstream gradient"
+SAMPLE = 1500  # probes for each further way of calling a function that has passed at all of them
 
 
 def check(
-    activation: str | Activation,
+    activation: Reference,
     *,
     value: Function | None = None,
     grad: Function | None = None,
@@ -36,85 +37,120 @@ def check(
     param_grads: Mapping[str, Function] | None = None,
     dtype: Any = "float64",
     domain: DomainLike = DEFAULT_DOMAIN,
+    rtol: float | None = None,
+    atol: float | None = None,
 ) -> CheckReport:
     """Judge implementations of an activation's value and derivatives.
 
-    Each is a function from a 1-D array of `dtype` to an array of the same shape. `param_grads`
-    maps a parameter's name to the derivative in it. The verdict covers `domain`, a bound on |x| or
-    a pair (low, high); what happens elsewhere is noted.
+    Args:
+        activation: the reference: an activation, its name, or a plain NumPy formula in x, which is
+            then differentiated and evaluated exactly.
+        value: σ(x), as a function from a 1-D array to one of the same shape.
+        grad: σ′(x), likewise.
+        grad2: σ″(x).
+        param_grads: the derivative in each parameter, by its name.
+        dtype: that of the inputs: "float64", "float32" or "float16".
+        domain: what the verdict covers, a bound on |x| or (low, high). The rest gets notes.
+        rtol: with `atol`, a budget. An error up to atol + rtol · |expected| is then "accurate",
+            and any other is "wrong".
+        atol: see `rtol`.
+
+    >>> check("tanh", grad=lambda x: 1 - np.tanh(x) ** 2).verdict
+    'imprecise'
+    >>> check("tanh", grad=lambda x: 1 - np.tanh(x) ** 2, atol=1e-15).verdict
+    'accurate'
     """
-    f, form = single_activation(activation), find_format(dtype)
-    if form.name == "bfloat16":
+    exam = examination(activation, dtype, domain, rtol, atol)
+    if exam.form.name == "bfloat16":
         raise ValueError("NumPy has no bfloat16; use check_torch, check_jax or refnet vectors")
     if not isinstance(param_grads, Mapping | None):
         raise ValueError("param_grads must be a dict such as {'theta': function}")
     given = {"value": value, "grad": grad, "grad2": grad2}
     functions = {name: function for name, function in given.items() if function is not None}
     for parameter, function in (param_grads or {}).items():
-        functions[parameter_quantity(f, parameter)] = function
-    return check_functions(f, functions, form, as_domain(domain))
-
-
-def check_functions(
-    f: Activation, functions: Mapping[str, Function], form: Format, domain: Domain
-) -> CheckReport:
-    """Judge a function for each named quantity. They are given arrays of `form.storage`."""
+        functions[parameter_quantity(exam.f, parameter)] = function
     if not functions:
         raise ValueError("nothing to check: pass value, grad, grad2 or param_grads")
     for quantity, function in functions.items():
         require_callable(function, quantity)
-    x = probes(f, form, domain)
-    findings = {name: _try(f, name, one, form, domain, x) for name, one in functions.items()}
-    return CheckReport(label(f), form.name, domain, findings)
+    return exam.report({name: exam.finding(name, one) for name, one in functions.items()})
 
 
-def _try(
-    f: Activation, quantity: str, function: Function, form: Format, domain: Domain, x: Array
-) -> Finding:
-    got, inside, notes = np.empty_like(x), domain.covers(x), []
-    try:
-        got[inside], dtype = _evaluate(f, function, form, x[inside])
-    except Misbehaviour as fault:
-        return Finding("wrong", cause=f"it {fault}")
-    if dtype.kind == "f" and dtype != form.storage:
-        notes.append(f"it returns {dtype} for {form.name} input")
-    # The rest gets its own call, so that a NaN or an exception there cannot spoil the verdict.
-    try:
-        got[~inside], _ = _evaluate(f, function, form, x[~inside])
-    except Misbehaviour as fault:
-        notes.append(f"beyond the domain, at ±inf or at NaN it {fault}")
-        x, got = x[inside], got[inside]
-    finding = judge(f, quantity, form, domain, x, got)
-    if finding.verdict == "wrong" and _is_erratic(f, function, form, finding):
-        finding = replace(finding, cause=ERRATIC)
-    return replace(finding, notes=(*notes, *finding.notes))
+def examination(
+    activation: Reference, dtype: Any, domain: DomainLike, rtol: float | None, atol: float | None
+) -> "Examination":
+    """Read the arguments that `check`, `check_torch` and `check_jax` share."""
+    form = find_format(dtype)
+    f = single_activation(activation, form)
+    return Examination(f, form, as_domain(domain), as_budget(rtol, atol))
 
 
-def _is_erratic(f: Activation, function: Function, form: Format, finding: Finding) -> bool:
-    """Whether the wrong results change when the inputs come in another order."""
-    wrong = finding.grades == WRONG
-    try:
-        again, _ = _evaluate(f, function, form, finding.x, seed=1)
-    except Misbehaviour:
-        return False
-    with np.errstate(all="ignore"):
-        same = np.isclose(again, finding.got, rtol=8 * form.eps, atol=8 * form.eps, equal_nan=True)
-    return bool(same[wrong].mean() < 0.7)
+@dataclass(frozen=True)
+class Examination(Judge):
+    """A judge that gets the results itself, from functions that take arrays of `form.storage`."""
 
+    @cached_property
+    def x(self) -> Array:
+        return probes(self.f, self.form, self.domain)
 
-def _evaluate(
-    f: Activation, function: Function, form: Format, x: Array, seed: int = 0
-) -> tuple[Array, np.dtype[Any]]:
-    """Call `function` in a way that exposes a kernel which mishandles positions.
+    def finding(self, quantity: str, function: Function) -> Finding:
+        x, notes = self.x, []
+        got, inside = np.empty_like(x), self.domain.covers(x)
+        try:
+            got[inside], dtype = self._evaluate(function, x[inside])
+        except Misbehaviour as fault:
+            return Finding("wrong", cause=f"it {fault}")
+        if dtype.kind == "f" and dtype != self.form.storage:
+            notes.append(f"it returns {dtype} for {self.form.name} input")
+        # The rest gets its own call, so that a NaN or an exception there cannot spoil the verdict.
+        try:
+            got[~inside], _ = self._evaluate(function, x[~inside])
+        except Misbehaviour as fault:
+            notes.append(f"beyond the domain, at ±inf or at NaN it {fault}")
+            x, got = x[inside], got[inside]
+        finding = self.judge(quantity, x, got)
+        if finding.verdict == "wrong" and self._is_erratic(function, finding):
+            finding = replace(finding, cause=ERRATIC)
+        return replace(finding, notes=(*notes, *finding.notes))
 
-    The inputs are shuffled and odd in number, and the last is one where nothing is 0 or 1.
-    """
-    order = np.random.default_rng(seed).permutation(len(x))
-    centre, width = centre_and_width(f)
-    telling = np.argsort(np.abs(x / 2 - (centre + (0.7 + seed / 8) * width) / 2))[0]
-    order = np.r_[order[order != telling], [telling] * (2 - len(x) % 2)]
-    result = real_array(call(function, x[order].astype(form.storage)), order.shape)
-    got = np.empty_like(x)
-    with np.errstate(all="ignore"):
-        got[order] = result
-    return got, result.dtype
+    def first_wrong(self, quantity: str, functions: Mapping[str, Function]) -> Finding | None:
+        """The first of `functions` to be wrong, each named by the condition that it tries."""
+        x = self.x[self.domain.covers(self.x)]
+        x = x[:: max(len(x) // SAMPLE, 1)]
+        passed = None
+        for condition, function in functions.items():
+            try:
+                got, _ = self._evaluate(function, x)
+            except Misbehaviour as fault:
+                return Finding("wrong", cause=f"it {fault} when {condition}")
+            if passed is None or not np.array_equal(got, passed):
+                if (finding := self.judge(quantity, x, got)).verdict == "wrong":
+                    return replace(finding, cause=f"it fails when {condition}")
+                passed = got
+        return None
+
+    def _is_erratic(self, function: Function, finding: Finding) -> bool:
+        """Whether the wrong results change when the inputs come in another order."""
+        wrong, slack = finding.grades == WRONG, 8 * self.form.eps
+        try:
+            again, _ = self._evaluate(function, finding.x, seed=1)
+        except Misbehaviour:
+            return False
+        with np.errstate(all="ignore"):
+            same = np.isclose(again, finding.got, rtol=slack, atol=slack, equal_nan=True)
+        return bool(same[wrong].mean() < 0.7)
+
+    def _evaluate(self, function: Function, x: Array, seed: int = 0) -> tuple[Array, np.dtype[Any]]:
+        """Call `function` in a way that exposes a kernel which mishandles positions.
+
+        The inputs are shuffled and odd in number, and the last is one where nothing is 0 or 1.
+        """
+        order = np.random.default_rng(seed).permutation(len(x))
+        centre, width = centre_and_width(self.f)
+        telling = np.argsort(np.abs(x / 2 - (centre + (0.7 + seed / 8) * width) / 2))[0]
+        order = np.r_[order[order != telling], [telling] * (2 - len(x) % 2)]
+        result = real_array(call(function, x[order].astype(self.form.storage)), order.shape)
+        got = np.empty_like(x)
+        with np.errstate(all="ignore"):
+            got[order] = result
+        return got, result.dtype

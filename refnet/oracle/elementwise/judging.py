@@ -1,73 +1,125 @@
 """From the results at the probes to a finding: the verdict, where it fails, and notes."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation
 from refnet.oracle.elementwise.causes import likely_cause, other_function
+from refnet.oracle.elementwise.exact.formula import ExactFormula
 from refnet.oracle.elementwise.probes import Domain
-from refnet.oracle.elementwise.quantities import reference
-from refnet.oracle.elementwise.report import Finding, Probe
-from refnet.oracle.elementwise.tolerance import (
-    ACCURATE,
-    IMPRECISE,
-    VERDICTS,
-    WRONG,
-    Tolerance,
-    tolerance,
-)
+from refnet.oracle.elementwise.quantities import label, reference
+from refnet.oracle.elementwise.report import CheckReport, Finding, Probe
+from refnet.oracle.elementwise.tolerance import Tolerance, tolerance
 from refnet.oracle.formats import Format
+from refnet.oracle.verdicts import ACCURATE, IMPRECISE, VERDICTS, WRONG, Budget
 
 MAX_INTERVALS = 4
 CONVENTIONS = {0.0: "the left side", 0.5: "the mean of both sides", 1.0: "the right side"}
 
 
-def judge(
-    f: Activation, quantity: str, form: Format, domain: Domain, x: Array, got: Array
-) -> Finding:
-    """Judge the results `got` at the ascending inputs `x`."""
-    inside = domain.covers(x)
-    beyond = np.isfinite(x) & ~inside
-    with np.errstate(all="ignore"):
-        limits, results = tolerance(f, quantity, form, x[inside]), got[inside]
-        grades, cause = limits.grades(results), None
+@dataclass(frozen=True)
+class Judge:
+    """The reference, and the terms on which results are held to it."""
+
+    f: Activation
+    form: Format
+    domain: Domain
+    budget: Budget | None = None
+
+    def report(self, findings: dict[str, Finding]) -> CheckReport:
+        return CheckReport(label(self.f), self.form.name, self.domain, findings, self.budget)
+
+    def judge(self, quantity: str, x: Array, got: Array) -> Finding:
+        """Judge the results `got` at the ascending inputs `x`."""
+        f, form = self.f, self.form
+        x, got, gaps = self._where_defined(quantity, x, got)
+        inside = self.domain.covers(x)
+        beyond, special = np.isfinite(x) & ~inside, ~np.isfinite(x)
+        with np.errstate(all="ignore"):
+            limits, results = tolerance(f, quantity, form, x[inside]), got[inside]
+            grades, cause = self._grades_and_cause(quantity, limits, results)
+            grade = int(grades.max())
+            failing = (grades == grade) & (grade > ACCURATE)
+            return Finding(
+                verdict=VERDICTS[grade],
+                bound=limits.bound,
+                probes=len(results),
+                failures=int(failing.sum()),
+                intervals=_intervals(limits.x, failing),
+                worst=self._worst(limits, results, grades),
+                cause=cause,
+                notes=(
+                    *gaps,
+                    *_kink_notes(f, quantity, limits, results, grades),
+                    *self._beyond_notes(quantity, x[beyond], got[beyond], grade),
+                    *_special_notes(f, quantity, form, x[special], got[special]),
+                ),
+                x=limits.x,
+                got=results,
+                units=limits.units(results),
+                grades=grades,
+                form=form,
+            )
+
+    def _where_defined(self, quantity: str, x: Array, got: Array) -> tuple[Array, Array, list[str]]:
+        """Leave out the probes at which a formula such as sin(x)/x has no value, with a note."""
+        if not isinstance(self.f, ExactFormula):
+            return x, got, []
+        undefined = np.isnan(
+            reference(self.f, "value", x) + 0 * np.sign(reference(self.f, quantity, x))
+        )
+        inside = self.domain.covers(x)
+        if undefined[inside].all():
+            raise ValueError(f"{self.f.name} has no real {quantity} for {self.domain}")
+        gaps = x[inside & undefined]
+        where = f"from {gaps[0] + 0.0:g} to {gaps[-1] + 0.0:g}" if len(gaps) else ""
+        notes = [f"not judged at {len(gaps):,} probes {where}, where the formula is undefined"]
+        return x[~undefined], got[~undefined], notes if len(gaps) else []
+
+    def _grades_and_cause(
+        self, quantity: str, limits: Tolerance, got: Array
+    ) -> tuple[Array, str | None]:
+        if self.budget and (grades := limits.grades(got, self.budget)).max() == ACCURATE:
+            return grades, None
+        grades, cause = limits.grades(got), None
         # In 16 bits another function can be as near as rounding. An exact match gives it away.
         if grades.max() == IMPRECISE and (
-            cause := other_function(f, quantity, limits, results, ACCURATE)
+            cause := other_function(self.f, quantity, limits, got, ACCURATE)
         ):
             grades = np.where(grades == IMPRECISE, WRONG, grades)
         elif grades.max() > ACCURATE:
-            cause = likely_cause(f, quantity, limits, results, grades)
-        grade = int(grades.max())
-        failing = (grades == grade) & (grade > ACCURATE)
-        return Finding(
-            verdict=VERDICTS[grade],
-            bound=limits.bound,
-            probes=len(results),
-            failures=int(failing.sum()),
-            intervals=_intervals(limits.x, failing),
-            worst=_worst(limits, results, grades),
-            cause=cause,
-            notes=(
-                *_kink_notes(f, quantity, limits, results, grades),
-                *_beyond_notes(f, quantity, form, x[beyond], got[beyond], grade),
-                *_special_notes(f, quantity, form, x[~np.isfinite(x)], got[~np.isfinite(x)]),
-            ),
-            x=limits.x,
-            got=results,
-            units=limits.units(results),
-            grades=grades,
-        )
+            cause = likely_cause(self.f, quantity, limits, got, grades)
+        elif self.budget:
+            cause = "the budget is tighter than rounding"
+        return limits.grades(got, self.budget) if self.budget else grades, cause
 
+    def _worst(self, limits: Tolerance, got: Array, grades: Array) -> Probe:
+        badness = units = limits.units(got)
+        if grades.max() == WRONG:
+            allowed = self.budget.allowed(limits.expected) if self.budget else limits.rounding
+            badness = np.where(np.isfinite(got), limits.error(got) / allowed, np.inf)
+        # Of equally bad probes, the one nearest to 1 in size is the easiest to try by hand.
+        oddness = np.abs(np.log(np.abs(limits.x) + (limits.x == 0)))
+        i = np.lexsort((-oddness, np.nan_to_num(badness, posinf=np.inf), grades))[-1]
+        return Probe(float(limits.x[i]), float(got[i]), float(limits.expected[i]), float(units[i]))
 
-def _worst(limits: Tolerance, got: Array, grades: Array) -> Probe:
-    units = limits.units(got)
-    badness = limits.error(got) / limits.rounding if grades.max() == WRONG else units
-    badness = np.where(np.isfinite(got) | (grades < WRONG), badness, np.inf)
-    # Of equally bad probes, the one nearest to 1 in size is the easiest to try by hand.
-    oddness = np.abs(np.log(np.abs(limits.x) + (limits.x == 0)))
-    i = np.lexsort((-oddness, np.nan_to_num(badness, posinf=np.inf), grades))[-1]
-    return Probe(float(limits.x[i]), float(got[i]), float(limits.expected[i]), float(units[i]))
+    def _beyond_notes(self, quantity: str, x: Array, got: Array, grade_inside: int) -> list[str]:
+        if not len(x) or grade_inside == WRONG:
+            return []
+        try:
+            limits = tolerance(self.f, quantity, self.form, x)
+        except ValueError as error:  # a user's reference may itself fail this far out
+            return [f"not compared beyond the domain: {error}"]
+        grades, show = limits.grades(got, self.budget), self.form.show
+        if grades.max() <= grade_inside:
+            return []
+        i = np.lexsort((-np.abs(x), grades))[-1]
+        return [
+            f"beyond the domain it is {VERDICTS[grades[i]]}, first at x = {show(x[i])}:"
+            f" got {show(got[i])}, expected {limits.expected[i]:.9g}"
+        ]
 
 
 def _intervals(x: Array, failing: Array) -> tuple[tuple[float, float], ...]:
@@ -98,25 +150,6 @@ def _kink_notes(
             name = CONVENTIONS.get(share, f"{got[i]:.4g}, between the two sides")
             conventions.setdefault(name, []).append(f"{kink:.6g}")
     return [f"at the kink x = {', '.join(at)} it takes {name}" for name, at in conventions.items()]
-
-
-def _beyond_notes(
-    f: Activation, quantity: str, form: Format, x: Array, got: Array, grade_inside: int
-) -> list[str]:
-    if not len(x) or grade_inside == WRONG:
-        return []
-    try:
-        limits = tolerance(f, quantity, form, x)
-    except ValueError as error:  # a user's reference may itself fail this far out
-        return [f"not compared beyond the domain: {error}"]
-    grades = limits.grades(got)
-    if grades.max() <= grade_inside:
-        return []
-    i = np.lexsort((-np.abs(x), grades))[-1]
-    return [
-        f"beyond the domain it is {VERDICTS[grades[i]]}, first at x = {form.show(x[i])}:"
-        f" got {form.show(got[i])}, expected {limits.expected[i]:.9g}"
-    ]
 
 
 def _special_notes(f: Activation, quantity: str, form: Format, x: Array, got: Array) -> list[str]:

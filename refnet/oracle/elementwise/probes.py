@@ -1,5 +1,6 @@
 """The inputs at which an implementation is tried: wherever one is likely to break."""
 
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation
-from refnet.oracle.elementwise.quantities import centre_and_width, quantities_of, reference
+from refnet.oracle.elementwise.quantities import centre_and_width, quantities_of, reference, rough
+from refnet.oracle.elementwise.roots import sign_changes
 from refnet.oracle.formats import Format
 
 DEFAULT_DOMAIN = 1e4
@@ -101,19 +103,9 @@ def _around(points: Any, form: Format) -> Array:
 
 
 def _zeros(f: Activation, grid: Array) -> Array:
-    """Where the value or a derivative changes sign, by bisection."""
-    found = [np.zeros(1)]
-    for quantity in quantities_of(f):
-        sign = np.sign(reference(f, quantity, grid))
-        changes = np.flatnonzero(sign[:-1] * sign[1:] < 0)[:32]
-        low, high = grid[changes], grid[changes + 1]
-        for _ in range(8 if len(changes) else 0):  # each round is worth six bisections
-            cuts = np.linspace(low, high, 65, axis=1)
-            crossed = np.sign(reference(f, quantity, cuts)) != sign[changes, None]
-            first = np.maximum(crossed.argmax(axis=1), 1)
-            low, high = (cuts[np.arange(len(cuts)), first - back] for back in (1, 0))
-        found.append(low)
-    return np.concatenate(found)
+    """Where the value or a derivative changes sign."""
+    quantities = [partial(reference, rough(f), quantity) for quantity in quantities_of(f)]
+    return np.concatenate([[0.0], *(sign_changes(quantity, grid) for quantity in quantities)])
 
 
 def _spread(count: int) -> Array:

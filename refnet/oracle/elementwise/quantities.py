@@ -1,22 +1,35 @@
 """The things that can be checked, by name: value, grad, grad2, and grad_P for a parameter P."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell, Sigmoidal, activation
+from refnet.oracle.elementwise.exact.formula import ExactFormula
+from refnet.oracle.formats import Format
+
+Reference: TypeAlias = str | Activation | Callable[[Any], Any]
 
 ORDERS = {"value": 0, "grad": 1, "grad2": 2}  # of the derivative in x
 
 
-def single_activation(name: str | Activation) -> Activation:
-    """The activation, which must have one number for each parameter."""
-    f = activation(name)
+def single_activation(given: Reference, form: Format) -> Activation:
+    """The reference as an activation, which must have one number for each parameter."""
+    if callable(given) and not isinstance(given, Activation | type):
+        given = ExactFormula(given)
+    f = activation(given)
+    f = f if form.name == "float64" else rough(f)
     for key, value in f.params.items():
         if np.ndim(value):
             raise ValueError(f"{key} is an array; check one value of it at a time")
     return f
+
+
+def rough(f: Activation) -> Activation:
+    """`f`, or something quicker if ten digits will do."""
+    return f.rough() if isinstance(f, ExactFormula) else f
 
 
 def parameter_quantity(f: Activation, parameter: str) -> str:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.oracle.elementwise.probes import Domain
-from refnet.oracle.elementwise.tolerance import VERDICTS, WRONG
 from refnet.oracle.formats import FORMATS, Format
-from refnet.oracle.verdicts import Report
+from refnet.oracle.verdicts import WRONG, Budget, FindingsReport, margin_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,28 +46,40 @@ class Finding:
     got: Array = field(default_factory=_NO_PROBES, repr=False)
     units: Array = field(default_factory=_NO_PROBES, repr=False)
     grades: Array = field(default_factory=_NO_PROBES, repr=False)  # indices into VERDICTS
+    form: Format = field(default=FORMATS["float64"], repr=False)
+
+    def describe(self) -> list[str]:
+        notes, show = [f"note: {note}" for note in self.notes], self.form.show
+        if (worst := self.worst) is None:
+            return [f"wrong, as {self.cause}", *notes]
+        if self.verdict == "accurate":
+            summary = margin_text(worst.units, self.bound or 0)
+            return [f"accurate at {self.probes:,} probes, {summary}", *notes]
+        where = [f"{a:.5g}" if a == b else f"[{a:.5g}, {b:.5g}]" for a, b in self.intervals]
+        is_finite = np.isfinite([worst.units, worst.got]).all()
+        return [
+            f"{self.verdict} at {self.failures:,} of {self.probes:,} probes",
+            f"where: {', '.join(where)}",
+            f"worst: x = {show(worst.x)}, got {show(worst.got)}, expected {show(worst.expected)}"
+            + (f" ({worst.units:.2g} units)" if is_finite else ""),
+            *([f"likely cause: {self.cause}"] if self.cause else []),
+            *notes,
+        ]
 
 
 @dataclass(frozen=True, repr=False)
-class CheckReport(Report):
+class CheckReport(FindingsReport):
     """The verdict, "accurate", "imprecise" or "wrong", is that of the worst finding."""
 
     activation: str
     dtype: str
     domain: Domain
     findings: dict[str, Finding]  # by "value", "grad", "grad2", "grad_theta", ...
-    verdict: str = field(init=False)
+    budget: Budget | None = None
 
-    def __post_init__(self) -> None:
-        worst = max((finding.verdict for finding in self.findings.values()), key=VERDICTS.index)
-        object.__setattr__(self, "verdict", worst)
-
-    def __str__(self) -> str:
-        lines = [f"{self.verdict}: {self.activation} in {self.dtype}, for {self.domain}"]
-        for quantity, finding in self.findings.items():
-            first, *rest = _describe(finding, FORMATS[self.dtype])
-            lines += [f"  {quantity}: {first}", *(f"    {line}" for line in rest)]
-        return "\n".join(lines)
+    @property
+    def subject(self) -> str:
+        return f"{self.activation} in {self.dtype}, for {self.domain}"
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the error in units against x. Without `ax`, on a new figure: `plot().figure`."""
@@ -80,31 +91,3 @@ class CheckReport(Report):
             if finding.bound
         ]
         return plot_errors(ax, series, f"{self.activation} in {self.dtype}: {self.verdict}")
-
-    def _content(self) -> dict[str, Any]:
-        names = [entry.name for entry in fields(Finding) if entry.repr]
-        findings = {
-            quantity: {name: getattr(finding, name) for name in names}
-            for quantity, finding in self.findings.items()
-        }
-        settings = {"activation": self.activation, "dtype": self.dtype, "domain": self.domain}
-        return {**settings, "findings": findings}
-
-
-def _describe(finding: Finding, form: Format) -> list[str]:
-    notes = [f"note: {note}" for note in finding.notes]
-    if (worst := finding.worst) is None:
-        return [f"wrong, as {finding.cause}", *notes]
-    if finding.verdict == "accurate":
-        summary = f"at most {worst.units:.2g} of the {finding.bound:g} units allowed"
-        return [f"accurate at {finding.probes:,} probes, {summary}", *notes]
-    where = [f"{a:.5g}" if a == b else f"[{a:.5g}, {b:.5g}]" for a, b in finding.intervals]
-    distance = f" ({worst.units:.2g} units)" if np.isfinite([worst.units, worst.got]).all() else ""
-    return [
-        f"{finding.verdict} at {finding.failures:,} of {finding.probes:,} probes",
-        f"where: {', '.join(where)}",
-        f"worst: x = {form.show(worst.x)}, got {form.show(worst.got)},"
-        f" expected {form.show(worst.expected)}{distance}",
-        *([f"likely cause: {finding.cause}"] if finding.cause else []),
-        *notes,
-    ]

@@ -9,13 +9,19 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell, Sigmoidal, is_builtin
+from refnet.oracle.elementwise.exact.formula import ExactFormula
 from refnet.oracle.elementwise.quantities import ORDERS, centre_and_width, reference
 
 WITHOUT_SUBTRACTION = ("relu", "repu", "linear", "threshold")
 
 
-def term_size(f: Activation, quantity: str, x: Array) -> Array:
+def term_size(f: Activation, quantity: str, x: Array, eps: float = 2.0**-1000) -> Array:
     """The summed sizes of the terms in the textbook formula for `quantity` at `x`."""
+    # Far out a gate is exactly 0 or 1, so the error that x puts on it stops growing. Without this
+    # limit, eps · |x| would excuse a slope of 0 in place of 1.
+    reach = np.minimum(np.abs(x), 1 / (16 * eps))
+    if isinstance(f, ExactFormula):
+        return _formula_terms(f, ORDERS[quantity], x, reach)
     if isinstance(f, Bell):
         return _bell_terms(f, quantity, x)
     result: Array = np.abs(reference(f, quantity, x))
@@ -25,7 +31,8 @@ def term_size(f: Activation, quantity: str, x: Array) -> Array:
         result = size * (1 + f.params["q"] * np.abs(np.log(np.where(x > 0, x, 1))) / 4)
     if name in WITHOUT_SUBTRACTION:
         return result
-    height, rate = _height_and_rate(f, name, np.abs(x))
+    is_difference = isinstance(f, Sigmoidal) and quantity not in ("grad", "grad2")
+    height, rate = _height_and_rate(f, name, np.abs(x) if is_difference else reach)
     if quantity in ORDERS:
         order = ORDERS[quantity]  # the product rule gives a second derivative twice the terms
         result = result + height * rate**order * max(order, 1)
@@ -50,6 +57,16 @@ def _height_and_rate(f: Activation, name: str, size: Array) -> tuple[Array | flo
     if isinstance(f, Sigmoidal):
         return float(np.abs(np.array(f.limits)).max()), 1 / centre_and_width(f)[1]
     return 1 + size, 1.0
+
+
+def _formula_terms(f: ExactFormula, order: int, x: Array, reach: Array) -> Array:
+    """Those of the formula as it is written, and of other usual ways to write the same."""
+    middle = [reference(f.rough(), name, np.linspace(-2, 2, 41)) for name in [*ORDERS][: order + 1]]
+    usual = np.nan_to_num(np.abs(middle), posinf=0.0).max() * (1 + reach)
+    is_far_slope = (reach < np.abs(x)) & (order > 0)
+    return (
+        np.where(is_far_slope, np.abs(reference(f, [*ORDERS][order], x)), f.terms(order, x)) + usual
+    )
 
 
 def _bell_terms(bell: Bell, quantity: str, x: Array) -> Array:

@@ -13,12 +13,11 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell
 from refnet.activations.base import Formula
-from refnet.oracle.elementwise.quantities import ORDERS, reference
+from refnet.oracle.elementwise.quantities import ORDERS, reference, rough
 from refnet.oracle.elementwise.textbook import term_size
 from refnet.oracle.formats import Format
-
-VERDICTS = ("accurate", "imprecise", "wrong")
-ACCURATE, IMPRECISE, WRONG = range(3)
+from refnet.oracle.verdicts import ACCURATE, IMPRECISE, WRONG, Budget
+from refnet.oracle.verdicts import VERDICTS as VERDICTS  # released here
 
 
 @dataclass(frozen=True)
@@ -53,8 +52,10 @@ class Tolerance:
         units: Array = self.error(got) / self.unit
         return units
 
-    def grades(self, got: Array) -> Array:
+    def grades(self, got: Array, budget: Budget | None = None) -> Array:
         """ACCURATE, IMPRECISE or WRONG for each result."""
+        if budget:
+            return np.where(self.error(got) <= budget.allowed(self.expected), ACCURATE, WRONG)
         accurate = self.units(got) <= self.bound
         explained = accurate.all() or np.isfinite(got) & (self.error(got) <= self.rounding)
         return np.where(accurate, ACCURATE, np.where(explained, IMPRECISE, WRONG))
@@ -81,14 +82,14 @@ def tolerance(f: Activation, quantity: str, form: Format, x: Array) -> Tolerance
     low, high = np.clip(low, -form.max, form.max), np.clip(high, -form.max, form.max)
 
     scale = np.abs(x) if is_simple else np.maximum(np.abs(x), theta)
-    slack = form.eps * kinks.sensitivity(exact, expected, scale)
+    slack = form.eps * kinks.sensitivity(partial(reference, rough(f), quantity), expected, scale)
     bound = accurate_bound(form, is_simple)
     if f.name == "b-repu" and (quantity == "grad_q" or f.params["q"] % 1):
         # Here the reference itself is a cancelling sum, good to nine or ten digits.
         slack += (1e-9 * np.abs(expected) + 1e-10 * gain * (kinks.distance < 2 * theta)) / bound
     slack = np.where(np.isfinite(slack) & (np.abs(expected) <= form.max), slack, 0.0)
     unit = form.ulp(np.where(flushed, form.tiny * max(gain, 1), expected)) + slack
-    terms = partial(term_size, f, quantity, x)
+    terms = partial(term_size, f, quantity, x, form.eps)
     return Tolerance(form, x, expected, low, high, unit, bound, terms)
 
 

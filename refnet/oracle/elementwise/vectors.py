@@ -1,6 +1,7 @@
 """Test vectors, for implementations in other languages: probes out, results in."""
 
 import os
+import re
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +13,9 @@ from refnet._support.arrays import Array
 from refnet.activations import Activation
 from refnet.data.table.grid import Grid, naming_the_file
 from refnet.data.table.options import Options
-from refnet.oracle.elementwise.judging import judge
+from refnet.oracle.elementwise.judging import Judge
 from refnet.oracle.elementwise.probes import Domain, probes
-from refnet.oracle.elementwise.quantities import label, quantities_of, reference
+from refnet.oracle.elementwise.quantities import quantities_of, reference
 from refnet.oracle.elementwise.report import CheckReport
 from refnet.oracle.formats import Format
 
@@ -33,10 +34,9 @@ def write_csv(file: BinaryIO, columns: dict[str, Array]) -> None:
     file.write("\n".join([*lines, ""]).encode())
 
 
-def check_results(
-    f: Activation, path: str | os.PathLike[str], form: Format, domain: Domain, options: Options
-) -> CheckReport:
+def check_results(judge: Judge, path: str | os.PathLike[str], options: Options) -> CheckReport:
     """Judge a file with the column "x" and any of the quantities, as CSV or .npz."""
+    f, form, domain = judge.f, judge.form, judge.domain
     known = ["x", *quantities_of(f)]
     with naming_the_file(path):
         if Path(path).suffix.lower() == ".npz":
@@ -48,10 +48,10 @@ def check_results(
     order, findings = np.argsort(x), {}
     for quantity, column in columns.items():
         # Rounding restores what a program printed with just enough digits.
-        finding = judge(f, quantity, form, domain, x[order], form.round(column[order]))
+        finding = judge.judge(quantity, x[order], form.round(column[order]))
         notes = [f"columns that were not checked: {', '.join(ignored)}"] if ignored else []
         findings[quantity], ignored = replace(finding, notes=(*finding.notes, *notes)), []
-    return CheckReport(label(f), form.name, domain, findings)
+    return judge.report(findings)
 
 
 def _require_every_probe(f: Activation, form: Format, domain: Domain, x: Array) -> None:
@@ -113,7 +113,8 @@ def _numbers(grid: Grid, column: int) -> Array:
         try:
             if "0x" in text:  # C's %a
                 numbers[row] = float.fromhex(text)
-            else:  # C may write a NaN as -nan(ind)
+            else:  # C may write a NaN as -nan(ind), and Fortran an exponent as D+03 or -107
+                text = re.sub(r"(?<=[\d.])(d|(?=[-+]))", "e", text)
                 numbers[row] = float(text.partition("(")[0] if "nan(" in text else text)
         except (ValueError, OverflowError):
             raise ValueError(f"{grid.place(row, column)}: {cell!r} is not a number") from None

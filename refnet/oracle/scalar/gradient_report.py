@@ -1,8 +1,7 @@
 """What `gradcheck` returns."""
 
 import math
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 from refnet.oracle.verdicts import Report
 
@@ -16,11 +15,10 @@ class Entry:
     got: float
     expected: float
     error: float
+    name: str = field(init=False)  # such as "W0[2, 5]"
 
-    @property
-    def name(self) -> str:
-        """Such as "W0[2, 5]"."""
-        return f"{self.key}{list(self.index) if self.index else ''}"
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", f"{self.key}{list(self.index) if self.index else ''}")
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,15 +30,14 @@ class GradcheckReport(Report):
     worst: Entry | None = None
     notes: tuple[str, ...] = ()
 
-    def __str__(self) -> str:
-        lines = [f"{self.verdict}: {self.reason}"]
-        if (worst := self.worst) and math.isfinite(worst.error):
-            lines.append(
-                f"  worst entry {worst.name}: got {worst.got:.12g},"
-                f" differences give {worst.expected:.12g} ± {worst.error:.1g}"
-            )
-        return "\n".join([*lines, *(f"  note: {note}" for note in self.notes)])
+    @property
+    def subject(self) -> str:
+        return self.reason
 
-    def _content(self) -> dict[str, Any]:
-        worst = {"name": self.worst.name, **asdict(self.worst)} if self.worst else None
-        return {"reason": self.reason, "worst": worst, "notes": self.notes}
+    def _details(self) -> list[str]:
+        if not (worst := self.worst) or not math.isfinite(worst.error):
+            return []
+        return [
+            f"worst entry {worst.name}: got {worst.got:.12g},"
+            f" differences give {worst.expected:.12g} ± {worst.error:.1g}"
+        ]

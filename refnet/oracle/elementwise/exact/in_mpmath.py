@@ -1,0 +1,135 @@
+"""Evaluating a program in mpmath, with as many bits as its cancellations use up."""
+
+import operator
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from refnet._support.arrays import Array
+from refnet.kernels.formulas.tracer import Program
+from refnet.oracle.elementwise.exact.calculus import PARTIALS
+from refnet.oracle.frameworks import require
+
+BITS = (128, 320, 1280, 3400)  # the last is enough for (x − sin x)/x³ at the smallest float64
+GUARD = 8  # the bits by which the second run is disturbed
+
+
+def mpmath() -> Any:
+    return require("mpmath", "pip install 'refnet[exact]', the extra that brings it")
+
+
+def in_mpmath(program: Program, x: Array) -> Array:
+    """The result at each x, rounded once to float64. It is NaN where the formula has no value.
+
+    Each run is repeated with the last bits of every step disturbed. Where the two differ, rounding
+    still shows, and more bits are taken. Two plain runs could agree on 1 − tanh² x = 0.
+    """
+    results, pending = np.empty(x.shape), np.arange(len(x))
+    for bits in BITS:
+        mp, plain, disturbed = _arithmetic(bits)
+        inputs = {"x": np.array([mp.mpf(one) for one in x[pending].tolist()], dtype=object)}
+        first, second = (
+            np.broadcast_to(program.evaluate(table, inputs)[0], pending.shape).astype(float)
+            for table in (plain, disturbed)
+        )
+        results[pending] = first
+        pending = pending[first != second]
+    return results
+
+
+@cache
+def _arithmetic(bits: int) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+    mp = mpmath().mp.clone()  # the user's own precision stays as it is
+    mp.prec = bits
+    factors = [1 + mp.ldexp(mp.mpf(n) / 97, GUARD - bits) for n in range(-96, 97, 5)]
+    plain, disturbed = {"constant": mp.mpf}, {"constant": mp.mpf}
+    for i, (name, (count, operation)) in enumerate(_operations(mp).items()):
+        plain[name] = disturbed[name] = np.frompyfunc(_real(mp, operation), count, 1)
+        if name in PARTIALS:
+            disturbed[name] = _disturbed(plain[name], factors[i * 7 % len(factors)])
+    return mp, plain, disturbed
+
+
+def _disturbed(operation: Callable[..., Any], factor: Any) -> Callable[..., Any]:
+    return lambda *inputs: np.multiply(operation(*inputs), np.array(factor, dtype=object))
+
+
+def _real(mp: Any, operation: Callable[..., Any]) -> Callable[..., Any]:
+    """With NaN in place of an exception or a complex number, as in NumPy."""
+
+    def real(*inputs: Any) -> Any:
+        try:
+            result = operation(*inputs)
+        except (ArithmeticError, ValueError):
+            return mp.nan
+        return mp.nan if type(result) is mp.mpc else result
+
+    return real
+
+
+def _operations(mp: Any) -> dict[str, tuple[int, Callable[..., Any]]]:
+    """Each of the tracer's operations, with the number of its inputs."""
+    vast = mp.ldexp(1, 1100)
+
+    def bounded(function: Callable[[Any], Any], most: Any = vast) -> Callable[[Any], Any]:
+        # The exponent of exp(exp(x)) would not fit in memory.
+        return lambda a: function(a * mp.inf if abs(a) > most else a)
+
+    exp, erfc = bounded(mp.exp), bounded(mp.erfc, 1e150)
+    one = {
+        name: getattr(mp, name) for name in ("sqrt", "sign", "floor", "ceil", "log", "log1p", "erf")
+    }
+    one |= {
+        name: bounded(getattr(mp, name))
+        for name in ("expm1", "sin", "cos", "tan", "sinh", "cosh", "tanh")
+    }
+    one |= {
+        f"arc{name}": getattr(mp, f"a{name}")
+        for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+    }
+    one |= {
+        "exp": exp,
+        "erfc": erfc,
+        "negative": operator.neg,
+        "absolute": abs,
+        "logical_not": operator.not_,
+        "to_float32": operator.pos,
+        "cbrt": lambda a: mp.sign(a) * mp.cbrt(abs(a)),
+        "rint": mp.nint,
+        "trunc": lambda a: mp.sign(a) * mp.floor(abs(a)),
+        "expit": lambda a: 1 / (1 + exp(-a)),
+        "log_expit": lambda a: min(a, 0) - mp.log1p(exp(-abs(a))),
+        "erfcx": lambda a: exp(a * a) * erfc(a),
+        "ndtr": lambda a: erfc(-a / mp.sqrt(2)) / 2,
+    }
+    two = {
+        "add": operator.add,
+        "subtract": operator.sub,
+        "multiply": operator.mul,
+        "divide": operator.truediv,
+        "power": lambda a, b: a**b if abs(b) < vast else exp(b * mp.log(a)),
+        "hypot": mp.hypot,
+        "arctan2": mp.atan2,
+        "copysign": lambda a, b: -abs(a) if b < 0 else abs(a),
+        "minimum": lambda a, b: b if b < a or mp.isnan(b) else a,
+        "maximum": lambda a, b: b if b > a or mp.isnan(b) else a,
+        "nextafter": lambda a, b: mp.mpf(np.nextafter(float(a), float(b))),
+        "logaddexp": lambda a, b: max(a, b) + mp.log1p(exp(-abs(a - b))),
+        "less": operator.lt,
+        "less_equal": operator.le,
+        "greater": operator.gt,
+        "greater_equal": operator.ge,
+        "equal": operator.eq,
+        "not_equal": operator.ne,
+        "logical_and": operator.and_,
+        "logical_or": operator.or_,
+        "logical_xor": operator.xor,
+    }
+    three = {"where": lambda test, yes, no: yes if test else no}
+    return {
+        name: (count, f)
+        for count, some in enumerate((one, two, three), 1)
+        for name, f in some.items()
+    }
