@@ -1,0 +1,19 @@
+"""What the backward passes share."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from refnet._support.arrays import Array
+
+Passes: TypeAlias = tuple[Array, Callable[[Array], tuple[Any, ...]]]
+
+
+def summed_like(argument: Array | None, gradient: Array) -> Array | None:
+    """The gradient of an argument that was broadcast: the sum over its copies."""
+    if argument is None:
+        return None
+    shape = (1,) * (gradient.ndim - np.ndim(argument)) + np.shape(argument)
+    copied = tuple(axis for axis, length in enumerate(shape) if length == 1)
+    return np.reshape(gradient.sum(copied), np.shape(argument))
