@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from refnet.model.storage import load, save
     from refnet.oracle.elementwise.adapters import check_jax, check_torch
     from refnet.oracle.elementwise.checking import check
+    from refnet.oracle.fused.checking import check_op
     from refnet.oracle.scalar.gradient_check import gradcheck
     from refnet.plots.barycentric import plot_barycentric
     from refnet.plots.barycentric_map import barycentric
@@ -62,6 +63,7 @@ __all__ = [
     "bell",
     "check",
     "check_jax",
+    "check_op",
     "check_torch",
     "compare",
     "fit",
@@ -94,6 +96,7 @@ _LOADED_ON_USE = {
     "barycentric": "refnet.plots.barycentric_map",
     "check": "refnet.oracle.elementwise.checking",
     "check_jax": "refnet.oracle.elementwise.adapters",
+    "check_op": "refnet.oracle.fused.checking",
     "check_torch": "refnet.oracle.elementwise.adapters",
     "compare": "refnet.study.comparison",
     "fit": "refnet.model",

@@ -11,7 +11,17 @@ from refnet._support.version import __version__
 from refnet.reporting.terminal import spell_out_symbols
 from refnet.training import DivergenceError
 
-COMMANDS = ("reproduce", "check", "vectors", "compare", "fit", "predict", "plot", "watch")
+COMMANDS = (
+    "reproduce",
+    "check",
+    "check-op",
+    "vectors",
+    "compare",
+    "fit",
+    "predict",
+    "plot",
+    "watch",
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -27,7 +37,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"refnet {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        module = importlib.import_module(f"refnet.cli.{name}")
+        module = importlib.import_module(f"refnet.cli.{name}".replace("-", "_"))
         summary = (module.__doc__ or "").partition("\n")[0]
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         module.add_arguments(command)
