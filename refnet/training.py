@@ -122,6 +122,7 @@ def train(
             answer = callback(done, net)
             if answer is True or answer is np.True_:  # not whatever a lambda happens to return
                 break
+    trainer.close()
     return History(losses[:done], backend)
 
 

@@ -59,6 +59,9 @@ class Trainer(Protocol):
         a shuffle of the samples for each epoch, or is None for the full batch.
         """
 
+    def close(self) -> None:
+        """The run is over."""
+
 
 def updater(optimizer: Optimizer, params: Mapping[str, Any]) -> Callable[..., tuple[Any, Any]]:
     """The optimiser's `update(grads, state)`, with the parameters too if it asks for them."""
@@ -97,3 +100,6 @@ class ReferenceTrainer:
                 if not math.isfinite(losses[epoch]):
                     return losses[:epoch]
         return losses
+
+    def close(self) -> None:
+        pass

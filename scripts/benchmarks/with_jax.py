@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from refnet.activations.parameter import FLOOR as THETA_FLOOR
+from refnet.activations.parameter import FLOOR
 from refnet.study.executors import available_cores
 from scripts.benchmarks.formulas import bell_with_q, fixed_bell
 
@@ -17,6 +17,7 @@ _ACTIVATIONS = {
     "gelu": partial(jax.nn.gelu, approximate=False),
     "silu": jax.nn.silu,
     "mish": jax.nn.mish,
+    "tanh": jnp.tanh,
 }
 
 
@@ -28,8 +29,8 @@ def _descend(loss, params, learning_rate, batches, length=None):
         value, grads = jax.value_and_grad(loss)(params, batch)
         updates, state = optimizer.update(grads, state)
         params = optax.apply_updates(params, updates)
-        if "theta0" in params:
-            params["theta0"] = jnp.maximum(params["theta0"], THETA_FLOOR)
+        for name in params.keys() & {"theta0", "theta1"}:
+            params[name] = jnp.maximum(params[name], FLOOR)
         if "q0" in params:
             params["q0"] = jnp.clip(params["q0"], 1, 8)
         return (params, state), value
@@ -97,29 +98,39 @@ def _one_by_one(fit, *arguments):
 
 
 def prepare_epoch(work, variant):
-    """`variant` says which axis of the hidden layer comes first: `units` or `samples`."""
-    bell = fixed_bell(work.net.activations[0].name, jnp, _ACTIVATIONS)
-    x, labels = jnp.asarray(work.x), jnp.asarray(work.labels)
-    work.x, order = None, work.order().reshape(-1, work.batch_size)  # hold the pixels only once
-    start = dict(work.net.params)
-    if variant == "units":
-        start["W0"] = start["W0"].T.copy()
+    """`variant` says which axis of a layer's outputs comes first: `units` or `samples`."""
+    jax.config.update("jax_enable_x64", work.x.dtype == np.float64)
+    name, depth, by_unit = work.net.activations[0].name, len(work.net.activations), variant == "units"
+    f = _ACTIVATIONS.get(name) or fixed_bell(name, jnp, _ACTIVATIONS)
+    order, per_epoch = work.order().reshape(-1, work.batch_size), len(work.x) // work.batch_size
+    x, y = jnp.asarray(work.x), jnp.asarray(work.y)
+    work.x = x  # hold the inputs only once
+    start = {key: np.atleast_2d(p).T.copy() if by_unit else p for key, p in work.net.params.items()}
 
-    def logits(p, inputs):
-        if variant == "samples":
-            return (
-                bell((inputs @ p["W0"] + p["b0"]) / p["theta0"]) / p["theta0"] @ p["W1"] + p["b1"]
-            )
-        theta = p["theta0"][:, None]
-        return (bell((p["W0"] @ inputs.T + p["b0"][:, None]) / theta) / theta).T @ p["W1"] + p["b1"]
+    def outputs(p, inputs):
+        h = inputs.T if by_unit else inputs
+        for i in range(depth):
+            h = (p[f"W{i}"] @ h if by_unit else h @ p[f"W{i}"]) + p[f"b{i}"]
+            if f"theta{i}" in p:
+                h = f(h / p[f"theta{i}"]) / p[f"theta{i}"]
+            elif i < depth - 1:
+                h = f(h)
+        return h.T if by_unit else h
 
     @partial(jax.jit, donate_argnums=0)
-    def epoch(params, x, labels, order):
+    def epochs(params, x, y, order):
         def loss(p, batch):
-            z = logits(p, x[batch])
-            return optax.softmax_cross_entropy_with_integer_labels(z, labels[batch]).mean()
+            if work.loss == "mse":
+                return jnp.mean((outputs(p, x[batch]) - y[batch]) ** 2)
+            z = outputs(p, x[batch])
+            return optax.softmax_cross_entropy_with_integer_labels(z, y[batch]).mean()
 
         return _descend(loss, params, work.learning_rate, order)
 
-    compiled = epoch.lower(start, x, labels, order).compile()
-    return lambda: np.asarray(compiled(start, x, labels, order)[1]).mean(keepdims=True)
+    compiled = epochs.lower(start, x, y, order).compile()
+
+    def run():
+        losses = compiled(start, x, y, work.order().reshape(order.shape))[1]
+        return np.asarray(losses)[-per_epoch:].mean(keepdims=True)
+
+    return run

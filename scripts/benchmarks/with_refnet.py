@@ -36,16 +36,16 @@ def prepare_epoch(work, variant):
         history = refnet.train(
             work.net.copy(),
             work.x[:samples],
-            work.labels[:samples],
-            loss="cross-entropy",
+            work.y[:samples],
+            loss=work.loss,
             optimizer=refnet.Adam(work.learning_rate),
-            epochs=1,
+            epochs=work.epochs,
             batch_size=work.batch_size,
             theta_update="direct",
             backend="numba",
             seed=work.seed,
         )
-        return history.loss
+        return history.loss[-1:]
 
     epoch(2 * work.batch_size)
     return epoch

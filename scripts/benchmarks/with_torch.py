@@ -73,7 +73,7 @@ def prepare_models(groups, variant):
 
 def prepare_epoch(work, variant):
     bell = fixed_bell(work.net.activations[0].name, torch, _ACTIVATIONS)
-    x, labels = torch.from_numpy(work.x), torch.from_numpy(work.labels)
+    x, labels = torch.from_numpy(work.x), torch.from_numpy(work.y)
     batches = torch.from_numpy(work.order()).split(work.batch_size)
 
     def loss(p, batch):

@@ -1,6 +1,7 @@
 """The pieces of work that are timed. Every contestant starts from the same data and weights."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -75,25 +76,42 @@ def trained_q(bell, dtype):
 
 
 @dataclass
-class Epoch:
-    """One shuffled epoch of a classifier with Adam. The result is the batches' mean loss."""
+class Epochs:
+    """Shuffled minibatches with Adam. The result is the mean loss of the last epoch's batches."""
 
     net: refnet.Network
     x: np.ndarray
-    labels: np.ndarray
+    y: np.ndarray
+    loss: str = "cross-entropy"
+    batch_size: int = 128
+    epochs: int = 1
     seed = 0
-    batch_size = 128
     learning_rate = 0.001
 
     def order(self):
-        """The shuffle that `refnet.train` makes from `seed`."""
-        return np.random.default_rng(self.seed).permutation(len(self.x))
+        """The shuffles that `refnet.train` makes from `seed`, one after another."""
+        rng = np.random.default_rng(self.seed)
+        return np.concatenate([rng.permutation(len(self.x)) for _ in range(self.epochs)])
+
+    def flops(self):
+        """Of the matrix products: forward, and for both gradients but that of the inputs."""
+        weights = [a * b for a, b in pairwise(self.net.sizes)]
+        return 2 * self.epochs * len(self.x) * (3 * sum(weights) - weights[0])
+
+
+def table_epochs(sizes, activation, batch_size, dtype):
+    """Twenty epochs on 4,096 rows: a regression if there is one output, else a classification."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4096, sizes[0])).astype(dtype)
+    signal = np.sin(x @ rng.normal(0, sizes[0] ** -0.5, (sizes[0], sizes[-1]))).astype(dtype)
+    y, loss = (signal, "mse") if sizes[-1] == 1 else (signal.argmax(axis=1), "cross-entropy")
+    return Epochs(refnet.mlp(sizes, activation, seed=rng, dtype=dtype), x, y, loss, batch_size, 20)
 
 
 def mnist_epoch(bell, folder, dense):
     """The paper's 784-1024-10 network. Centring the pixels makes them dense."""
     data = load_mnist(folder)
-    whole = len(data.train_images) // Epoch.batch_size * Epoch.batch_size  # `scan` needs that
+    whole = len(data.train_images) // Epochs.batch_size * Epochs.batch_size  # `scan` needs that
     x = data.train_images[:whole].reshape(whole, -1).astype(np.float32)
     x /= 255
     if dense:
@@ -102,4 +120,4 @@ def mnist_epoch(bell, folder, dense):
     rng = np.random.default_rng(0)
     for name in "W0", "W1":
         net.params[name][...] = rng.normal(0, 0.01, net.params[name].shape)
-    return Epoch(net, x, data.train_labels[:whole].astype(np.int64))
+    return Epochs(net, x, data.train_labels[:whole].astype(np.int64))

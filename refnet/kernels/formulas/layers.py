@@ -5,68 +5,76 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.activations import Activation, is_builtin
+from refnet.activations import Activation, Bell, is_builtin
 from refnet.kernels.formulas.tracer import Program, Untraceable, symbol, trace, trace_activation
 from refnet.kernels.formulas.tuned import Unit, tuned_unit
-from refnet.nn.network import Network
-
-
-class Formula(NamedTuple):
-    program: Program  # in the symbols "x" and "self.NAME"
-    reach: Program | None = None  # the |x| from which on it may be taken for 0
-    is_precise: bool | None = None  # whether it needs float64; None if that is not known
+from refnet.nn.network import Network, unit_key
 
 
 class LayerFormula(NamedTuple):
-    formula: Formula
-    activation: Activation  # with the values of the layer's first unit
-    quantities: tuple[str, ...]  # what the program's results are
-    per_unit: dict[str, Array]  # the value of each symbol but "x"
-    trained: dict[str, str]  # each trained symbol's key in the network, in the results' order
+    program: Program  # in the symbol "x", and those of `symbols`
+    quantities: tuple[str, ...]  # what its results are
+    symbols: tuple[str, ...]  # "self.NAME" for each parameter that differs between units or steps
+    trained: tuple[tuple[str, str], ...]  # each trained symbol and its key, in the results' order
+    reach: Program | None = None  # the |x| from which on it may be taken for 0
+    is_precise: bool = False  # it must be computed in float64
+    is_tested: bool = False  # so that it need not be tried out first
 
 
-_built_in: dict[Any, Formula] = {}
+_built_in: dict[Any, LayerFormula] = {}
 
 
-def layer_formula(net: Network, i: int, derivatives: bool = True) -> LayerFormula:
-    """Trace layer i's activation. A user's is traced anew each time, as it may have been edited."""
+def layer_formula(
+    net: Network, i: int, derivatives: bool = True
+) -> tuple[LayerFormula, Activation]:
+    """Layer i's formula, and the activation of its first unit.
+
+    A user's activation is traced anew each time, as it may have been edited.
+    """
     f, keys, units = net.activations[i], net.unit_keys(i), net.params[f"W{i}"].shape[1]
-    values = f.params | {name: net.params[key] for name, key in keys.items()}
-    trained = [name for name, key in keys.items() if key not in net.frozen]
-    per_unit, first = {}, {}
-    for name, value in values.items():
-        if np.shape(value) not in ((), (1,), (units,)):
-            raise Untraceable(f"an array of shape {np.shape(value)} for {name}")
-        first[name] = float(np.ravel(value)[0])
-        # What is constant may simplify the formula, as q = 2 does. But each value is compiled anew.
-        is_variable = name in trained or (name in keys and f.declared[name].trained)
-        if is_variable or (np.ndim(value) and (value != first[name]).any()):
-            per_unit[name] = value
-    g = f.with_unchecked(**first)
-    quantities = (
-        ("value", "slope", *(f"d_{name}" for name in trained)) if derivatives else ("value",)
-    )
-    arguments = quantities, tuple(per_unit), net.dtype == np.float32
-    if is_builtin(f):
-        constants = [(name, value) for name, value in g._settings().items() if name not in per_unit]
-        if (key := (f.name, *constants, arguments)) not in _built_in:
-            _built_in[key] = _traced(g, *arguments)
-        formula = _built_in[key]
-    else:
-        formula = _traced(g, *arguments)
-    symbols = {f"self.{name}": value for name, value in per_unit.items()}
-    return LayerFormula(formula, g, quantities, symbols, {f"self.{n}": keys[n] for n in trained})
+    trained = {name: key for name, key in keys.items() if key not in net.frozen}
+    symbolic, first = [], {}
+    for name, setting in f.params.items():
+        value = np.asarray(net.params[keys[name]] if name in keys else setting)
+        if value.shape not in ((), (1,), (units,)):
+            raise Untraceable(f"an array of shape {value.shape} for {name}")
+        first[name] = float(value.flat[0])
+        # A constant may simplify the formula, as q = 2 does. But each value is compiled anew.
+        if name in trained or f.declared[name].trained or (value != first[name]).any():
+            symbolic.append(name)
+    g, wanted = f.with_unchecked(**first), tuple(trained.items()) if derivatives else None
+    arguments = tuple(symbolic), wanted, net.dtype == np.float32
+    if not is_builtin(f):
+        return _traced(g, *arguments), g
+    constants = [(name, value) for name, value in g._settings().items() if name not in symbolic]
+    if (known := (f.name, *constants, arguments)) not in _built_in:
+        _built_in[known] = _traced(g, *arguments)
+    return _built_in[known], g
+
+
+def fill_row(row: Array, net: Network, i: int, symbol: str) -> None:
+    """Put a symbol's value for each unit into a longer row. The padding must be in range too."""
+    name = symbol.removeprefix("self.")
+    key = unit_key(name, i)
+    values = np.ravel(net.params[key] if key in net.params else net.activations[i].params[name])
+    row[: len(values)], row[len(values) :] = values, values[0]
 
 
 def _traced(
-    f: Activation, quantities: tuple[str, ...], symbolic: tuple[str, ...], is_single: bool
-) -> Formula:
+    f: Activation,
+    symbolic: tuple[str, ...],
+    trained: tuple[tuple[str, str], ...] | None,
+    is_single: bool,
+) -> LayerFormula:
+    quantities = (
+        ("value",) if trained is None else ("value", "slope", *(f"d_{n}" for n, _ in trained))
+    )
+    symbols = tuple(f"self.{name}" for name in symbolic)
+    about = quantities, symbols, tuple((f"self.{name}", key) for name, key in trained or ())
     if (tuned := tuned_unit(f)) is None:
-        is_known = is_builtin(f) and not hasattr(f, "base")
-        return Formula(
-            trace_activation(f, quantities, symbolic, plain=True), None, False if is_known else None
-        )
-    bell: Any = f.with_unchecked(**{name: symbol(f"self.{name}") for name in symbolic})
+        program = trace_activation(f, quantities, symbolic, plain=True)
+        return LayerFormula(program, *about, is_tested=is_builtin(f) and not isinstance(f, Bell))
+    bell: Any = f.with_unchecked(**dict(zip(symbolic, map(symbol, symbols), strict=True)))
 
     def unit(u: Any) -> Unit:
         return tuned(bell, u, is_single)
@@ -81,4 +89,6 @@ def _traced(
     )
     _, _, reach, _, is_precise = unit(symbol("u"))
     window = None if reach is None else trace(lambda: [reach * bell.theta])
-    return Formula(trace_activation(fast, quantities, plain=True), window, bool(is_precise))
+    return LayerFormula(
+        trace_activation(fast, quantities, plain=True), *about, window, bool(is_precise), True
+    )

@@ -197,9 +197,12 @@ def hoisted(program: Program, fixed: Collection[str]) -> tuple[Program, Program]
     varying = varying_steps(program, fixed)
     loop = [program.steps[i] for i in sorted(varying) if program.steps[i][0] != "symbol"]
     used = dict.fromkeys([*(i for step in loop for i in step[1:]), *program.results])
-    computed = [
-        i for i in used if i not in varying and program.steps[i][0] not in ("symbol", "constant")
-    ]
+    leaves = {i for i, step in enumerate(program.steps) if step[0] in ("symbol", "constant")}
+    # A comparison would have to be stored as a number, and compared again.
+    tests = {
+        i for i in used if program.steps[i][0] in COMPARISONS and leaves >= {*program.steps[i][1:]}
+    }
+    computed = [i for i in used if i not in varying | leaves | tests]
     return cut(program, {i: str(number) for number, i in enumerate(computed)})
 
 

@@ -1,8 +1,8 @@
 """Writing a function in LLVM's instructions, for the loops that must run on whole registers.
 
-Left to itself Numba gives up on vectors at the first `math.exp`, and takes seconds to compile.
-A function written here is ready in milliseconds, so it is never stored and cannot go stale.
-Nothing is particular to a processor: LLVM maps each vector to whatever registers there are.
+Left to itself Numba gives up on vectors at the first `math.exp`, and takes seconds to compile
+what is ready here in hundredths. Nothing is particular to a processor: LLVM maps each vector to
+whatever registers there are.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -63,8 +64,8 @@ class Value:
 class Code:
     """A function whose arguments are integers: counts, and addresses and distances in bytes."""
 
-    def __init__(self, arguments: int, dtype: DType) -> None:
-        self.dtype, self.lanes, self.module = dtype, lane_count(dtype), ir.Module()
+    def __init__(self, arguments: int, dtype: DType, lanes: int = 0) -> None:
+        self.dtype, self.lanes, self.module = dtype, lanes or lane_count(dtype), ir.Module()
         kind = ir.FunctionType(ir.VoidType(), [WORD] * arguments)
         function = ir.Function(self.module, kind, "routine")
         function.attributes.add("nounwind")
@@ -116,18 +117,22 @@ class Code:
         zeros = ir.Constant(ir.VectorType(ir.IntType(32), lanes), None)
         return self.emit("shuffle_vector", single, single, zeros)
 
-    def joined(self, first: Value, second: Value) -> Value:
-        return self.shuffle(first, second, range(2 * first.raw.type.count))
+    def joined(self, parts: Sequence[Value]) -> Value:
+        """One vector of 1, 2, 4 or 8 others."""
+        if len(parts) == 1:
+            return parts[0]
+        low, high = self.joined(parts[: len(parts) // 2]), self.joined(parts[len(parts) // 2 :])
+        return self.shuffle(low, high, range(2 * low.raw.type.count))
 
-    def halves(self, vector: Value) -> tuple[Value, Value]:
-        count = vector.raw.type.count
-        low, high = range(count // 2), range(count // 2, count)
-        return self.shuffle(vector, vector, low), self.shuffle(vector, vector, high)
+    def parts(self, vector: Value, count: int) -> list[Value]:
+        """The reverse of `joined`."""
+        size = vector.raw.type.count // count
+        return [self.shuffle(vector, vector, range(i * size, (i + 1) * size)) for i in range(count)]
 
     def total(self, vector: Value) -> Value:
         """The sum of the lanes."""
         while vector.raw.type.count > 1:
-            low, high = self.halves(vector)
+            low, high = self.parts(vector, 2)
             vector = low + high
         return self.emit("extract_element", vector, ir.IntType(32)(0))
 
@@ -140,10 +145,15 @@ class Code:
     def intrinsic(self, name: str, *vectors: Value) -> Value:
         """One of LLVM's own lane-by-lane functions, such as `sqrt`."""
         kind = vectors[0].raw.type
-        full = f"llvm.{name}.v{kind.count}f{32 if isinstance(kind.element, ir.FloatType) else 64}"
-        if full not in self.module.globals:
-            ir.Function(self.module, ir.FunctionType(kind, [kind] * len(vectors)), full)
-        return self.emit("call", self.module.globals[full], [vector.raw for vector in vectors])
+        bits = 32 if isinstance(kind.element, ir.FloatType) else 64
+        return self.call(f"llvm.{name}.v{kind.count}f{bits}", *vectors)
+
+    def call(self, name: str, *arguments: Value) -> Value:
+        """Call a function whose result is of the type of its first argument."""
+        raw = [argument.raw for argument in arguments]
+        if name not in self.module.globals:
+            ir.Function(self.module, ir.FunctionType(raw[0].type, [a.type for a in raw]), name)
+        return self.emit("call", self.module.globals[name], raw)
 
     # Control. A value never changes, so what a loop or a branch updates is a list handed through.
 
@@ -182,19 +192,31 @@ class Code:
                 phi.raw.add_incoming(value.raw, block)
         return phis
 
-    def compiled(self) -> Routine:
+    def machine_code(self) -> bytes:
         self.builder.ret_void()
         with global_compiler_lock:
-            binding.initialize_native_target()
-            binding.initialize_native_asmprinter()
-            machine = binding.Target.from_triple(
-                binding.get_process_triple()
-            ).create_target_machine(CPU, FEATURES, reloc="pic", codemodel="small", jit=True)
-            module = binding.parse_assembly(str(self.module))
-            # That memory manager keeps the constants within the small code model's reach.
-            engine = binding.create_mcjit_compiler(module, machine, use_lmm=True)
-            engine.finalize_object()
-            return Routine(engine.get_function_address("routine"), engine)
+            return bytes(_compiler().emit_object(binding.parse_assembly(str(self.module))))
+
+
+def _new_machine() -> Any:
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    target = binding.Target.from_triple(binding.get_process_triple())
+    return target.create_target_machine(CPU, FEATURES, reloc="pic", codemodel="small", jit=True)
+
+
+_compiler = cache(_new_machine)
+
+
+def linked(machine_code: bytes) -> Routine:
+    with global_compiler_lock:
+        # That memory manager keeps the constants within the small code model's reach.
+        engine = binding.create_mcjit_compiler(
+            binding.parse_assembly(""), _new_machine(), use_lmm=True
+        )
+        engine.add_object_file(binding.ObjectFileRef.from_data(machine_code))
+        engine.finalize_object()
+        return Routine(engine.get_function_address("routine"), engine)
 
 
 class Routine:
@@ -204,5 +226,9 @@ class Routine:
         self.address, self.owner = address, owner
 
     def __call__(self, *arguments: int) -> None:
-        prototype: Callable[[int], Any] = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * len(arguments))
-        prototype(self.address)(*arguments)
+        _prototype(len(arguments))(self.address)(*arguments)
+
+
+@cache
+def _prototype(arguments: int) -> Callable[[int], Any]:
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * arguments)

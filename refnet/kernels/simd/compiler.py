@@ -1,11 +1,9 @@
 """Compiling with Numba, and keeping what it compiled."""
 
-import hashlib
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast
 
 import numba
@@ -16,6 +14,7 @@ from numba.extending import register_jitable
 
 from refnet._support.notices import notice
 from refnet.kernels.simd.assembly import Routine
+from refnet.kernels.simd.keeping import VERSION, Notices, sealed, unsealed
 from refnet.kernels.simd.machine import DType
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,11 +22,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Division by zero gives infinity as in NumPy. Kernels allocate nothing, so Numba's reference
 # counting is switched off. There is no `fastmath`, under which NaN would go unseen.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
-
-# Numba's cache notices a change to a function's own file only, and would go stale when a helper
-# in another file changes. Putting a hash of all the sources into each name prevents that.
-_SOURCES = sorted((Path(__file__).parents[1] / "trainers").glob("*.py"))
-_VERSION = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:10]
 
 # The addresses that a routine can take.
 Numbers = Annotated[Any, "of the network's dtype"]
@@ -67,19 +61,12 @@ def routine(function: Callable[..., None]) -> Callable[[DType], Routine]:
 
 
 class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
-    """Numba's files, with a checksum on the machine code: a damaged byte there could crash."""
-
     def save(self, key: Any, data: Any) -> None:
-        payload = self._dump(data)
-        super().save(key, (hashlib.sha256(repr(key).encode() + payload).digest(), payload))
+        super().save(key, sealed(repr(key), self._dump(data)))
 
     def load(self, key: Any) -> Any:
-        if (stored := super().load(key)) is None:
-            return None
-        checksum, payload = stored
-        if checksum != hashlib.sha256(repr(key).encode() + payload).digest():
-            raise ValueError("wrong checksum")
-        return pickle.loads(payload)
+        stored = super().load(key)
+        return None if stored is None else pickle.loads(unsealed(repr(key), stored))
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
@@ -93,8 +80,7 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         try:  # Numba would first set up its compiler, which is most of a short program's time
             return self._load_overload(signature, context)
         except Exception:  # unpickling damaged bytes can raise anything
-            notice(f"the kernel cache in {self.cache_path} is damaged, and is being rebuilt")
-            _announced.append(True)
+            Notices.damaged()
             with suppress(OSError):
                 self.flush()
             return None
@@ -103,18 +89,16 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         try:
             super().save_overload(signature, result)
         except Exception:
-            notice(f"cannot keep compiled kernels in {self.cache_path}; set NUMBA_CACHE_DIR")
+            notice("cannot write to the kernel cache: set NUMBA_CACHE_DIR to a writable folder")
 
 
 def _cached(function: Callable[..., Any], name: str, **options: Any) -> Any:
-    function.__qualname__ = f"{name}_{_VERSION}"
+    # Numba would notice a change to the function's own file only, and not to a helper's.
+    function.__qualname__ = f"{name}_{VERSION}"
     dispatcher = numba.njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError):  # no cache folder is writable
         dispatcher._cache = _Cache(function)
     return dispatcher
-
-
-_announced: list[bool] = []
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
@@ -122,10 +106,10 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
     def on_start(self, compilation: Any) -> None:
         dispatcher = compilation.data["dispatcher"]
-        if dispatcher.py_func.__qualname__.endswith(_VERSION) and not _announced:
+        if dispatcher.py_func.__qualname__.endswith(VERSION):
             unkept = "in every run: set NUMBA_CACHE_DIR to a writable folder"
             when = "first use only" if isinstance(dispatcher._cache, _Cache) else unkept
-            notice(f"compiling kernels for this CPU ({when})")
+            Notices.give(f"compiling kernels for this CPU ({when})")
 
     def on_end(self, compilation: Any) -> None:
         pass

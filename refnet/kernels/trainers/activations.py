@@ -7,6 +7,7 @@ overflow or cancel in float32; the kernels then compute it in float64 too.
 import numpy as np
 
 from refnet._support.arrays import Array
+from refnet.activations import Activation, Bell
 from refnet.kernels.formulas.layers import LayerFormula, layer_formula
 from refnet.kernels.formulas.tracer import Program, Untraceable
 from refnet.kernels.simd.elementwise import Shape
@@ -25,35 +26,33 @@ _needs_float64: dict[tuple[Program, DType], bool] = {}
 def compiled_formula(net: Network, i: int, derivatives: bool = True) -> LayerFormula:
     """Layer i's formula with its precision settled. Raises `Untraceable`, naming the activation."""
     try:
-        layer = layer_formula(net, i, derivatives)
-        if layer.formula.is_precise is not None:
+        layer, f = layer_formula(net, i, derivatives)
+        if layer.is_tested:
             return layer
-        if (key := (layer.formula.program, net.dtype)) not in _needs_float64:
-            _needs_float64[key] = _probe(layer, net.dtype)
+        if (key := (layer.program, net.dtype)) not in _needs_float64:
+            _needs_float64[key] = _probe(layer, f, net.dtype)
     except Untraceable as error:
         name = net.activations[i].name
         raise Untraceable(f"the activation {name}, as it uses {error}") from None
-    return layer._replace(formula=layer.formula._replace(is_precise=_needs_float64[key]))
+    return layer._replace(is_precise=_needs_float64[key])
 
 
-def evaluated(layer: LayerFormula, x: Array, is_precise: bool) -> Array:
-    """(quantities, samples): the compiled formula at `x`, for the layer's first unit."""
+def evaluated(layer: LayerFormula, f: Activation, x: Array) -> Array:
+    """(quantities, samples): the compiled formula at `x`, with the parameters of `f`."""
     lanes = lane_count(x.dtype)
     rows, names = -(-len(x) // lanes), layer.quantities
     streams = aligned_zeros((1 + len(names), rows * lanes), x.dtype)
     streams[0, : len(x)] = x
-    arrays = {name: np.full(lanes, v[0], x.dtype) for name, v in layer.per_unit.items()}
-    shape = Shape(x.dtype, names, fixed=tuple(arrays), is_precise=is_precise)
+    arrays = {s: np.full(lanes, f.params[s.removeprefix("self.")], x.dtype) for s in layer.symbols}
     arrays |= dict(zip(("x", *names), streams, strict=True))
-    make_now(bind(layer.formula.program, shape, arrays, Extent(1, [0, rows])))
+    shape = Shape(x.dtype, names, fixed=layer.symbols, is_precise=layer.is_precise)
+    make_now(bind(layer.program, shape, arrays, Extent(1, [0, rows])))
     return streams[1:, : len(x)]
 
 
 @np.errstate(all="ignore")
-def _probe(layer: LayerFormula, dtype: DType) -> bool:
-    f = layer.activation
-    x = _POINTS * getattr(f, "theta", 1.0) if hasattr(f, "base") else _POINTS
-    x = x.astype(dtype)
+def _probe(layer: LayerFormula, f: Activation, dtype: DType) -> bool:
+    x = (_POINTS * f.theta if isinstance(f, Bell) else _POINTS).astype(dtype)
     wrt = ["x", *(quantity[2:] for quantity in layer.quantities[2:])][: len(layer.quantities) - 1]
     exact = np.array([f(x.astype(float)), *(f.grad(x.astype(float), name) for name in wrt)])
     judged = np.isfinite(exact.astype(dtype))
@@ -61,7 +60,9 @@ def _probe(layer: LayerFormula, dtype: DType) -> bool:
     bounds = _TOLERANCE * np.maximum(peaks, np.abs(exact)) + 1e-9
     bounds[2:] *= 30
     for is_precise in (False,) if dtype == DOUBLE else (False, True):
-        is_off = judged & ~(np.abs(evaluated(layer, x, is_precise) - exact) <= bounds)
+        is_off = judged & ~(
+            np.abs(evaluated(layer._replace(is_precise=is_precise), f, x) - exact) <= bounds
+        )
         if not is_off.any():
             return is_precise
     quantity, point = np.argwhere(is_off)[0]

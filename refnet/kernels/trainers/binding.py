@@ -8,7 +8,7 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.kernels.formulas.tracer import Program
 from refnet.kernels.simd.elementwise import Loop, Shape, elementwise
-from refnet.kernels.simd.machine import REGISTER_BYTES, aligned_zeros, lane_count
+from refnet.kernels.simd.machine import DOUBLE, REGISTER_BYTES, aligned_zeros, lane_count
 from refnet.kernels.trainers.plan import BLOCK, Call, Private
 
 _ONE_ROW = np.array([0, 1])
@@ -40,13 +40,14 @@ def bind(
 
     Loops with the same fixed arrays may pass one dictionary as `shared`, to compute them once.
     """
-    compiled, lanes, calls = elementwise(program, shape), lane_count(shape.dtype), []
+    lanes, calls = lane_count(shape.dtype), []
+    compiled = elementwise(program, shape, 1 if shape.is_flat and extent.columns == 1 else lanes)
     if prelude := compiled.prelude:
         shared = {} if shared is None else shared
         registers = -(-extent.columns // lanes) if shape.is_flat else extent.columns
         if is_new := prelude not in shared:
             size = len(compiled.hoisted), registers * lanes
-            shared[prelude] = aligned_zeros(size, compiled.hoisted_dtype)
+            shared[prelude] = aligned_zeros(size, DOUBLE if shape.is_precise else shape.dtype)
         arrays = {**arrays, **dict(zip(compiled.hoisted, shared[prelude], strict=True))}
         extent = extent._replace(per_column={*extent.per_column, *compiled.hoisted})
         if is_new:

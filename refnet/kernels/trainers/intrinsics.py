@@ -46,9 +46,14 @@ def fetch_and_add(builder: Any, address: Any, amount: Any) -> Any:
     )
 
 
-@_instructions(types.CPointer(types.int64), 1)
-def integers_at(builder: Any, address: Any) -> Any:
-    return builder.inttoptr(address, WORD.as_pointer())
+@intrinsic
+def pointer_like(_: Any, like: Any, address: Any) -> Any:
+    """An address, as a pointer of the same type as another."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[1], arguments[0].type)
+
+    return like(like, types.int64), lower
 
 
 @_instructions(types.CPointer(types.float64), 1)

@@ -5,35 +5,25 @@ The samples that a bell reaches are then one run, its *window*, and the rest are
 """
 
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from refnet.activations.powers import Linear
-from refnet.kernels.formulas.layers import Formula
+from refnet.kernels.formulas.layers import LayerFormula
 from refnet.kernels.formulas.simplifying import cut, retraced, simplified, worth_keeping
 from refnet.kernels.formulas.tracer import Program, record, symbol
 from refnet.kernels.simd.compiler import Integers, Numbers, routine
 from refnet.kernels.simd.elementwise import Shape
 from refnet.kernels.simd.machine import aligned_zeros, lane_count, round_up
-from refnet.kernels.trainers.activations import compiled_formula
-from refnet.kernels.trainers.base import CompiledTrainer
+from refnet.kernels.trainers.base import Blueprint, CompiledTrainer
 from refnet.kernels.trainers.binding import Extent, bind
-from refnet.kernels.trainers.losses import tally, weighted_loss
+from refnet.kernels.trainers.losses import tally
 from refnet.kernels.trainers.plan import BLOCK, COUNT, START, Call, Plan
-from refnet.nn.descent import Recipe, Samples
-from refnet.nn.network import Network
+from refnet.nn.descent import Samples
 
 _BLOCK = 1024
 _WEIGHTS = {"w": "W0", "b": "b0", "v": "W1", "c": "b1"}  # the network is Σ v·σ(w·x + b) + c
-
-
-def suits(net: Network) -> bool:
-    return (
-        len(net.activations) == 2
-        and type(net.activations[1]) is Linear
-        and net.sizes[::2] == (1, 1)
-    )
 
 
 class _Programs(NamedTuple):
@@ -44,7 +34,7 @@ class _Programs(NamedTuple):
 
 
 @lru_cache(maxsize=512)
-def _programs(formula: Formula, fixed: tuple[str, ...], wanted: tuple[bool, ...]) -> _Programs:
+def _programs(formula: LayerFormula, fixed: tuple[str, ...], wanted: tuple[bool, ...]) -> _Programs:
     x, w, b, v, r = (symbol(name) for name in ("x", "w", "b", "v", "upstream"))
     radius = np.inf if formula.reach is None else abs(retraced(formula.reach, {})[0] / w)
     window = record([-b / w - radius, -b / w + radius])
@@ -61,7 +51,7 @@ def _programs(formula: Formula, fixed: tuple[str, ...], wanted: tuple[bool, ...]
         r * value,
         *(v * (r * d) for d in parameters),
     ]
-    backward = record(g for g, is_wanted in zip(gradients, wanted, strict=True) if is_wanted)
+    backward = record(compress(gradients, wanted))
     return _Programs(window, forward, tuple(names.values()), backward)
 
 
@@ -73,42 +63,39 @@ def _with_output_bias(loss: Program) -> Program:
 
 
 class OneInputTrainer(CompiledTrainer):
-    def __init__(self, net: Network, samples: Samples, recipe: Recipe) -> None:
-        count, units, dtype, lanes = len(samples.x), net.sizes[1], net.dtype, lane_count(net.dtype)
-        plan = Plan(count, count, _BLOCK)
-        super().__init__(net, recipe, plan)
-        layer, block = compiled_formula(net, 0), round_up(min(count, _BLOCK), lanes)
-        self.per_unit = layer.per_unit
-        keys = _WEIGHTS | {f"self.{name}": key for name, key in net.unit_keys(0).items()}
-        fixed = (*_WEIGHTS, *layer.per_unit)
-        self.state = aligned_zeros((2, len(fixed), round_up(units, lanes)), dtype)
-        self.values = dict(zip(fixed, self.state[0], strict=True))
-        gradients = {f"d {name}": row for name, row in zip(fixed, self.state[1], strict=True)}
+    def __init__(self, blueprint: Blueprint) -> None:
+        count, units, dtype = blueprint.batch_size, blueprint.sizes[1], blueprint.dtype
+        super().__init__(blueprint, plan := Plan(count, _BLOCK))
+        assert blueprint.loss is not None  # cross-entropy needs several outputs
+        layer, lanes = blueprint.layers[0], lane_count(dtype)
+        block, width = round_up(min(count, _BLOCK), lanes), round_up(units, lanes)
+        keys, fixed = _WEIGHTS | dict(layer.trained), (*_WEIGHTS, *layer.symbols)
+        names = (*fixed, *(f"d {name}" for name in keys))
+        arrays = dict(zip(names, self.zeros(len(names), width), strict=True))
+        self.padded += [(0, name, arrays[name]) for name in layer.symbols]
         steps = []
-        for name in (name for name in fixed if keys.get(name) in net.params):
-            like, width = net.params[keys[name]], lanes if name == "c" else None
-            self.parts.append((keys[name], ..., self.values[name][: like.size].reshape(like.shape)))
-            steps += self.steps.call(keys[name], self.values[name][:width], gradients[f"d {name}"])
+        for name, key in keys.items():
+            size, index = 1 if name == "c" else units, {"w": 0, "v": (..., 0)}.get(name, ...)
+            self.parts.append((key, index, arrays[name][:size]))
+            steps += self.steps.call(
+                key, arrays[name][: round_up(size, lanes)], arrays[f"d {name}"]
+            )
 
-        moved = ("w", "b", "v", *layer.trained)
-        wanted = tuple(keys[name] in self.steps.rules for name in moved)
-        sums = tuple(
-            f"d {name}" for name, is_wanted in zip(moved, wanted, strict=True) if is_wanted
-        )
-        programs = _programs(layer.formula, fixed, wanted)
-        self.data = aligned_zeros((3, round_up(count, lanes)), dtype)
-        kept = aligned_zeros((len(programs.kept), units, block), dtype)
-        output, upstream, low, high, total = aligned_zeros(
-            (5, max(block, self.state.shape[2])), dtype
-        )
-        arrays = self.values | gradients | dict(zip(programs.kept, kept, strict=True))
+        moved = [name for name in keys if name != "c"]
+        wanted = tuple(keys[name] in self.steps.programs for name in moved)
+        sums = tuple(f"d {name}" for name in compress(moved, wanted))
+        programs = _programs(layer, fixed, wanted)
+        self.data = self.zeros(3, round_up(count, lanes))
         arrays |= dict(zip(("x", "target", "weight"), self.data, strict=True))
-        arrays |= {"output": output, "upstream": upstream, "low": low, "high": high, "loss": total}
+        kept = aligned_zeros((len(programs.kept), units, block), dtype)
+        arrays |= dict(zip(programs.kept, kept, strict=True))
+        names = "output", "upstream", "low", "high", "loss"
+        arrays |= dict(zip(names, self.zeros(len(names), max(block, width)), strict=True))
 
         spans = np.zeros((units + 1, 2), np.int64)  # each unit's window, then the whole block
         each = Extent(units, spans, per_column={*fixed, *sums, *programs.kept}, start=plan.start)
         whole = Shape(dtype, (), (), fixed, ("x", "target", "weight"), is_flat=True)
-        unit = whole._replace(is_precise=bool(layer.formula.is_precise))
+        unit = whole._replace(is_precise=layer.is_precise)
         loss = whole._replace(stores=("upstream", "output"), sums=("loss", "d c"))
         calls = [
             *bind(
@@ -117,20 +104,21 @@ class OneInputTrainer(CompiledTrainer):
                 arrays,
                 Extent(-(-units // lanes), [0, 1]),
             ),
-            Call(_find_windows(dtype), (plan.now, self.data, lanes, units, low, high, spans)),
+            Call(
+                _find_windows(dtype),
+                (plan.now, self.data, lanes, units, arrays["low"], arrays["high"], spans),
+            ),
             *bind(programs.forward, unit._replace(stores=("output", *programs.kept)), arrays, each),
             *bind(
-                _with_output_bias(weighted_loss(recipe.loss)),
+                _with_output_bias(blueprint.loss),
                 loss,
                 arrays,
                 Extent(1, spans[-1], start=plan.start),
             ),
-            Call(tally(dtype), (plan.now, total, 1)),
+            Call(tally(dtype), (plan.now, arrays["loss"], 1)),
             *(bind(programs.backward, unit._replace(sums=sums), arrays, each) if sums else ()),
         ]
         plan.phases = [[[*self.steps.preludes, *calls, *steps, self.divergence_check()]]]
-        self.restart()
-        self.use_data(samples)
 
     def use_data(self, samples: Samples) -> None:
         """Work on these samples from now on. There must be as many as before."""
@@ -140,19 +128,8 @@ class OneInputTrainer(CompiledTrainer):
         self.data[0, count:] = self.data[0, count - 1]
         self.data[2, :count] = (1 if samples.weights is None else samples.weights[order, 0]) / count
 
-    def restart(self) -> None:
-        """Forget the run so far, and start from the values that the network has now."""
-        for array in self.state, self.steps.alarms, *self.steps.moments:
-            array.fill(0)
-        for name, value in self.per_unit.items():  # the padding takes steps too
-            self.values[name][:] = value[0]
-            self.values[name][: len(value)] = value
-        for key, _, view in self.parts:
-            view[...] = self.net.params[key]
-        self.steps_done = 0
-
     def loss(self) -> float:
-        """The loss as things stand. Only `restart` may follow, as this adds to the gradients."""
+        """The loss as things stand. Only `load` may follow, as this adds to the gradients."""
         return float(self.plan.run(np.ones((1, 1)), None, stage=BLOCK)[0])
 
 

@@ -27,7 +27,7 @@ from refnet.kernels.trainers.intrinsics import ARGUMENTS, call, fetch_and_add, f
 BLOCK, BATCH, EPOCH = range(3)
 
 # `now` tells a call where the run is. Its first two entries are the span of the block's rows.
-ZERO, COUNT, START, BATCH_SIZE, ORDER, LOSS = range(6)
+ZERO, COUNT, START, BATCH_SIZE, ORDER, LOSS, INPUTS, TARGETS, WEIGHTS = range(9)
 
 _NO_ORDERS = np.empty((0, 0), np.int64)
 _library = ctypes.CDLL("kernel32" if os.name == "nt" else None)
@@ -54,11 +54,13 @@ Task = list[Call]
 
 
 class Plan:
-    def __init__(self, samples: int, batch_size: int, block_size: int, threads: int = 1) -> None:
-        self.sizes, self.threads = (samples, batch_size, block_size), threads
+    def __init__(self, batch_size: int, block_size: int, threads: int = 1) -> None:
+        self.batch_size, self.block_size, self.threads = batch_size, block_size, threads
+        self.samples = batch_size
+        self.data: dict[int, Array | None] = {}  # the arrays whose addresses `now` is to hold
         self.phases: list[list[Task]] = []
         self._now = np.zeros((threads, 2 * CACHE_LINE // 8), np.int64)
-        self._clock = np.ones((threads, 2, CACHE_LINE // 4))
+        self._clock = np.ones((threads, 2, CACHE_LINE // 8))
         self.now, self.count, self.start = (Private(self._now[:, i:]) for i in (ZERO, COUNT, START))
         # The step's number, counted from 1, and the schedule's factor for it.
         self.step, self.rate = Private(self._clock[:, 0]), Private(self._clock[:, 1])
@@ -69,13 +71,17 @@ class Plan:
         """Each epoch's summed losses, after `steps` earlier steps. No call past `stage` is made."""
         if not self._calls:
             self._assemble()
+        for entry, array in self.data.items():
+            self._now[:, entry] = 0 if array is None else array.ctypes.data
         losses, counters = np.zeros(len(rates)), np.zeros(2, np.int64)
         order = _NO_ORDERS if orders is None else np.ascontiguousarray(orders, np.int64)
         shared: tuple[Any, ...] = (
             self._tasks,
             counters,
             _YIELD.value,
-            *self.sizes,
+            self.samples,
+            self.batch_size,
+            self.block_size,
             order,
             rates,
             steps,

@@ -5,11 +5,13 @@ inner index runs. Each number of the left matrix is broadcast against a row of t
 the left may have any strides, a transpose among them, and nothing is ever summed across lanes.
 """
 
-from functools import cache
+from functools import reduce
+from operator import add, mul
 from typing import Any
 
 from refnet._support.arrays import Array
-from refnet.kernels.simd.assembly import Code, Routine, Value
+from refnet.kernels.simd.assembly import Code, Value
+from refnet.kernels.simd.keeping import kept
 from refnet.kernels.simd.machine import REGISTER_BYTES, REGISTERS, DType, lane_count
 from refnet.kernels.trainers.plan import Call, Private
 from refnet.kernels.trainers.samples import Sparse
@@ -25,7 +27,7 @@ def product(
     right: Array,
     rows: int | Private,
     depth: int | Private,
-    add: bool = False,
+    adds: bool = False,
 ) -> list[Call]:
     """out = left @ right, or out += it. `rows` and `depth` are numbers, or the plan's `count`."""
     lanes, whole = lane_count(right.dtype), out.array if isinstance(out, Private) else out
@@ -33,7 +35,7 @@ def product(
     if isinstance(left, Sparse):
         routine = _sparse_rows(right.dtype, right.shape[1] // lanes)
         matrices = out, whole.strides[-2], *left, left.values.shape[1], right, right.strides[0]
-        return [Call(routine, (*matrices, height, int(add)))]
+        return [Call(routine, (*matrices, height, int(adds)))]
     parts: list[tuple[int, Any]] = [(0, depth)]
     if isinstance(depth, int):
         step = -(-depth // -(-depth // _DEPTH))
@@ -45,13 +47,13 @@ def product(
         for k, length in parts:
             operands = strip, whole.strides[-2], left[:, k:], *left.strides, right[k:, j:]
             calls.append(
-                Call(routine, (*operands, right.strides[0], height, length, int(add or k > 0)))
+                Call(routine, (*operands, right.strides[0], height, length, int(adds or k > 0)))
             )
     return calls
 
 
-@cache
-def _tiles(dtype: DType, width: int) -> Routine:
+@kept
+def _tiles(dtype: DType, width: int) -> Code:
     code = Code(10, dtype)
     out, out_stride, left, row_stride, left_stride, right, right_stride, *rest = code.arguments
     rows, depth, is_adding = code.read(rest[0]), code.read(rest[1]), code.integer(0) < rest[2]
@@ -84,18 +86,18 @@ def _tiles(dtype: DType, width: int) -> Routine:
     tiles(tall, 0, stop)
     tiles(4, stop, single)
     tiles(1, single, rows)
-    return code.compiled()
+    return code
 
 
-@cache
-def _sparse_rows(dtype: DType, width: int) -> Routine:
+@kept
+def _sparse_rows(dtype: DType, width: int) -> Code:
     code = Code(10, dtype)
-    out, out_stride, counts, columns, values, capacity, right, stride, rows, add = code.arguments
+    out, out_stride, counts, columns, values, capacity, right, stride, rows, adds = code.arguments
     offsets = [j * REGISTER_BYTES for j in range(width)]
     with code.loop(0, code.read(rows)) as i:
         places, first = [out + i * out_stride + j for j in offsets], i * capacity
         sums = [code.constant(0)] * width
-        with code.branch(code.integer(0) < add, sums):
+        with code.branch(code.integer(0) < adds, sums):
             sums[:] = map(code.load, places)
         with code.loop(first, first + code.read(counts + i * 8), 1, sums) as entry:
             row = right + code.read(columns + entry * 8) * stride
@@ -103,7 +105,48 @@ def _sparse_rows(dtype: DType, width: int) -> Routine:
             sums[:] = [s + factor * code.load(row + j) for s, j in zip(sums, offsets, strict=True)]
         for place, total in zip(places, sums, strict=True):
             code.store(place, total)
-    return code.compiled()
+    return code
+
+
+def is_narrow(depth: int, columns: int, lanes: int) -> bool:
+    """Whether `narrow_product` takes fewer instructions than a register that is mostly padding."""
+    registers = -(-depth // lanes)
+    return columns * (registers + 2 * lanes.bit_length() * -(-registers // PANEL)) < depth
+
+
+def narrow_product(
+    out: Array, left: Array, panels: list[Array], rows: Private, depth: int
+) -> list[Call]:
+    """out = left @ right for very few columns. `panels` are the transposes of parts of `right`."""
+    calls, start = [], 0
+    for panel in panels:
+        routine = _dot_products(out.dtype, min(panel.shape[1], depth - start), start > 0)
+        calls.append(
+            Call(
+                routine,
+                (out, out.strides[0], left[:, start:], left.strides[0], panel, len(panel), rows),
+            )
+        )
+        start += panel.shape[1]
+    return calls
+
+
+@kept
+def _dot_products(dtype: DType, depth: int, adds: bool) -> Code:
+    code = Code(7, dtype)
+    out, out_stride, left, left_stride, right, columns, rows = code.arguments
+    offsets, lanes = range(0, depth * dtype.itemsize, REGISTER_BYTES), code.lanes
+    # The padding of `left` may hold anything, even NaN.
+    real = [lane if lane <= (depth - 1) % lanes else lanes + lane for lane in range(lanes)]
+    with code.loop(0, columns) as k:
+        column = [code.load(right + k * offsets.step * len(offsets) + j) for j in offsets]
+        with code.loop(0, code.read(rows)) as i:
+            row = [code.load(left + i * left_stride + j) for j in offsets]
+            row[-1] = code.shuffle(row[-1], code.constant(0), real)
+            total = code.total(reduce(add, map(mul, row, column)))
+            place = out + i * out_stride + k * dtype.itemsize
+            code.store(place, code.read(place, total.raw.type) + total if adds else total)
+    return code
 
 
 def transposition(out: Array, source: Array, when: int) -> Call:
@@ -114,8 +157,8 @@ def transposition(out: Array, source: Array, when: int) -> Call:
     )
 
 
-@cache
-def _squares(dtype: DType) -> Routine:
+@kept
+def _squares(dtype: DType) -> Code:
     """Interleaving the upper rows of a square with the lower, log₂(lanes) times, transposes it."""
     code = Code(6, dtype)
     out, out_stride, source, stride, down, across = code.arguments
@@ -127,4 +170,4 @@ def _squares(dtype: DType) -> Routine:
             rows = [code.shuffle(rows[k], rows[k + half], w) for k in range(half) for w in weaves]
         for k, row in enumerate(rows):
             code.store(out + (j * n + k) * out_stride + i * REGISTER_BYTES, row)
-    return code.compiled()
+    return code

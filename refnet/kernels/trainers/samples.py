@@ -7,33 +7,68 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.kernels.simd.compiler import Integers, Numbers, inline, routine
 from refnet.kernels.simd.machine import DType
-from refnet.kernels.trainers.intrinsics import integers_at
-from refnet.kernels.trainers.plan import COUNT, ORDER, START, Call, Plan
+from refnet.kernels.trainers.intrinsics import pointer_like
+from refnet.kernels.trainers.plan import (
+    BATCH_SIZE,
+    COUNT,
+    INPUTS,
+    ORDER,
+    START,
+    TARGETS,
+    WEIGHTS,
+    Call,
+    Plan,
+)
+from refnet.nn.descent import Samples
 
 
 @inline
 def row_of(now: Integers, s: int) -> int:
     """Where in the data the block's sample s is."""
-    return integers_at(now[ORDER])[now[START] + s] if now[ORDER] else now[START] + s
+    return pointer_like(now, now[ORDER])[now[START] + s] if now[ORDER] else now[START] + s
 
 
-def fetch(plan: Plan, data: Array, block: Array) -> Call:
-    return Call(_copy(data.dtype), (plan.now, data, data.shape[1], block, block.shape[1], 0))
+def point_at(plan: Plan, samples: Samples) -> None:
+    """Make the calls below read these samples."""
+    x, y, weights = samples
+    plan.samples = len(x)
+    plan.data = {INPUTS: x, TARGETS: y.astype(x.dtype, copy=False), WEIGHTS: weights}
 
 
-def deliver(plan: Plan, data: Array, block: Array) -> Call:
-    """The reverse of `fetch`."""
-    return Call(_copy(data.dtype), (plan.now, data, data.shape[1], block, block.shape[1], 1))
+def fetch(plan: Plan, block: Array, inputs: int) -> Call:
+    return Call(_copy_inputs(block.dtype), (plan.now, block, block.shape[1], inputs))
 
 
 @routine
-def _copy(now: Integers, data: Numbers, width: int, block: Numbers, stride: int, back: int) -> None:
-    source, target = (block, data) if back else (data, block)
+def _copy_inputs(now: Integers, block: Numbers, stride: int, inputs: int) -> None:
+    x = pointer_like(block, now[INPUTS])
     for s in range(now[COUNT]):
-        places = row_of(now, s) * width, s * stride
-        start, to = places[back], places[1 - back]
-        for k in range(width):
-            target[to + k] = source[start + k]
+        start = row_of(now, s) * inputs
+        for k in range(inputs):
+            block[s * stride + k] = x[start + k]
+
+
+def fetch_targets(plan: Plan, targets: Array, weights: Array, columns: int) -> Call:
+    """Also each entry's share of the batch's mean loss, which is 0 past the last sample."""
+    stride = targets.strides[0] // targets.itemsize
+    return Call(
+        _copy_targets(targets.dtype), (plan.now, targets, weights, stride, columns, len(targets))
+    )
+
+
+@routine
+def _copy_targets(
+    now: Integers, targets: Numbers, shares: Numbers, stride: int, columns: int, capacity: int
+) -> None:
+    y, weights = pointer_like(targets, now[TARGETS]), pointer_like(targets, now[WEIGHTS])
+    share, count, is_weighted = 1 / (now[BATCH_SIZE] * columns), now[COUNT], now[WEIGHTS] != 0
+    for k in range(columns):
+        for s in range(count):
+            row = row_of(now, s)
+            targets[s * stride + k] = y[row * columns + k]
+            shares[s * stride + k] = share * weights[row] if is_weighted else share
+        for s in range(count, capacity):
+            shares[s * stride + k] = 0
 
 
 class Sparse(NamedTuple):
@@ -54,12 +89,12 @@ def _capacity(columns: int) -> int:
     return (columns + 1) | 1
 
 
-def fetch_sparse(plan: Plan, x: Array, size: int) -> tuple[Sparse, Call, Sparse, Call]:
+def fetch_sparse(plan: Plan, inputs: int, dtype: DType) -> tuple[Sparse, Call, Sparse, Call]:
     """A block's inputs and the call that fills them, then the same for their transpose."""
-    rows, columns = _empty(size, x.shape[1], x.dtype), _empty(x.shape[1], size, x.dtype)
-    shared = plan.now, x.shape[1], *rows, rows.values.shape[1]
-    transpose = Call(_transpose(x.dtype), (*shared, *columns, columns.values.shape[1]))
-    return rows, Call(_compress(x.dtype), (*shared, x)), columns, transpose
+    rows, columns = _empty(plan.block_size, inputs, dtype), _empty(inputs, plan.block_size, dtype)
+    shared = plan.now, inputs, *rows, rows.values.shape[1]
+    transpose = Call(_transpose(dtype), (*shared, *columns, columns.values.shape[1]))
+    return rows, Call(_compress(dtype), shared), columns, transpose
 
 
 @routine
@@ -70,8 +105,8 @@ def _compress(
     columns: Integers,
     values: Numbers,
     capacity: int,
-    x: Numbers,
 ) -> None:
+    x = pointer_like(values, now[INPUTS])
     for s in range(now[COUNT]):
         start, place = row_of(now, s) * inputs, s * capacity
         for column in range(inputs):

@@ -186,7 +186,7 @@ def _scores_from_one_trainer(
     rates = np.ones((EPOCHS, 1))
     for problem in problems:
         _reset(net, problem, protocol)
-        trainer.restart()
+        trainer.load(net, Adam(LEARNING_RATE))
         trainer.use_data(Samples(problem.x, problem.y))
         finished = len(trainer.run(rates, None))
         if finished < EPOCHS:
@@ -195,3 +195,4 @@ def _scores_from_one_trainer(
         train_mse = trainer.loss()
         trainer.use_data(Samples(problem.test_x, problem.test_y))
         yield _score(train_mse, trainer.loss())
+    trainer.close()

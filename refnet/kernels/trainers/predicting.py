@@ -1,0 +1,40 @@
+"""The forward pass alone. It runs once, so BLAS does the products and no plan is made."""
+
+import numpy as np
+
+from refnet._support.arrays import Array
+from refnet.kernels.formulas.layers import fill_row
+from refnet.kernels.simd.elementwise import Shape
+from refnet.kernels.simd.machine import lane_count, round_up
+from refnet.kernels.trainers.activations import compiled_formula
+from refnet.kernels.trainers.binding import Extent, bind
+from refnet.kernels.trainers.layered import with_bias
+from refnet.kernels.trainers.plan import make_now
+from refnet.nn.network import Network
+
+_CHUNK = 1024  # samples at a time, so that memory does not grow with them
+
+
+@np.errstate(all="ignore")
+def predict(net: Network, x: Array) -> Array:
+    size, layers = min(len(x), _CHUNK), []
+    for i, units in enumerate(net.sizes[1:]):
+        formula, lanes = compiled_formula(net, i, derivatives=False), lane_count(x.dtype)
+        names, z = ("bias", *formula.symbols), np.zeros((size, round_up(units, lanes)), x.dtype)
+        arrays = dict(zip(names, np.zeros((len(names), z.shape[1]), x.dtype), strict=True))
+        arrays["bias"][:units] = net.params.get(f"b{i}", 0)
+        for name in formula.symbols:
+            fill_row(arrays[name], net, i, name)
+        shape = Shape(x.dtype, ("value",), fixed=names, is_precise=formula.is_precise)
+        extent = Extent(z.shape[1] // lanes, [0, size], z.strides[0])
+        layers.append(
+            (z[:, :units], bind(with_bias(formula.program), shape, arrays | {"value": z}, extent))
+        )
+    outputs = np.empty((len(x), net.sizes[-1]), x.dtype)
+    for start in range(0, len(x), size):
+        h = x[start : start + size]
+        for i, (z, activation) in enumerate(layers):
+            h = np.matmul(h, net.params[f"W{i}"], out=z[: len(h)])
+            make_now(activation)
+        outputs[start : start + size] = h
+    return outputs
