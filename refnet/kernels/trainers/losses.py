@@ -91,7 +91,7 @@ def _cross_entropy_calls(
     names = "label", "weight", "largest", "total", "chosen", "inverse", "loss"
     arrays = dict(zip(names, zeros(len(names), len(outputs)), strict=True))
     arrays |= {"z": z, "class": np.arange(classes, dtype=dtype)}
-    calls = [fetch_targets(plan, arrays["label"][:, None], arrays["weight"][:, None], 1)]
+    calls = [fetch_targets(plan, arrays["label"][:, None], arrays["weight"][:, None], 1, len(outputs))]
     calls.append(transposition(z, logits, BLOCK))
     for program, results in _cross_entropy_passes():
         sums = ("loss",) * ("loss" in results)
@@ -112,6 +112,7 @@ def _cross_entropy_calls(
 @routine
 def tally(now: Integers, totals: Numbers, count: int) -> None:
     """Move some sums into the epoch's loss."""
+    total = 0.0
     for i in range(count):
-        doubles_at(now[LOSS])[0] += totals[i]
-        totals[i] = 0
+        total, totals[i] = total + totals[i], 0
+    doubles_at(now[LOSS])[0] += total

@@ -48,17 +48,15 @@ def _copy_inputs(now: Integers, block: Numbers, stride: int, inputs: int) -> Non
             block[s * stride + k] = x[start + k]
 
 
-def fetch_targets(plan: Plan, targets: Array, weights: Array, columns: int) -> Call:
-    """Also each entry's share of the batch's mean loss, which is 0 past the last sample."""
+def fetch_targets(plan: Plan, targets: Array, shares: Array, columns: int, rows: int = 0) -> Call:
+    """Also each entry's share of the batch's mean loss: 0 from the last sample up to `rows`."""
     stride = targets.strides[0] // targets.itemsize
-    return Call(
-        _copy_targets(targets.dtype), (plan.now, targets, weights, stride, columns, len(targets))
-    )
+    return Call(_copy_targets(targets.dtype), (plan.now, targets, shares, stride, columns, rows))
 
 
 @routine
 def _copy_targets(
-    now: Integers, targets: Numbers, shares: Numbers, stride: int, columns: int, capacity: int
+    now: Integers, targets: Numbers, shares: Numbers, stride: int, columns: int, rows: int
 ) -> None:
     y, weights = pointer_like(targets, now[TARGETS]), pointer_like(targets, now[WEIGHTS])
     share, count, is_weighted = 1 / (now[BATCH_SIZE] * columns), now[COUNT], now[WEIGHTS] != 0
@@ -67,7 +65,7 @@ def _copy_targets(
             row = row_of(now, s)
             targets[s * stride + k] = y[row * columns + k]
             shares[s * stride + k] = share * weights[row] if is_weighted else share
-        for s in range(count, capacity):
+        for s in range(count, rows):
             shares[s * stride + k] = 0
 
 
