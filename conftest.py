@@ -27,3 +27,10 @@ def real_data():
     if not folder:
         pytest.skip("REFNET_TEST_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture
+def said(caplog, monkeypatch):
+    """A function that lists the notices so far, as in a process that has given none before."""
+    monkeypatch.setattr("refnet._support.notices._said", set())
+    return lambda: caplog.messages

@@ -100,7 +100,11 @@ def _one_by_one(fit, *arguments):
 def prepare_epoch(work, variant):
     """`variant` says which axis of a layer's outputs comes first: `units` or `samples`."""
     jax.config.update("jax_enable_x64", work.x.dtype == np.float64)
-    name, depth, by_unit = work.net.activations[0].name, len(work.net.activations), variant == "units"
+    name, depth, by_unit = (
+        work.net.activations[0].name,
+        len(work.net.activations),
+        variant == "units",
+    )
     f = _ACTIVATIONS.get(name) or fixed_bell(name, jnp, _ACTIVATIONS)
     order, per_epoch = work.order().reshape(-1, work.batch_size), len(work.x) // work.batch_size
     x, y = jnp.asarray(work.x), jnp.asarray(work.y)

@@ -91,7 +91,9 @@ def _cross_entropy_calls(
     names = "label", "weight", "largest", "total", "chosen", "inverse", "loss"
     arrays = dict(zip(names, zeros(len(names), len(outputs)), strict=True))
     arrays |= {"z": z, "class": np.arange(classes, dtype=dtype)}
-    calls = [fetch_targets(plan, arrays["label"][:, None], arrays["weight"][:, None], 1, len(outputs))]
+    calls = [
+        fetch_targets(plan, arrays["label"][:, None], arrays["weight"][:, None], 1, len(outputs))
+    ]
     calls.append(transposition(z, logits, BLOCK))
     for program, results in _cross_entropy_passes():
         sums = ("loss",) * ("loss" in results)

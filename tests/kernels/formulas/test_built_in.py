@@ -49,7 +49,9 @@ def test_on_a_grid_that_holds_every_kink(name, dtype):
     assert_close(built_in(name), GRID.astype(dtype))
 
 
-@pytest.mark.parametrize("name", sorted(n for n in BUILT_IN_NAMES if built_in(n).params.keys() - {"theta"}))
+@pytest.mark.parametrize(
+    "name", sorted(n for n in BUILT_IN_NAMES if built_in(n).params.keys() - {"theta"})
+)
 def test_the_derivative_in_every_parameter(name):
     f = built_in(name)
     f = f.with_params(**{key: 1.1 * value + 0.05 for key, value in f.params.items()})
@@ -68,12 +70,16 @@ def test_a_tuned_formula_at_any_parameters(name, data):
 
 
 @pytest.mark.parametrize("name", ["b-repu", "b-spline"])
-@pytest.mark.parametrize(("q", "train"), [(1, ["q"]), (3, ["q"]), (8, ["q"]), (1, []), (5, []), (2.5, [])])
+@pytest.mark.parametrize(
+    ("q", "train"), [(1, ["q"]), (3, ["q"]), (8, ["q"]), (1, []), (5, []), (2.5, [])]
+)
 def test_q_on_its_knots(name, q, train, dtype):
     assert_close(built_in(name, q=q), GRID.astype(dtype), train)
 
 
-@pytest.mark.parametrize("name", [*TUNED, "relu", "elu", "gelu", "silu", "mish", "softplus", "tanh"])
+@pytest.mark.parametrize(
+    "name", [*TUNED, "relu", "elu", "gelu", "silu", "mish", "softplus", "tanh"]
+)
 def test_nan_comes_through_and_huge_inputs_make_none(name, dtype):
     x = np.array([np.nan, -1e18, 1e18, -1e30], dtype)
     results = evaluated(*compiled(built_in(name), dtype), x)

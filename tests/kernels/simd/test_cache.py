@@ -86,7 +86,9 @@ def test_with_nowhere_to_write(warm, tmp_path):
     ("environment", "backend"),
     [({"NUMBA_DISABLE_JIT": "1"}, "numpy"), ({"NUMBA_CPU_NAME": "generic"}, "numba")],
 )
-def test_without_the_compiler_and_with_the_narrowest_registers(warm, tmp_path, environment, backend):
+def test_without_the_compiler_and_with_the_narrowest_registers(
+    warm, tmp_path, environment, backend
+):
     result, said = finish(start(tmp_path, **environment))
     assert result[0] == backend
     assert [*map(float, result[1:])] == pytest.approx([*map(float, warm[1][1:])], 1e-12)

@@ -62,7 +62,8 @@ def test_any_sizes_whether_or_not_they_fill_a_register(sizes, samples, batch_siz
 
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize(
-    ("sizes", "batch_size"), [((1, 10, 1), None), ((1, 10, 1), 100), ((5, 70, 3), 64), ((3, 2), None)]
+    ("sizes", "batch_size"),
+    [((1, 10, 1), None), ((1, 10, 1), 100), ((5, 70, 3), 64), ((3, 2), None)],
 )
 def test_every_loss_with_weights_decay_and_the_schedule(loss, sizes, batch_size, dtype):
     sizes = (*sizes[:-1], max(sizes[-1], 1 + (loss == "cross-entropy")))
@@ -112,7 +113,9 @@ def test_parameters_that_differ_by_unit_but_are_not_trained(sizes):
 @pytest.mark.parametrize("sizes", [(3, 2), (9, 10, 6), (1, 1, 1, 1), (2, 5, 4, 3, 2)])
 @pytest.mark.parametrize(("hidden", "output"), [("sigmoid", "sigmoid"), ("tanh", "b-silu")])
 def test_online_at_any_depth(sizes, hidden, output):
-    assert_agrees(*problem(sizes, hidden, output=output, samples=9), optimizer=MOMENTUM, batch_size=1)
+    assert_agrees(
+        *problem(sizes, hidden, output=output, samples=9), optimizer=MOMENTUM, batch_size=1
+    )
 
 
 @pytest.mark.parametrize("sizes", [(1, 6, 1), (2, 6, 2), (2, 70, 1)])
@@ -179,7 +182,11 @@ def test_a_reused_plan_remembers_nothing(sizes):
 @pytest.mark.parametrize("sizes", [(1, 6, 1), (2, 6, 1)])
 @pytest.mark.parametrize(
     ("f", "optimizer"),
-    [("relu", refnet.Momentum(1e12)), ("gelu", refnet.Momentum(1e12)), ("b-tanh", refnet.Adam(1e3))],
+    [
+        ("relu", refnet.Momentum(1e12)),
+        ("gelu", refnet.Momentum(1e12)),
+        ("b-tanh", refnet.Adam(1e3)),
+    ],
 )
 def test_divergence_is_seen_in_the_same_epoch(sizes, f, optimizer):
     epochs = []
