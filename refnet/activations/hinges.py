@@ -78,7 +78,7 @@ class SELU(Hinge):
     def kinks(self) -> tuple[float, ...]:
         return (0.0,)
 
-    gap = computed_as(tails.selu_gap)(Hinge.gap)
+    gap = tails.selu_gap  # in kernels too, where a fused multiply-add would leave λx − λx ≠ 0
 
 
 class CELU(Hinge):

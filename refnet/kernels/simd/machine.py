@@ -16,6 +16,8 @@ DOUBLE: DType = np.dtype(np.float64)
 CPU: str = binding.get_host_cpu_name() if config.CPU_NAME is None else config.CPU_NAME
 FEATURES: str = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 IS_X86 = binding.get_process_triple().startswith("x86")
+if IS_X86 and "+sse4.1" not in FEATURES:  # NUMBA_CPU_NAME=generic, where rounding would be a call
+    FEATURES = f"{FEATURES},+sse4.1".lstrip(",")
 
 REGISTER_BYTES = 64 if "+avx512f" in FEATURES else 32 if "+avx" in FEATURES else 16
 REGISTERS = 16 if IS_X86 and REGISTER_BYTES < 64 else 32

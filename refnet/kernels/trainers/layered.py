@@ -51,9 +51,10 @@ def _plan(blueprint: Blueprint) -> Plan:
 
 
 @lru_cache(maxsize=512)
-def with_bias(program: Program) -> Program:
-    """An activation of the stream "value" plus the fixed "bias"."""
-    return record(retraced(program, {"x": symbol("value") + symbol("bias")}))
+def with_bias(program: Program, is_padded: bool = False) -> Program:
+    """An activation of the stream "value" plus the fixed "bias". The padding gets the value 0."""
+    value, *others = retraced(program, {"x": symbol("value") + symbol("bias")})
+    return record([np.where(symbol("real") > 0, value, 0) if is_padded else value, *others])
 
 
 @cache
@@ -115,10 +116,11 @@ class _Layer:
         shape = Shape(
             self.h.dtype, formula.quantities, fixed=tuple(self.fixed), is_precise=formula.is_precise
         )
-        loops = [self.loop(panel, with_bias(formula.program), shape) for panel in self.panels]
+        program = with_bias(formula.program, self.units < self.width)
+        loops = [self.loop(panel, program, shape) for panel in self.panels]
         if self.is_narrow:
             parts = [weights[: self.units] for weights in self.leaving]
-            return [narrow_product(self.h, inputs, parts, count, self.inputs) + loops[0]]
+            return [narrow_product(self.h, inputs, parts, count) + loops[0]]
         return [
             product(self.h[:, panel], inputs, weights, count, self.inputs) + loop
             for panel, weights, loop in zip(self.panels, self.incoming, loops, strict=True)

@@ -114,35 +114,26 @@ def is_narrow(depth: int, columns: int, lanes: int) -> bool:
     return columns * (registers + 2 * lanes.bit_length() * -(-registers // PANEL)) < depth
 
 
-def narrow_product(
-    out: Array, left: Array, panels: list[Array], rows: Private, depth: int
-) -> list[Call]:
+def narrow_product(out: Array, left: Array, panels: list[Array], rows: Private) -> list[Call]:
     """out = left @ right for very few columns. `panels` are the transposes of parts of `right`."""
     calls, start = [], 0
     for panel in panels:
-        routine = _dot_products(out.dtype, min(panel.shape[1], depth - start), start > 0)
-        calls.append(
-            Call(
-                routine,
-                (out, out.strides[0], left[:, start:], left.strides[0], panel, len(panel), rows),
-            )
-        )
+        routine = _dot_products(out.dtype, panel.shape[1] // lane_count(out.dtype), start > 0)
+        matrices = out, out.strides[0], left[:, start:], left.strides[0], panel
+        calls.append(Call(routine, (*matrices, len(panel), rows)))
         start += panel.shape[1]
     return calls
 
 
 @kept
-def _dot_products(dtype: DType, depth: int, adds: bool) -> Code:
+def _dot_products(dtype: DType, width: int, adds: bool) -> Code:
     code = Code(7, dtype)
     out, out_stride, left, left_stride, right, columns, rows = code.arguments
-    offsets, lanes = range(0, depth * dtype.itemsize, REGISTER_BYTES), code.lanes
-    # The padding of `left` may hold anything, even NaN.
-    real = [lane if lane <= (depth - 1) % lanes else lanes + lane for lane in range(lanes)]
+    offsets = [j * REGISTER_BYTES for j in range(width)]
     with code.loop(0, columns) as k:
-        column = [code.load(right + k * offsets.step * len(offsets) + j) for j in offsets]
+        column = [code.load(right + k * (width * REGISTER_BYTES) + j) for j in offsets]
         with code.loop(0, code.read(rows)) as i:
             row = [code.load(left + i * left_stride + j) for j in offsets]
-            row[-1] = code.shuffle(row[-1], code.constant(0), real)
             total = code.total(reduce(add, map(mul, row, column)))
             place = out + i * out_stride + k * dtype.itemsize
             code.store(place, code.read(place, total.raw.type) + total if adds else total)

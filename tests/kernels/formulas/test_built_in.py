@@ -34,7 +34,8 @@ def assert_close(f, x, train=()):
         if f.name == "b-repu":  # its powers cancel, in the reference too
             bound = np.maximum(bound, 1e-10)
         fits = np.abs(expected) < np.finfo(x.dtype).max / 4
-        excess = np.where(fits, np.abs(np.where(fits, got, 0) - expected) - bound, 0)
+        with np.errstate(invalid="ignore"):
+            excess = np.where(fits, np.abs(got - expected) - bound, 0)
         worst = np.argmax(np.nan_to_num(excess, nan=np.inf))
         assert excess[worst] <= 0, f"{quantity}({x[worst]!r}) = {got[worst]}, not {expected[worst]}"
 
@@ -64,7 +65,7 @@ def test_the_derivative_in_every_parameter(name):
 def test_a_tuned_formula_at_any_parameters(name, data):
     dtype, ranges = data.draw(st.sampled_from(list(TOLERANCE))), {"q": (1, 8), "theta": (0.5, 2)}
     names = [key for key in built_in(name).params if key in ranges]
-    f = built_in(name, **{key: data.draw(st.floats(*ranges[key], width=32), key) for key in names})
+    f = built_in(name, **{key: data.draw(st.floats(*ranges[key], width=32)) for key in names})
     drawn = data.draw(st.lists(st.floats(-100, 100, width=32), max_size=20))
     assert_close(f, clear_of_kinks(f, np.concatenate([GRID[::3], drawn]).astype(dtype)), names)
 

@@ -1,4 +1,4 @@
-"""A user's activation, parameter or loss is compiled; or else it runs on NumPy, and that is said."""
+"""A user's activation, parameter or loss is compiled, or runs on NumPy with a notice."""
 
 import math
 
