@@ -3,25 +3,31 @@
 import argparse
 import os
 import platform
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
 from refnet.study.executors import available_cores
-from scripts.benchmarks import against_peers, alone
+from scripts.benchmarks import against_peers, alone, results
 from scripts.manual_parts._blocks import replace_block
 
+# Each returns rows for docs/performance.md, or Markdown that it has a page of its own for.
 BENCHMARKS = {
+    "table-networks": against_peers.table_networks,
     "sweep": against_peers.sweep,
     "one-model": against_peers.one_model,
     "trained-q": against_peers.trained_q,
     "mnist": against_peers.mnist,
     "start-up": against_peers.start_up,
+    "own-activation": alone.own_activation,
+    "settings": alone.settings,
+    "tuned": alone.tuned_formulas,
     "cores": alone.cores,
     "scaling": alone.scaling,
     "online": alone.online,
 }
 
-# What confines each library to AVX2. The contestants' processes inherit it.
+# What confines each library to AVX2. It must be set before they are imported.
 AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
     "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma",
@@ -41,7 +47,7 @@ def _options():
     parser.add_argument("--mnist", metavar="DIR", help="the MNIST files, else they are downloaded")
     parser.add_argument("--avx2", action="store_true", help="keep every library from AVX-512")
     parser.add_argument("--no-torch", action="store_true", help="leave out the slower peer")
-    parser.add_argument("--docs", action="store_true", help="put the tables in docs/performance.md")
+    parser.add_argument("--docs", action="store_true", help="put the results in the manual")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"unknown benchmark {unknown.pop()!r}; choose from {', '.join(BENCHMARKS)}")
@@ -58,19 +64,22 @@ def _machine():
 
 
 def main():
-    options, status = _options(), 0
-    os.environ.update(AVX2 if options.avx2 else {})
+    options = _options()
+    if options.avx2 and not AVX2.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | AVX2)
+    sys.stdout.reconfigure(line_buffering=True)
     page = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
-    print(_machine(), flush=True)
-    if options.docs:
-        replace_block(page, "machine", _machine())
+    print(_machine())
     for name in options.names or BENCHMARKS:
+        print(f"\n## {BENCHMARKS[name].__doc__}\n")
         result = BENCHMARKS[name](options)
-        print(f"\n## {BENCHMARKS[name].__doc__}\n\n{result}", flush=True)
-        status |= against_peers.DIFFERENT_LOSS in result
-        if options.docs:
-            replace_block(page, f"{name}-avx2" if options.avx2 else name, result)
-    return status
+        print("\n" + (result if isinstance(result, str) else results.summary(result)))
+        if options.docs and not isinstance(result, str):
+            replace_block(page, "machine", _machine())
+            results.record(page, result, options.avx2)
+    if against_peers.different_losses:
+        return f"The contestants' losses differ in: {'; '.join(against_peers.different_losses)}"
+    return 0
 
 
 if __name__ == "__main__":

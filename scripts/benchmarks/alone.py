@@ -1,29 +1,101 @@
-"""The benchmarks that set refnet against itself. Each returns Markdown."""
+"""The benchmarks that set refnet against itself."""
 
 import statistics
 import time
 import tracemalloc
 from functools import partial
+from itertools import product
+from unittest import mock
 
 import numpy as np
+from scipy.special import expit
 
 import refnet
+from refnet.activations import PAPER_BELLS
+from refnet.kernels.formulas import layers, tuned
 from refnet.reproduce.nai.sweep import run_sweep
 from refnet.study.executors import open_executor
-from scripts.benchmarks.race import duration
+from scripts.benchmarks.against_peers import DTYPES
+from scripts.benchmarks.results import Case, Row, duration
 from scripts.benchmarks.work import PROTOCOL
-from scripts.manual_parts._blocks import table
 
 
-def _in_turns(runs, rounds):
-    """Each run's median time, and the median ratio of the last one's time to the first one's."""
-    times = np.empty((1 + rounds, len(runs)))
+def _in_turns(options, label, ours, other):
+    times = np.empty((1 + options.rounds, 2))
     for turn in np.ndindex(times.shape):
         start = time.perf_counter()
-        runs[turn[1]]()
+        (ours, other)[turn[1]]()
         times[turn] = time.perf_counter() - start
     times = times[1:]  # the first round compiles
-    return np.median(times, axis=0), statistics.median(times[:, -1] / times[:, 0])
+    case = Case(np.median(times[:, 0]), statistics.median(times[:, 1] / times[:, 0]))
+    print(f"{label}: {case.ratio:.2f}×; {duration(case.seconds)}")
+    return case
+
+
+def _training(sizes, samples, epochs, batch_size=None, f="b-gelu", dtype="float64", **options):
+    rng = np.random.default_rng(0)
+    net, x = refnet.mlp(sizes, f, seed=rng, dtype=dtype), rng.normal(size=(samples, sizes[0]))
+    x, options = x.astype(dtype), options | {"epochs": epochs, "batch_size": batch_size, "seed": 0}
+    return lambda: refnet.train(net.copy(), x, np.sin(x[:, :1]), backend="numba", **options)
+
+
+# Sizes, samples, epochs and the batch size.
+_SMALL_AND_TABLE_SIZED = [
+    ([1, 10, 1], 1000, 2000, None),
+    ([8, 16, 1], 4096, 100, 32),
+    ([20, 64, 1], 4096, 40, 128),
+    ([50, 64, 64, 1], 4096, 20, 128),
+]
+
+
+class MySiLU(refnet.Hinge):
+    def value(self, x):
+        return x * expit(x)
+
+    def slope(self, x):
+        s = expit(x)
+        return s * (1 + x * (1 - s))
+
+
+def own_activation(options):
+    """A user's SiLU and its bell against the built-in ones"""
+    rows = []
+    for mine, name in (MySiLU(), "silu"), (refnet.bell(MySiLU()), "b-silu"):
+        cases = []
+        for work, dtype in product(_SMALL_AND_TABLE_SIZED, DTYPES):
+            runs = (_training(*work, f, dtype) for f in (mine, name))
+            cases.append(_in_turns(options, f"{name} {work[0]} {dtype}", *runs))
+        rows.append(Row(f"a user's `{name}`", "the built-in", cases))
+    return rows
+
+
+def settings(options):
+    """Row weights, weight decay and the cosine schedule together, against none of them"""
+    cases = []
+    for work, dtype in product(_SMALL_AND_TABLE_SIZED, DTYPES):
+        extras = {
+            "sample_weight": np.linspace(1, 2, work[1]),
+            "optimizer": refnet.Adam(0.001, weight_decay=0.1),
+            "schedule": "cosine",
+        }
+        runs = _training(*work, "silu", dtype, **extras), _training(*work, "silu", dtype)
+        cases.append(_in_turns(options, f"{work[0]} {dtype}", *runs))
+    return [Row("weights, decay and schedule", "without", cases)]
+
+
+def tuned_formulas(options):
+    """Each bell of kernels/formulas/tuned.py against the same bell traced from its class"""
+
+    def traced(run):
+        with mock.patch.dict(tuned.TUNED, clear=True), mock.patch.object(layers, "_built_in", {}):
+            run()
+
+    cases = []
+    for bell in *PAPER_BELLS, "b-spline":
+        for dtype in DTYPES:
+            run = _training([1, 10, 1], 1000, 10_000, f=bell, dtype=dtype)
+            cases.append(_in_turns(options, f"{bell} {dtype}", run, partial(traced, run)))
+    return [Row("bells tuned by hand", "traced", cases)]
 
 
 def _sweep(targets, dtype="float64", workers=None):
@@ -33,26 +105,11 @@ def _sweep(targets, dtype="float64", workers=None):
 
 def cores(options):
     """The whole sweep on two workers against one"""
-    rows = []
-    for dtype in "float32", "float64":
-        runs = [partial(_sweep, options.targets, dtype, workers) for workers in (2, 1)]
-        (two, one), ratio = _in_turns(runs, options.rounds)
-        rows.append(
-            (
-                f"{63 * options.targets} models, {dtype}",
-                duration(one),
-                duration(two),
-                f"**{ratio:.2f}**",
-            )
-        )
-    return table(("work", "one", "two", "ratio"), rows)
-
-
-def _training(sizes, samples, epochs, batch_size=None):
-    rng = np.random.default_rng(0)
-    net, x = refnet.mlp(sizes, "b-gelu", seed=rng), rng.normal(size=(samples, sizes[0]))
-    y = np.sin(x[:, :1])
-    return lambda: refnet.train(net.copy(), x, y, epochs=epochs, batch_size=batch_size, seed=0)
+    cases = [
+        _in_turns(options, dtype, *(partial(_sweep, options.targets, dtype, n) for n in (2, 1)))
+        for dtype in DTYPES
+    ]
+    return [Row("the sweep on two cores", "one", cases)]
 
 
 def _peak_bytes(run):
@@ -64,25 +121,24 @@ def _peak_bytes(run):
 
 
 def scaling(options):
-    """Ten times the work"""
-    cases = {
-        "1-10-1, 10⁴ to 10⁵ samples": lambda k: _training([1, 10, 1], 10_000 * k, 200),
-        "1-10-1 to 1-100-1": lambda k: _training([1, 10 * k, 1], 1000, 2000),
-        "1-100-1 to 1-1000-1": lambda k: _training([1, 100 * k, 1], 1000, 200),
-        "10-32-1 in batches, 10⁴ to 10⁵ samples": lambda k: _training(
-            [10, 32, 1], 10_000 * k, 20, 128
-        ),
-        "10-32-1 to 10-320-1": lambda k: _training([10, 32 * k, 1], 2000, 100),
-        "784-256-1 to 784-2560-1 in batches": lambda k: _training([784, 256 * k, 1], 5120, 1, 128),
-        "the sweep, 315 to 3,150 models": lambda k: partial(_sweep, 5 * k),
+    """Ten times the work at once, against a tenth of it ten times"""
+    work = {
+        "1-10-1, rows": lambda k: _training([1, 10, 1], 10_000 * k, 200),
+        "1-10-1, units": lambda k: _training([1, 10 * k, 1], 1000, 2000),
+        "1-100-1, units": lambda k: _training([1, 100 * k, 1], 1000, 200),
+        "10-32-1 in batches, rows": lambda k: _training([10, 32, 1], 10_000 * k, 20, 128),
+        "10-32-1 in batches, epochs": lambda k: _training([10, 32, 1], 1000, 500 * k, 128),
+        "10-32-1, units": lambda k: _training([10, 32 * k, 1], 2000, 100),
+        "784-256-1 in batches, units": lambda k: _training([784, 256 * k, 1], 5120, 1, 128),
+        "the sweep, models": lambda k: partial(_sweep, 2 * k),
     }
-    rows = []
-    for label, case in cases.items():
-        small, large = case(1), case(10)
-        times, ratio = _in_turns([small, large], options.rounds)
-        memory = _peak_bytes(large) / _peak_bytes(small)
-        rows.append((label, *map(duration, times), f"**{ratio:.1f}**", f"{memory:.1f}"))
-    return table(("work", "before", "after", "time ratio", "memory ratio"), rows)
+    cases = []
+    for label, of_size in work.items():
+        small, large = of_size(1), of_size(10)
+        case = _in_turns(options, label, large, small)
+        cases.append(case._replace(ratio=10 * case.ratio))
+        print(f"    {_peak_bytes(large) / _peak_bytes(small):.1f} times the memory")
+    return [Row("ten times the work", "a tenth, ten times", cases)]
 
 
 def online(options):
@@ -98,9 +154,9 @@ def online(options):
             net, x, y, optimizer=optimizer, epochs=epochs, batch_size=1, backend=backend, seed=0
         )
 
-    rows = []
+    cases = []
     for name in "sigmoid", "semilinear", "semiquadratic", "logexp":
-        runs = [partial(run, name, "numba", 1000), partial(run, name, "numpy", 10)]
-        (seconds, _), ratio = _in_turns(runs, options.rounds)
-        rows.append((f"`{name}`", duration(seconds), f"**{100 * ratio:.0f}**"))
-    return table(("transfer function", "kernel", "ratio to the NumPy loop, per epoch"), rows)
+        runs = partial(run, name, "numba", 1000), partial(run, name, "numpy", 10)
+        case = _in_turns(options, f"{name}, against 10 epochs", *runs)
+        cases.append(case._replace(ratio=100 * case.ratio))
+    return [Row("Glass, one row a step", "the NumPy loop", cases)]

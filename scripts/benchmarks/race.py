@@ -36,6 +36,10 @@ class Entry:
         return f"{self.library} {self.variant}".strip()
 
     @property
+    def is_framework(self):
+        return self.library in ("jax", "torch")
+
+    @property
     def median(self):
         return statistics.median(self.times)
 
@@ -58,10 +62,8 @@ def race(work, arguments, entries, rounds):
                 seconds, entry.loss, entry.megabytes = pool.submit(_take_turn).result()
                 entry.times.append(seconds)
             # A peer that is slow and far behind the other will not be the one to beat.
-            limit = max(1, 2 * min(entry.median for entry in entries[1:]))
-            running = [
-                (e, pool) for e, pool in running if e.library == "refnet" or e.median < limit
-            ]
+            limit = max(1, 2 * min(entry.median for entry in entries if entry.is_framework))
+            running = [(e, pool) for e, pool in running if not e.is_framework or e.median < limit]
 
 
 def _prepare(entry, work, arguments):
@@ -88,7 +90,3 @@ def peak_megabytes():
     """This process's largest resident size so far. `ru_maxrss` would count its parent's."""
     status = Path("/proc/self/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
-
-
-def duration(seconds):
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"

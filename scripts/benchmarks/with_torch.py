@@ -8,7 +8,9 @@ from refnet.activations.parameter import FLOOR as THETA_FLOOR
 from refnet.study.executors import available_cores
 from scripts.benchmarks.formulas import bell_with_q, fixed_bell
 
-_ACTIVATIONS = {name: getattr(functional, name) for name in ("relu", "elu", "gelu", "silu", "mish")}
+_ACTIVATIONS = {
+    name: getattr(functional, name) for name in ("relu", "elu", "gelu", "silu", "mish", "tanh")
+}
 
 torch.set_num_threads(available_cores())
 
@@ -23,8 +25,8 @@ def _descend(loss, start, learning_rate, batches):
         optimizer.step()
         losses.append(value.item())
         with torch.no_grad():
-            if "theta0" in params:
-                params["theta0"].clamp_(min=THETA_FLOOR)
+            for name in params.keys() & {"theta0", "theta1"}:
+                params[name].clamp_(min=THETA_FLOOR)
             if "q0" in params:
                 params["q0"].clamp_(1, 8)
     return params, losses
@@ -72,15 +74,25 @@ def prepare_models(groups, variant):
 
 
 def prepare_epoch(work, variant):
-    bell = fixed_bell(work.net.activations[0].name, torch, _ACTIVATIONS)
-    x, labels = torch.from_numpy(work.x), torch.from_numpy(work.y)
+    name, depth = work.net.activations[0].name, len(work.net.activations)
+    f = _ACTIVATIONS.get(name) or fixed_bell(name, torch, _ACTIVATIONS)
+    x, y = torch.from_numpy(work.x), torch.from_numpy(work.y)
     batches = torch.from_numpy(work.order()).split(work.batch_size)
+    criterion = functional.mse_loss if work.loss == "mse" else functional.cross_entropy
 
     def loss(p, batch):
-        hidden = bell(torch.addmm(p["b0"], x[batch], p["W0"]) / p["theta0"]) / p["theta0"]
-        return functional.cross_entropy(torch.addmm(p["b1"], hidden, p["W1"]), labels[batch])
+        h = x[batch]
+        for i in range(depth):
+            h = torch.addmm(p[f"b{i}"], h, p[f"W{i}"])
+            if f"theta{i}" in p:
+                h = f(h / p[f"theta{i}"]) / p[f"theta{i}"]
+            elif i < depth - 1:
+                h = f(h)
+        return criterion(h, y[batch])
+
+    def run():
+        losses = _descend(loss, work.net.params, work.learning_rate, batches)[1]
+        return np.mean(losses[-len(batches) // work.epochs :], keepdims=True)
 
     _descend(loss, work.net.params, work.learning_rate, batches[:2])
-    return lambda: np.mean(
-        _descend(loss, work.net.params, work.learning_rate, batches)[1], keepdims=True
-    )
+    return run

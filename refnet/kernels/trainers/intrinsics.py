@@ -46,7 +46,7 @@ def fetch_and_add(builder: Any, address: Any, amount: Any) -> Any:
     )
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def pointer_like(_: Any, like: Any, address: Any) -> Any:
     """An address, as a pointer of the same type as another."""
 
