@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array
+from refnet.activations.lenient import lenient
 from refnet.activations.parameter import Floats, Parameter
 
 Formula = Callable[[Floats], Floats]
@@ -32,6 +34,18 @@ class Activation(ABC):
     It may add `curvature`, `kinks`, and for each `Parameter` p a derivative `d_p`.
     Formulas get float64 arrays, run with NumPy's warnings off, and may ignore NaN.
     At a kink they give the derivative from the left.
+
+    Args:
+        params: a value for any of its parameters: a number, or an array that broadcasts against x.
+
+    >>> class Cube(Activation):
+    ...     def value(self, x):
+    ...         return x**3
+    ...
+    ...     def slope(self, x):
+    ...         return 3 * x**2
+    >>> Cube()([1, 2]), Cube().grad([1, 2])
+    (array([1., 8.]), array([ 3., 12.]))
     """
 
     name: str  # the class's name in lower case, unless the class sets it
@@ -49,6 +63,10 @@ class Activation(ABC):
             for name, member in vars(parent).items()
             if isinstance(member, Parameter)
         }
+        if not cls.__module__.startswith("refnet."):
+            for name in ("value", "slope", "curvature", *(f"d_{p}" for p in cls._declared)):
+                if inspect.isfunction(formula := vars(cls).get(name)):
+                    setattr(cls, name, lenient(formula))
 
     def __init__(self, **params: Any) -> None:
         self._assign(params)
@@ -85,7 +103,12 @@ class Activation(ABC):
         return self._evaluate(self.value, x)
 
     def grad(self, x: ArrayLike, wrt: str = "x") -> Array:
-        """The derivative at each entry of `x`, in x or in the parameter named by `wrt`."""
+        """The derivative at each entry of `x`, in x or in the parameter named by `wrt`.
+
+        >>> from refnet import activation
+        >>> activation("prelu").grad([-2, 3], wrt="negative_slope")
+        array([-2.,  0.])
+        """
         if wrt == "x":
             return self._evaluate(self.slope, x)
         if wrt not in self.params:
@@ -108,7 +131,12 @@ class Activation(ABC):
         return self._declared
 
     def with_params(self, **params: Any) -> Self:
-        """A copy with some parameters changed."""
+        """A copy with some parameters changed.
+
+        >>> from refnet import activation
+        >>> activation("sigmoid").with_params(beta=2)
+        activation('sigmoid', beta=2.0)
+        """
         changed = copy.copy(self)
         changed._assign(params)
         return changed
@@ -121,6 +149,8 @@ class Activation(ABC):
 
     def require_derivative(self, name: str) -> None:
         """Raise a ValueError unless the parameter `name` has the derivative that training needs."""
+        if name == "x":
+            raise ValueError(f"cannot train {self.name}'s parameter x: that is the input's name")
         if type(self).parameter_slope is Activation.parameter_slope and not hasattr(
             self, f"d_{name}"
         ):

@@ -32,6 +32,14 @@ class Bell(Activation):
     """B(x) = g(u)/θ at u = x/θ. A subclass supplies the unit bell g; the chain rule is here.
 
     With `normalization="printed"` the bell is scaled as the paper prints it, to `mass`.
+
+    Args:
+        theta: the width θ. A network trains one for each unit.
+        normalization: "unit" or "printed".
+
+    >>> from refnet import bell
+    >>> bell("relu", theta=2).grad([0, 1], wrt="theta")
+    array([-0.25, -0.  ])
     """
 
     theta = Parameter(1.0, positive=True, trained=True, per_unit=True)
@@ -190,4 +198,5 @@ class DifferenceBell(Bell):
                 f"{base.name} has no bell: its {ends} must be finite and different, but came out "
                 f"as {getattr(base, ends)}; if that is wrong, set {ends} = (low, high) in "
                 f"{type(base).__name__}"
+                + (", or avoid an overflow with np.logaddexp or expit" * bool(np.isnan(area).any()))
             )

@@ -54,27 +54,32 @@ def _disagreements(f: Activation) -> Iterator[tuple[str, str]]:
     def along(name: str, h: float) -> Array:
         return f.with_unchecked(**{name: f.params[name] + h})(_POINTS)
 
-    pairs: dict[str, tuple[Callable[[Array], Array], str, Callable[[float], Array]]] = {}
-    pairs["slope"] = (f.grad, "value", partial(along_x, f))
-    pairs["curvature"] = (f.grad2, "slope", partial(along_x, f.grad))
-    for name in f.params:
-        pairs[f"d_{name}"] = (partial(f.grad, wrt=name), "value", partial(along, name))
-    for method, (derivative, source, shifted) in pairs.items():
+    # Each derivative, what it is the derivative of, that as a function of a step, and a scale.
+    pairs: dict[str, tuple[Callable[[Array], Array], str, Callable[[float], Array], float]] = {}
+    pairs["slope"] = (f.grad, "value", partial(along_x, f), 1.0)
+    pairs["curvature"] = (f.grad2, "slope", partial(along_x, f.grad), 1.0)
+    for name, value in f.params.items():
+        pairs[f"d_{name}"] = (partial(f.grad, wrt=name), "value", partial(along, name), abs(value))
+    for method, (derivative, source, shifted, scale) in pairs.items():
         with suppress(NotImplementedError), np.errstate(all="ignore"):
-            if where := _where_wrong(derivative(_POINTS), shifted, source):
+            if where := _where_wrong(derivative(_POINTS), shifted, source, scale):
                 settings = "".join(f", {name} = {value:g}" for name, value in f.params.items())
                 yield method, f"{method} disagrees with {source} {where.format(settings)}"
 
 
-def _where_wrong(claimed: Array, shifted: Callable[[float], Array], source: str) -> str | None:
-    estimates = np.array([(shifted(h) - shifted(-h)) / (2 * h) for h in _STEPS])
-    judged = np.isfinite(estimates).all(axis=0)
-    if not judged.any():
-        return None
-    typical = np.median(np.abs(estimates), axis=0)
+def _where_wrong(
+    claimed: Array, shifted: Callable[[float], Array], source: str, scale: float
+) -> str | None:
+    # A parameter such as ε = 1e-8 needs steps of its own size, and one that only passes 0 does not.
+    steps = [h * unit for unit in dict.fromkeys([scale or 1.0, 1.0]) for h in _STEPS]
+    estimates = np.array([(shifted(h) - shifted(-h)) / (2 * h) for h in steps])
+    judged = np.isfinite(estimates[: len(_STEPS)]).all(axis=0)
+    typical = np.median(np.abs(estimates[: len(_STEPS)]), axis=0)
     size = typical + 0.01 * typical[judged & (np.abs(_POINTS) < 3)].max(initial=0)
-    rounding = 1e-12 * np.abs(shifted(0.0))
-    error = np.nan_to_num(np.abs(estimates - claimed).min(axis=0), nan=np.inf)
+    values = shifted(0.0)
+    is_float32 = np.array_equal(values, values.astype(np.float32), equal_nan=True)
+    rounding = (2e-5 if is_float32 else 1e-12) * np.abs(values)
+    error = np.nan_to_num(np.abs(estimates - claimed), nan=np.inf, posinf=np.inf).min(axis=0)
     wrong = np.flatnonzero(judged & (error > _TOLERANCE * size + rounding))
     if not wrong.size:
         return None

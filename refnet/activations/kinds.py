@@ -123,6 +123,19 @@ class Hinge(Asymptotic):
 
     Its bell is σ(u+1) − 2σ(u) + σ(u−1), whose integral is the change of slope from end to end.
     Subclass it and write `value` and `slope`.
+
+    Args:
+        params: as for `Activation`.
+
+    >>> from refnet import bell
+    >>> class Bend(Hinge):
+    ...     def value(self, x):
+    ...         return np.hypot(x, 1)
+    ...
+    ...     def slope(self, x):
+    ...         return x / np.hypot(x, 1)
+    >>> Bend().end_slopes, bell(Bend())([0, 1]).round(3)
+    ((-1.0, 1.0), array([0.414, 0.204]))
     """
 
     stencil = ((1.0, 1.0), (-2.0, 0.0), (1.0, -1.0))
@@ -164,6 +177,19 @@ class Sigmoidal(Asymptotic):
 
     Its bell is σ(u+1) − σ(u−1), whose integral is twice the climb.
     Subclass it and write `value` and `slope`.
+
+    Args:
+        params: as for `Activation`.
+
+    >>> from refnet import bell
+    >>> class Arctan(Sigmoidal):
+    ...     def value(self, x):
+    ...         return np.arctan(x) / np.pi
+    ...
+    ...     def slope(self, x):
+    ...         return 1 / (1 + x**2) / np.pi
+    >>> Arctan().limits, bell(Arctan())([0, 1]).round(3)
+    ((-0.5, 0.5), array([0.25 , 0.176]))
     """
 
     stencil = ((1.0, 1.0), (-1.0, -1.0))

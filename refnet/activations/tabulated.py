@@ -24,6 +24,15 @@ def tabulate(
     With spacing h, "nearest" is off by at most h/2 · max|f′| and "linear" by h²/8 · max|f″|.
     A wider interval cuts off less of the tails but has a larger h; the default balances the two.
     The slope has a table of its own, so it is near f′ rather than the slope of the broken line.
+
+    Args:
+        f: an activation with a finite limit at each end, or its name.
+        size: the number of entries.
+        interval: (low, high), the x of the first entry and of the last.
+        interpolation: "linear" or "nearest".
+
+    >>> tabulate("sigmoid", 3, interval=(-10, 10))([0, 5, 50]).round(2)
+    array([0.5 , 0.75, 1.  ])
     """
     f = activation(f)
     size = whole_number(size, "size", minimum=2)

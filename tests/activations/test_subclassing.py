@@ -81,7 +81,7 @@ def test_the_bell_trains_with_right_gradients_and_unfolds(f):
     )
     assert report.verdict == "accurate"
     history = refnet.train(net, X, y, optimizer=refnet.Adam(0.05), epochs=150)
-    assert history.backend == "numpy"
+    assert history.backend == "numba"
     assert history.loss[-1] < history.loss[0] / 4
     np.testing.assert_allclose(refnet.unfold(net)(X), net(X), atol=1e-10)
 

@@ -14,7 +14,9 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from refnet.activations import Activation
+from refnet.activations.bells import DifferenceBell
 from refnet.activations.tails import plain_formulas
+from refnet.kernels.formulas.conversions import ShapeOf, see_through_conversions
 
 # Each has the meaning of the NumPy or SciPy ufunc of its name.
 COMPARISONS = {"less", "less_equal", "greater", "greater_equal", "equal", "not_equal"}
@@ -59,6 +61,10 @@ class Traced(NDArrayOperatorsMixin):
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(bool) if self.is_mask else self._dtype
 
+    @property
+    def shape(self) -> ShapeOf:
+        return _Shape(self)
+
     def __array_ufunc__(
         self, ufunc: Any, method: str, *inputs: Any, out: Any = None, **options: Any
     ) -> Traced:
@@ -102,6 +108,9 @@ class Traced(NDArrayOperatorsMixin):
     def clip(self, min: Any = None, max: Any = None) -> Traced:
         return _clip(self, min, max)
 
+    def round(self, decimals: int = 0) -> Any:
+        return np.rint(self * 10.0**decimals) / 10.0**decimals
+
     # `y[mask] = f(x[mask])` is `y = where(mask, f(x), y)`, as f treats each entry on its own.
 
     def __getitem__(self, mask: Any) -> Traced:
@@ -131,6 +140,13 @@ class Traced(NDArrayOperatorsMixin):
         if name.startswith("_") or not hasattr(np.ndarray, name):
             raise AttributeError(name)
         _refuse(f"the array's .{name}")
+
+
+class _Shape(ShapeOf):
+    def _looked_at(self, *_: Any) -> NoReturn:
+        _refuse("the array's .shape")
+
+    __len__ = __getitem__ = __index__ = __eq__ = _looked_at
 
 
 def symbol(name: str, dtype: Any = np.float64) -> Any:
@@ -207,6 +223,12 @@ def _is_nan(x: Any) -> Traced:
     return apply("not_equal", x, x)
 
 
+def _nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+    largest = np.finfo(x.dtype).max
+    high, low = largest if posinf is None else posinf, -largest if neginf is None else neginf
+    return _select([_is_nan(x), x == np.inf, x == -np.inf], [nan, high, low], x)
+
+
 # What NumPy's arithmetic means on truth values.
 _ON_MASKS = {
     **dict.fromkeys(("bitwise_and", "multiply", "minimum"), "logical_and"),
@@ -232,6 +254,9 @@ _REWRITTEN: dict[str, Callable[..., Any]] = {
     "log2": lambda x: np.log(x) / np.log(2),
     "log10": lambda x: np.log(x) / np.log(10),
     "logaddexp2": lambda x, y: np.logaddexp(x * np.log(2), y * np.log(2)) / np.log(2),
+    "signbit": lambda x: np.copysign(1, x) < 0,
+    "xlogy": lambda x, y: np.where(apply("equal", x, 0), 0, x * np.log(y)),
+    "logit": lambda x: np.log(x / (1 - x)),
     "isnan": _is_nan,
     "isinf": lambda x: abs(x) == np.inf,
     "isfinite": lambda x: abs(x) < np.inf,
@@ -243,6 +268,12 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "select": _select,
     "piecewise": _piecewise,
     "copy": lambda x: x.copy(),
+    "atleast_1d": lambda x: x,
+    "shape": lambda x: x.shape,
+    "round": Traced.round,
+    "around": Traced.round,
+    "isclose": lambda a, b, rtol=1e-5, atol=1e-8: (a == b) | (abs(a - b) <= atol + rtol * abs(b)),
+    "nan_to_num": _nan_to_num,
     "astype": Traced.astype,
     "full_like": _filled,
     "empty_like": lambda x, dtype=None: _filled(x, 0, dtype),
@@ -335,6 +366,7 @@ def trace_activation(
     The parameters in `symbolic` are symbols too, each called "self.NAME"; the others are constants.
     """
     g = f.with_unchecked(**{name: symbol(f"self.{name}") for name in symbolic})
+    see_through_conversions(g.base if isinstance(g, DifferenceBell) else g)
 
     def formula(quantity: str) -> Any:
         x: Any = symbol("x")
