@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from refnet.activations import Activation, Parameter
+from refnet.activations import Activation, Parameter, is_builtin
+from refnet.activations.bells import DifferenceBell
 from refnet.activations.kinds import FAR_IN_FLOAT32
 from refnet.activations.parameter import FLOOR
 from refnet.bridges.differentiation import differentiate
@@ -40,7 +41,10 @@ class Formula:
         self.f, self.names, self.wrt = f, tuple(names), wrt
         self._symbols = ["x", *(f"self.{name}" for name in names)]
         self._derivatives: dict[int, Formula] = {}
-        self.narrowest = "float64" if getattr(f, "needs_float64", False) else "float32"
+        # A user's formula was written for float64, and may overflow or cancel in less.
+        source = f.base if isinstance(f, DifferenceBell) else f
+        is_wide = getattr(source, "needs_float64", not is_builtin(f))
+        self.narrowest = "float64" if is_wide else "float32"
         self.program = record([self._guarded()])
 
     def derivative(self, place: int) -> "Formula":

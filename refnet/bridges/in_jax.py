@@ -79,7 +79,7 @@ class Function:
 
     def __call__(self, x: Any, **params: Any) -> Any:
         """The result, in the type of x. Keywords stand in for parameters during this call."""
-        x = jnp.asarray(x)
+        x = jnp.asarray(self._pipeline.unlabelled(x))
         if jnp.iscomplexobj(x):
             raise ValueError(f"{self._pipeline.description} takes real numbers, not {x.dtype}")
         x = x if jnp.issubdtype(x.dtype, jnp.floating) else x.astype(float)

@@ -87,7 +87,7 @@ class Module(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, x: Any, **params: Any) -> Any:
         """The result, in the type of x. Keywords stand in for parameters during this call."""
-        x = torch.as_tensor(x)
+        x = torch.as_tensor(self._pipeline.unlabelled(x))
         if x.is_complex():
             raise ValueError(f"{self._pipeline.description} takes real numbers, not {x.dtype}")
         x = x if x.is_floating_point() else x.to(torch.get_default_dtype())

@@ -39,6 +39,15 @@ class Pipeline:
         """What a call may give other values for."""
         return list(self.arrays)
 
+    def unlabelled(self, x: Any) -> Any:
+        """x, unless it is a table: its columns would be taken by place, and not by name."""
+        if hasattr(x, "columns") or isinstance(x, Mapping):
+            raise ValueError(
+                f"{self.description} takes an array here, not a table; for a model, pass "
+                "model.features(rows)"
+            )
+        return x
+
     def __call__(self, framework: Framework, arrays: Arrays, x: Any) -> Any:
         if unknown := [key for key in arrays if key not in self.keywords()]:
             has = ", ".join(self.keywords()) or "none"
