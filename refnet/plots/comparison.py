@@ -55,7 +55,7 @@ def plot_learning_curve(
     """The loss on the rows trained on, and on those held out."""
     ax.plot(epochs, holdout_loss, color=color(0), marker=".", markersize=4, label="held out")
     ax.plot(epochs, training_loss, color=_GREY, linestyle="--", label="trained on")
-    ax.set_title(_label(name), fontsize=10)
+    ax.set_title(_label(name), fontsize=10, y=1)  # a given height need not be measured
     return ax
 
 

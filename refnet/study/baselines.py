@@ -29,7 +29,11 @@ def linear_baseline(data: Dataset, seed: int) -> Network:
     """
     solve, penalties = (_logistic, PENALTIES) if data.classes else (_ridge, (*PENALTIES, 0.0))
     kept, held = hold_out(data, HOLDOUT, seed)
-    losses = [loss_on(net, held, "numpy") for net in solve(kept, penalties)]
+    losses: list[float] = []
+    for net in solve(kept, penalties):
+        losses.append(loss_on(net, held, "numpy"))
+        if data.classes and losses[-1] > min(losses):  # the weak penalties are the slow ones
+            break
     return next(solve(data, [penalties[np.argmin(losses)]]))
 
 
@@ -91,7 +95,7 @@ def _logistic(data: Dataset, penalties: Sequence[float]) -> Iterator[Network]:
     for penalty in penalties:
         strength = np.append(np.full(len(x) - 1, penalty), 0.1) / len(data)
         found = minimize(
-            objective, change.ravel(), (strength,), "L-BFGS-B", jac=True, tol=1e-6,
+            objective, change.ravel(), (strength,), "L-BFGS-B", jac=True, tol=1e-5,
             options={"maxiter": MOST_ITERATIONS},
         )  # fmt: skip
         change = found.x.reshape(change.shape)

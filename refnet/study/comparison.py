@@ -112,7 +112,8 @@ def compare(
 ) -> Comparison:
     """Rank activations, and a constant and a linear baseline, by their error on unseen rows.
 
-    Every candidate meets the same folds and seeds, and is fitted on each as by `refnet.fit`.
+    Every candidate meets the same folds and seeds, and is fitted on each as by `refnet.fit` with
+    `hidden` given: one network, by default of 16 to 64 units, and not an average of several.
 
     Args:
         activations: names or instances; by default five plain activations and three bells.

@@ -41,11 +41,14 @@ def curves_figure(record: Record) -> Figure | None:
         return None
     columns = min(len(curves), 4)
     rows = math.ceil(len(curves) / columns)
-    figure, axes = new_figure(
-        rows, columns, size=(max(4.5, 2.1 * columns), 0.8 + 1.7 * rows), sharey=True
-    )
+    width, height = max(4.5, 2.1 * columns), 0.9 + 1.7 * rows
+    # Fixed margins, as measuring the text of every panel takes longer than drawing it.
+    grid = {"left": 0.8 / width, "right": 0.98, "bottom": 0.55 / height, "top": 1 - 0.6 / height}
+    grid |= {"wspace": 0.1, "hspace": 0.4}
+    figure, axes = new_figure(rows, columns, size=(width, height), sharey=True, gridspec_kw=grid)
+    figure.set_layout_engine("none")
     for ax, (name, curve) in zip(axes, curves.items(), strict=False):
-        plot_learning_curve(ax, name, **curve)
+        plot_learning_curve(ax, name, **curve).locator_params(nbins=4)
     for ax in axes[len(curves) :]:
         ax.remove()
     # Overfitting can run far past the level of interest, and an exact fit far below it.
@@ -54,15 +57,12 @@ def curves_figure(record: Record) -> Figure | None:
         axes[0].set_yscale("log")
     else:
         axes[0].set_ylim(0, min(axes[0].get_ylim()[1], 2.5 * max(best)) or 1)
-    figure.legend(
-        *axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False
-    )
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="upper center", ncols=2, frameon=False)
     figure.supxlabel("epoch", fontsize=10)
     figure.supylabel("log loss" if record.data.classes else "MSE / var(target)", fontsize=10)
     caption = (
-        "The loss at the chosen learning rate, as the median over the folds. Each fold stops near "
-        "the low point of its own held-out curve. If that is still falling at the right edge, "
-        "more epochs may change the ranking."
+        "The loss with the chosen weight decay, as the median over the first repeat's folds. If "
+        "the held-out loss still falls steeply at the end, more epochs may change the ranking."
     )
     return Figure.of("curves", caption, figure)
 

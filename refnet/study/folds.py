@@ -21,10 +21,14 @@ MOST_DOTS, MOST_CORNERS = 5000, 50  # the rows and classes that a picture of the
 
 @dataclass(frozen=True)
 class Fold:
-    """The rows to test on, the seed of all that is trained on the others, and the rows to draw."""
+    """The rows to test on, and the seed of everything that is trained on the others.
+
+    Only the first repeat is drawn: its learning curves, and the outputs for its `shown_rows`.
+    """
 
     test_rows: Array
     seed: int
+    is_drawn: bool
     shown_rows: Array
 
 
@@ -32,11 +36,9 @@ def make_folds(data: Dataset, folds: int, repeats: int, rng: np.random.Generator
     """In each repeat every row is tested once. Classes are spread evenly, and groups kept whole."""
     made, step = [], math.ceil(len(data) / MOST_DOTS)
     for repeat in range(repeats):
-        is_shown = repeat == 0 and data.outputs <= MOST_CORNERS
         for rows in data.deal(folds, rng):
-            made.append(
-                Fold(rows, int(rng.integers(2**63)), rows[::step] if is_shown else rows[:0])
-            )
+            shown = rows[::step] if repeat == 0 and data.outputs <= MOST_CORNERS else rows[:0]
+            made.append(Fold(rows, int(rng.integers(2**63)), repeat == 0, shown))
     return made
 
 
@@ -79,6 +81,7 @@ class Outcome:
     accuracy: float | None = None
     shown: Sequence[Sequence[float]] = ()
     learning_rate: float | None = None
+    weight_decay: float | None = None
     epochs: int | None = None
     checks: Sequence[Sequence[float]] = ()
     diverged_runs: int = 0
@@ -107,17 +110,19 @@ def run_fold(task: Task, trial: Trial) -> Outcome:
     if not isinstance(task.candidate, Design):
         return tested(constant_baseline(prepared.data))
     try:
-        net, search = tune(task.candidate, prepared.data, schedule, fold.seed)
+        net, search = tune(task.candidate, prepared.data, schedule, fold.seed, fold.is_drawn)
     except DivergenceError:
         diverged = len(schedule.learning_rates)
     else:
         outcome, diverged = tested(net, schedule.backend), search.diverged
         if math.isfinite(outcome.score):
+            curve = search.curve if fold.is_drawn else ()
             return replace(
                 outcome,
                 learning_rate=search.chosen.rate,
+                weight_decay=search.chosen.decay,
                 epochs=search.chosen.epochs,
-                checks=[[c.epochs, c.training_loss, c.holdout_loss] for c in search.curve],
+                checks=[[c.epochs, c.training_loss, c.holdout_loss] for c in curve],
                 diverged_runs=diverged,
             )
     return replace(tested(constant_baseline(prepared.data)), diverged_runs=diverged, failed=True)

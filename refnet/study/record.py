@@ -44,13 +44,16 @@ class Record:
         return next(iter(self.designs.values())).hidden
 
     def learning_curve(self, name: str) -> dict[str, Array] | None:
-        """The losses at each check of the chosen run: medians over the folds that made it."""
-        checks = np.array([check for outcome in self.outcomes[name] for check in outcome.checks])
-        if not len(checks):
+        """The epochs and losses at each check of the chosen run: medians over the folds drawn."""
+        runs = [outcome.checks for outcome in self.outcomes[name] if outcome.checks]
+        if not runs:
             return None
-        epochs = np.unique(checks[:, 0]).astype(int)
-        medians = np.array([np.median(checks[checks[:, 0] == e], axis=0) for e in epochs])
-        return {"epochs": epochs, "training_loss": medians[:, 1], "holdout_loss": medians[:, 2]}
+        epochs, training, holdout = np.median(list(zip(*runs, strict=False)), axis=1).T
+        return {
+            "epochs": epochs.round().astype(int),
+            "training_loss": training,
+            "holdout_loss": holdout,
+        }
 
     def unseen_outputs(self, name: str) -> tuple[Array, Array]:
         """The rows to draw, and for each the output of a model that was not trained on it."""
@@ -97,6 +100,7 @@ class Record:
                 "score": [o.score for o in outcomes],
                 "accuracy": [o.accuracy for o in outcomes],
                 "learning_rate": [o.learning_rate for o in outcomes],
+                "weight_decay": [o.weight_decay for o in outcomes],
                 "epochs": [o.epochs for o in outcomes],
                 "failed": [o.failed for o in outcomes],
             },

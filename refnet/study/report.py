@@ -139,9 +139,10 @@ def _method(record: Record) -> list[str]:
         f"seed {record.seed}. Every candidate met the same folds and seeds. The treatment "
         "of the columns and all other choices were learnt from the training rows alone.",
         f"Each network has {' and '.join(map(str, record.hidden))} hidden units. It was trained "
-        f"with Adam at the rates {rates}, for up to {schedule.epochs:,} epochs in batches of at "
-        f"most {schedule.batch_size}. {schedule.holdout:.0%} of the training rows were held out to "
-        "pick the rate and the epoch, and that run was then repeated on all the training rows. "
+        f"with Adam, at a rate that falls along a cosine from {rates}, for up to "
+        f"{schedule.epochs:,} epochs in batches of at most {schedule.batch_size}. Held-out "
+        "training rows picked the weight decay and the rate, and that run was then repeated on all "
+        "the training rows. "
         "A bell (b-) trains its width θ, unless it is marked fixed-theta. A qbnn has its bells "
         "at fixed nodes. The linear baseline is ridge or logistic regression.",
         "The leader is the network with the lowest mean score. It is the winner only if it is "

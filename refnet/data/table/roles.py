@@ -54,7 +54,11 @@ def holds_labels(grid: Grid, column: int, task: str | None) -> bool:
     missing = grid.options.label_gaps if task else grid.options.gaps
     word = next((cell for cell in cells if cell not in missing and not is_number(cell)), None)
     if task == "classification":
-        return bool(word or _CODE.search(text) or _ZERO_PADDED.search(text))
+        # 0.25 and 0.50 are numbers printed to one length, and no two of them can merge.
+        numbers = (re.fullmatch(r"-?\d{1,6}[.,](\d{1,9})", c) for c in set(cells) - missing)
+        places = {len(number[1]) if number else 0 for number in numbers}
+        is_printed = len(places) == 1 and 0 not in places and not grid.options.mixed
+        return bool(word or (_CODE.search(text) and not is_printed) or _ZERO_PADDED.search(text))
     if word is None:
         return False
 
