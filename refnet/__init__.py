@@ -17,6 +17,8 @@ from refnet.activations import (
     register,
 )
 from refnet.activations.tabulated import tabulate
+from refnet.approximation.least_squares import levenberg_marquardt
+from refnet.approximation.products import ProductNetwork
 from refnet.approximation.projection import solve_qbnn
 from refnet.approximation.quadrature import quadrature_rule
 from refnet.approximation.series import quadrature_series
@@ -53,6 +55,7 @@ __all__ = [
     "Momentum",
     "Network",
     "Parameter",
+    "ProductNetwork",
     "Sigmoidal",
     "Table",
     "Watcher",
@@ -68,6 +71,7 @@ __all__ = [
     "compare",
     "fit",
     "gradcheck",
+    "levenberg_marquardt",
     "load",
     "load_glass",
     "mlp",

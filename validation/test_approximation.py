@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import refnet
+from refnet.approximation.least_squares import NetworkFit
 from refnet.approximation.products import ProductNetwork
 
 jax = pytest.importorskip("jax")
@@ -16,6 +17,7 @@ from validation.twins.in_jax import LIB  # noqa: E402
 # Each activation's own derivatives are held to JAX elsewhere. These differ in how they are called.
 NAMES = st.sampled_from(["tanh", "gelu", "elu", "sigmoid", "linear", "b-tanh", "b-mish"])
 SEEDS = st.integers(0, 2**32 - 1)
+FEW = settings(max_examples=settings().max_examples // 12)  # JAX compiles each anew
 
 
 def randomize(net, keys, rng):
@@ -42,7 +44,7 @@ def assert_same_input_derivatives(net, twin, x):
         assert_close(method(x), values)
 
 
-@settings(max_examples=min(settings().max_examples // 8, 60))
+@FEW
 @given(NAMES, NAMES, st.integers(0, 2), SEEDS)
 def test_a_networks_derivatives_in_its_inputs(hidden, output, depth, seed):
     rng = np.random.default_rng(seed)
@@ -69,3 +71,35 @@ def test_a_product_networks_derivatives_in_its_inputs():
         return sums[:, None] + net.params["b1"]
 
     assert_same_input_derivatives(net, twin, rng.normal(size=(5, 3)))
+
+
+@FEW
+@given(NAMES, NAMES, st.integers(0, 2), SEEDS)
+@example("sigmoid", "b-tanh", 2, 0)
+def test_the_jacobian_of_the_residuals(hidden, output, depth, seed):
+    rng = np.random.default_rng(seed)
+    names = [hidden] * depth + [output]
+    train = ["beta"] if "sigmoid" in names else []
+    net = refnet.mlp([2, *[3] * (depth + 1)], hidden, output=output, train=train, frozen=["b0"])
+    randomize(net, net.params, rng)
+    x, y, shares = rng.normal(size=(5, 2)), rng.normal(size=(5, 3)), rng.dirichlet(np.ones(5))
+
+    def residuals(steps):
+        """After a step, which for θ and β is in their logarithms."""
+        p, offsets = dict(net.params), []
+        for key, step in zip(net.trained, steps, strict=True):
+            is_own = key.startswith(("theta", "beta"))
+            p[key] = p[key] * LIB.exp(step) if is_own else p[key] + step
+            offsets.append(p[key] - is_own * net.params[key])
+        layers = [
+            (name, {"beta": p[f"beta{i}"]} if name == "sigmoid" else {})
+            for i, name in enumerate(names)
+        ]
+        errors = (networks.outputs(LIB, p, layers, x) - y) * np.sqrt(shares / 3)[:, None]
+        return jax.numpy.concatenate([errors, *(0.1 * offset for offset in offsets)], axis=None)
+
+    zeros = [np.zeros_like(net.params[key]) for key in net.trained]
+    values, blocks = jax.jit(lambda s: (residuals(s), jax.jacfwd(residuals)(s)))(zeros)
+    fit = NetworkFit.starting_from(net, x, y, shares, ridge=0.01)
+    assert_close(fit.residuals, values)
+    assert_close(fit.jacobian(), np.hstack([block.reshape(len(values), -1) for block in blocks]))

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from refnet._support.arrays import Array
-from refnet.activations import Activation
+from refnet.activations import Activation, activation
 from refnet.nn.network import Network, unit_key
 
 # The most entries of a partial sum in `combine`, which bounds the memory of a call.
@@ -43,9 +43,8 @@ class ProductNetwork:
         params: `W0`, `b0` and `theta0` as in a `Network`, with the first axis's units first. `W1`
             has a weight for each node, and is shaped like the grid. `b1` is the bias.
         activations: the bell, alone in a list.
-        frozen: the keys of the arrays that were not fitted.
+        frozen: as in a `Network`.
 
-    >>> from refnet import activation
     >>> net = ProductNetwork.on_grid([[0, 1], [0, 1]], activation("b-relu"), theta=[1, 1])
     >>> net.params["W1"][1, 1] = 8  # on the unit square that tent is 8xy
     >>> net([[0.5, 0.25]]), net.jacobian([[0.5, 0.25]])
@@ -68,21 +67,22 @@ class ProductNetwork:
         cls,
         nodes: Sequence[ArrayLike],
         bell: Activation,
-        theta: ArrayLike,
+        theta: Sequence[ArrayLike],
         dtype: DTypeLike = "float64",
     ) -> Self:
-        """Weights of 0 on the grid with these nodes, and this width θ, on each axis."""
+        """Weights of 0 on the grid with these nodes on each axis, and a θ for each axis or bell."""
         shape = [np.size(axis) for axis in nodes]
         held = {name: bell.params[name] for name, rule in bell.declared.items() if rule.per_unit}
         params = {
             "W0": _selector(shape),
             "b0": -np.concatenate(nodes, dtype=float),
             **{unit_key(name, 0): np.full(sum(shape), value) for name, value in held.items()},
-            "theta0": np.repeat(theta, shape),
+            "theta0": np.concatenate([np.full(n, t) for n, t in zip(shape, theta, strict=True)]),
             "W1": np.zeros(shape),
             "b1": np.zeros(1),
         }
-        return cls({key: value.astype(dtype) for key, value in params.items()}, [bell], ["W0"])
+        frozen = params.keys() - {"theta0", "W1", "b1"}
+        return cls({key: value.astype(dtype) for key, value in params.items()}, [bell], frozen)
 
     def __call__(self, x: ArrayLike) -> Array:
         """Map (samples, inputs) to (samples, 1)."""
@@ -119,6 +119,11 @@ class ProductNetwork:
         """A network with the same values in arrays of its own."""
         params = {key: value.copy() for key, value in self.params.items()}
         return type(self)(params, self.activations, self.frozen)
+
+    def as_network(self) -> Network:
+        """With one input there are no products, and it is the network that `qbnn` builds."""
+        params = self.params | {"W1": self.params["W1"][:, None]}
+        return Network(params, [*self.activations, activation("linear")], self.frozen)
 
     def __repr__(self) -> str:
         grid = "×".join(map(str, self.params["W1"].shape))

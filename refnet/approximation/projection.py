@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell
+from refnet.approximation.evidence import check_ridge, evidence_score
 from refnet.nn.constraints import check_own_memory
 from refnet.nn.network import Network
 
@@ -32,6 +33,16 @@ def solve_qbnn(net: Network, x: ArrayLike, y: ArrayLike, *, ridge: float | None 
 
     By default the ridge term is chosen from the data: tiny for exact values, larger for noisy
     ones. The nodes, and a bell's q, stay as they are.
+
+    Args:
+        net: one input and one output, as `qbnn` builds it. It is changed in place.
+        x, y: the samples.
+        ridge: the factor on Σ (wᵢ/θᵢ)², which is added to the mean squared error.
+
+    >>> from refnet import qbnn
+    >>> x, net = np.linspace(0, 3, 50), qbnn(np.linspace(0, 3, 8), "b-gelu")
+    >>> solve_qbnn(net, x, np.sin(x)) < 1e-6
+    True
     """
     _check(net, ridge)
     inputs, targets = net.checked_data(x, y, "mse")
@@ -79,13 +90,6 @@ class LinearFit:
     With A the centred columns ψᵢ and t the centred y, J = |A h − t|² + ridge · |h|². The singular
     value decomposition A = U S Vᵀ splits that into one problem for each singular value s, whose
     solution is h = V · s/(s² + ridge) · Uᵀ t.
-
-    Less ridge always fits better, so J cannot choose it. If heights and noise are both drawn from
-    normal distributions, the probability of the data is greatest where
-
-        score = ln J + Σ ln(1 + s²/ridge) / n
-
-    is least. The second term is the price of each direction in which the fit is free.
     """
 
     def __init__(self, problem: Problem, theta: Array, ridges: Array) -> None:
@@ -101,7 +105,7 @@ class LinearFit:
         freedom = s**2 / ridges[:, None]
         objectives = np.sum((t - u @ along) ** 2) + np.sum(along**2 / (1 + freedom), axis=1)
         n = max(len(t) - problem.fits_bias, 1)  # the bias uses up one sample
-        scores = np.log(objectives + np.finfo(float).tiny) + np.log1p(freedom).sum(axis=1) / n
+        scores = evidence_score(objectives, np.log1p(freedom).sum(axis=1), n)
         best = np.argmin(scores)
         self.ridge, self.objective, self.score = ridges[best], objectives[best], scores[best]
 
@@ -187,5 +191,4 @@ def _check(net: Network, ridge: float | None) -> None:
         raise ValueError(f"solve_qbnn needs a QBNN of bells, as refnet.qbnn makes, not {net!r}")
     if "W1" in net.frozen:
         raise ValueError("solve_qbnn solves for W1, so W1 must not be frozen")
-    if ridge is not None and not 0 <= ridge < np.inf:
-        raise ValueError(f"ridge must be finite and at least 0, not {ridge!r}")
+    check_ridge(ridge)

@@ -1,0 +1,240 @@
+"""Any network as a sum of squares, for Levenberg-Marquardt to minimise:
+
+    J = mean (F(x) − y)² + ridge · |p − p₀|².
+
+p holds every trained number. p₀ is 0 for weights and biases, and for a parameter of an activation
+it is the value at the start.
+"""
+
+import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from refnet._support.arrays import Array, positive_number, whole_number
+from refnet.activations import Parameter
+from refnet.approximation.damping import EPS, LevenbergMarquardt, objective
+from refnet.approximation.evidence import TINY, check_ridge, evidence_score, weighted_rows
+from refnet.nn.constraints import check_trainable
+from refnet.nn.network import Network
+
+MAX_STEPS = 1000
+ROUND_STEPS = 20
+FIRST_RIDGE = 1e-9  # of the mean y². Small, since what is not fitted yet would pass for noise.
+MOST_ENTRIES = 10**8  # of the Jacobian: 0.8 GB
+MOST_WORK = 2 * 10**10  # multiplications in a step: about a second
+
+
+@dataclass(frozen=True)
+class Solved:
+    """What `levenberg_marquardt` reports.
+
+    Attributes:
+        mse: the weighted mean squared error on the data, without the ridge term.
+        steps, stopped: how many steps it took, and why no more.
+        ridge: the last ridge term.
+        score: the lower, the more probable the data. It ranks fits without held-out rows.
+    """
+
+    mse: float
+    steps: int
+    stopped: str
+    ridge: float
+    score: float
+
+
+def levenberg_marquardt(
+    net: Network,
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    sample_weight: ArrayLike | None = None,
+    ridge: float | None = None,
+    max_steps: int = MAX_STEPS,
+    tolerance: float = 1e-3,
+) -> Solved:
+    """Fit a small network in place to many digits, by damped Gauss-Newton steps.
+
+    It minimises J = mean (F(x) − y)² + ridge · |weights|² by the steps −(AᵀA + μI)⁻¹ Aᵀr, where A
+    is the Jacobian of the residuals r. It does best on x and y of order 1, as `fit` makes them.
+
+    Args:
+        net: any network. Its trained parameters all move, each within its range.
+        x, y: (samples, inputs) and (samples, outputs).
+        sample_weight: a weight for each sample.
+        ridge: by default chosen from the data: tiny for exact values, larger for noisy ones.
+        max_steps: the most steps to take.
+        tolerance: it stops once 20 steps change J by less than this share.
+
+    >>> from refnet import mlp
+    >>> x, net = np.linspace(-1, 1, 50), mlp([1, 4, 1], "tanh", seed=0)
+    >>> levenberg_marquardt(net, x, np.exp(x), max_steps=200).mse < 1e-10
+    True
+    """
+    check_ridge(ridge)
+    max_steps = whole_number(max_steps, "max_steps")
+    method = LevenbergMarquardt(
+        max_steps, ROUND_STEPS, positive_number(tolerance, "tolerance"), accelerated=True
+    )
+    net.validate()
+    inputs, targets = net.checked_data(x, y, "mse")
+    check_trainable(net, x=inputs, y=targets)
+    start = NetworkFit.starting_from(net, *weighted_rows(inputs, targets, sample_weight), ridge)
+    fit, steps, stopped = method.minimize(start)
+    for key, rule in fit.rules.items():
+        net.params[key][...] = rule.clipped(fit.net.params[key].astype(net.dtype), net.dtype)
+    errors = (net(fit.x) - fit.y) * fit.scales
+    return Solved(float(np.sum(errors**2)), steps, stopped, fit.ridge, fit.score())
+
+
+def parameter_jacobian(net: Network, x: Array) -> dict[str, Array]:
+    """∂F/∂p for each trained array p, shaped (*p.shape, samples, outputs).
+
+    This is backpropagation from each output by itself, without the sum over the samples.
+    `dv` stands for ∂F/∂v, and is (units, samples, outputs).
+    """
+    layers, z, h = net.forward(x)
+    dh = np.eye(net.sizes[-1])[:, None, :]
+    columns = {}
+    for i, f in reversed(list(enumerate(layers))):
+        for name, key in net.unit_keys(i).items():
+            if key not in net.frozen:
+                columns[key] = dh * _by_unit(f.grad(z[i], wrt=name))
+        dz = dh * _by_unit(f.grad(z[i]))
+        columns[f"b{i}"] = dz
+        columns[f"W{i}"] = _by_unit(h[i])[:, None] * dz
+        if i > 0:
+            dh = np.tensordot(net.params[f"W{i}"], dz, 1)
+    return {key: columns[key] for key in net.trained}
+
+
+def _by_unit(values: Array) -> Array:
+    return np.ascontiguousarray(values.T)[:, :, None]
+
+
+@dataclass(frozen=True)
+class NetworkFit:
+    """J at one value of the parameters, in float64.
+
+    Attributes:
+        scales: the factor on each row's errors, which makes their sum of squares a weighted mean.
+        rules, anchors: how each trained array takes a step, and its p₀.
+        dtype: the type that the result will be rounded to.
+    """
+
+    net: Network
+    x: Array
+    y: Array
+    scales: Array
+    rules: dict[str, Parameter]
+    anchors: dict[str, Array]
+    dtype: np.dtype[Any]
+    ridge: float
+    tunes_ridge: bool
+
+    @classmethod
+    def starting_from(
+        cls, net: Network, x: Array, y: Array, shares: Array, ridge: float | None
+    ) -> Self:
+        _check_size(y.size, sum(net.params[key].size for key in net.trained))
+        params = {key: value.astype(float) for key, value in net.params.items()}
+        own = [key for i in range(len(net.activations)) for key in net.unit_keys(i).values()]
+        rules = {key: net.rules()[key] for key in net.trained}
+        anchors = {key: params[key] * (key in own) for key in rules}
+        scales = np.sqrt(shares / y.shape[1])[:, None]
+        twin = Network(params, net.activations, net.frozen)
+        with np.errstate(all="ignore"):
+            first = FIRST_RIDGE * np.sum((scales * y) ** 2) if ridge is None else ridge
+            fit = cls(twin, x, y, scales, rules, anchors, net.dtype, float(first), ridge is None)
+            if not np.isfinite(objective(fit)):
+                raise ValueError("the squared error overflows at the start; scale x and y down")
+        return fit
+
+    @cached_property
+    def residuals(self) -> Array:
+        """The errors, then √ridge · (p − p₀): so the ridge term is just more squares."""
+        params = self.net.params
+        errors = (self.net.forward(self.x)[2][-1] - self.y) * self.scales
+        if any(rule.problem(params[key].astype(self.dtype)) for key, rule in self._positive()):
+            errors = errors * np.nan
+        return np.concatenate([errors.ravel(), np.sqrt(self.ridge) * self._offsets()])
+
+    def jacobian(self) -> Array:
+        """Its columns are in the coordinates that each parameter steps in, such as ln θ."""
+        columns, params = parameter_jacobian(self.net, self.x), self.net.params
+        pulls = np.sqrt(self.ridge) * np.eye(len(self.residuals) - self.y.size)
+        a = np.hstack(
+            [
+                np.vstack([(c * self.scales).reshape(-1, self.y.size) for c in columns.values()]),
+                pulls,
+            ]
+        )
+        # A parameter that J presses against the end of its range sits this step out.
+        downhill = self._split(-np.sign(a @ self.residuals))
+        factors = [
+            rule.stepping_gradient(params[key], np.ones_like(params[key]))
+            * ((rule.stepped(params[key], downhill[key]) != params[key]) | (downhill[key] == 0))
+            for key, rule in self.rules.items()
+        ]
+        a *= np.concatenate(factors, axis=None)[:, None]
+        return a.T
+
+    def moved(self, step: Array) -> Self:
+        net = copy.copy(self.net)
+        net.params = net.params | {
+            key: self.rules[key].stepped(net.params[key], part)
+            for key, part in self._split(step).items()
+        }
+        return replace(self, net=net)
+
+    def retuned(self) -> Self:
+        """MacKay's rule (1992): the ridge is the noise's variance over that of the parameters.
+
+        The data settle γ = Σ s²/(s² + ridge) directions of p. So |p − p₀|² is spread over γ
+        numbers, and the squared error over the n − γ that are left.
+        """
+        if not self.tunes_ridge:
+            return self
+        squares, errors, offsets = self._spectrum(), self.residuals[: self.y.size], self._offsets()
+        settled = np.sum(squares / (squares + self.ridge + TINY))
+        noise = errors @ errors / max(self.y.size - settled, 1)
+        ridge = noise * settled / max(offsets @ offsets, TINY)
+        # Rounding each parameter adds an error that acts as this much ridge.
+        rounding = np.finfo(self.dtype).eps ** 2 * squares.mean()
+        return replace(self, ridge=float(np.clip(ridge, rounding, squares.max() / EPS)))
+
+    def score(self) -> float:
+        freedom = np.log1p(self._spectrum() / self.ridge).sum() if self.ridge else 0.0
+        return float(evidence_score(objective(self), freedom, self.y.size))
+
+    def _spectrum(self) -> Array:
+        """The squared singular values s² of the errors' Jacobian."""
+        a = self.jacobian()[: self.y.size]
+        return np.maximum(np.linalg.eigvalsh(a.T @ a), 0)
+
+    def _positive(self) -> list[tuple[str, Parameter]]:
+        return [(key, rule) for key, rule in self.rules.items() if rule.positive]
+
+    def _offsets(self) -> Array:
+        offsets = [self.net.params[key] - anchor for key, anchor in self.anchors.items()]
+        return np.concatenate(offsets, axis=None)
+
+    def _split(self, vector: Array) -> dict[str, Array]:
+        parts, start = {}, 0
+        for key, anchor in self.anchors.items():
+            parts[key] = vector[start : start + anchor.size].reshape(anchor.shape)
+            start += anchor.size
+        return parts
+
+
+def _check_size(residuals: int, parameters: int) -> None:
+    entries = (residuals + parameters) * parameters
+    if entries > MOST_ENTRIES or entries * parameters > MOST_WORK:
+        raise ValueError(
+            f"{parameters:,} parameters and {residuals:,} targets are too many for "
+            f"Levenberg-Marquardt: each step would take {8 * entries / 1e9:.2g} GB and "
+            f"{entries * parameters:.1e} multiplications. Use Adam, or fewer units or rows"
+        )
