@@ -18,6 +18,7 @@ from refnet.activations import (
 )
 from refnet.activations.tabulated import tabulate
 from refnet.approximation.least_squares import levenberg_marquardt
+from refnet.approximation.moments import bell_moments
 from refnet.approximation.products import ProductNetwork
 from refnet.approximation.projection import solve_qbnn
 from refnet.approximation.quadrature import quadrature_rule
@@ -64,6 +65,7 @@ __all__ = [
     "activation_names",
     "barycentric",
     "bell",
+    "bell_moments",
     "check",
     "check_jax",
     "check_op",

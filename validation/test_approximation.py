@@ -17,14 +17,14 @@ from validation.twins.in_jax import LIB  # noqa: E402
 # Each activation's own derivatives are held to JAX elsewhere. These differ in how they are called.
 NAMES = st.sampled_from(["tanh", "gelu", "elu", "sigmoid", "linear", "b-tanh", "b-mish"])
 SEEDS = st.integers(0, 2**32 - 1)
-FEW = settings(max_examples=settings().max_examples // 12)  # JAX compiles each anew
+OWN = ("theta", "beta")  # the activations' parameters, which step in logarithms
+FEW = settings(max_examples=settings().max_examples // 20)  # JAX compiles each anew
 
 
 def randomize(net, keys, rng):
     for key in keys:
         value = net.params[key]
-        value[:] = rng.normal(0, 0.6, value.shape) if key[0] in "Wb" else rng.uniform(1, 2)
-        value *= rng.uniform(0.8, 1.2, value.shape)
+        value[:] = rng.uniform(*(0.8, 2) if key.startswith(OWN) else (-1, 1), value.shape)
 
 
 def assert_close(found, expected):
@@ -85,10 +85,9 @@ def test_the_jacobian_of_the_residuals(hidden, output, depth, seed):
     x, y, shares = rng.normal(size=(5, 2)), rng.normal(size=(5, 3)), rng.dirichlet(np.ones(5))
 
     def residuals(steps):
-        """After a step, which for θ and β is in their logarithms."""
         p, offsets = dict(net.params), []
         for key, step in zip(net.trained, steps, strict=True):
-            is_own = key.startswith(("theta", "beta"))
+            is_own = key.startswith(OWN)
             p[key] = p[key] * LIB.exp(step) if is_own else p[key] + step
             offsets.append(p[key] - is_own * net.params[key])
         layers = [

@@ -16,8 +16,8 @@ from refnet._support.arrays import Array
 from refnet.activations import Activation, activation
 from refnet.nn.network import Network, unit_key
 
-# The most entries of a partial sum in `combine`, which bounds the memory of a call.
-_BLOCK = 2**22
+MOST_GIGABYTES = 2
+_BLOCK = 2**22  # partial sums held at a time
 
 
 def combine(bells: Any, weights: Any) -> Any:
@@ -32,6 +32,12 @@ def combine(bells: Any, weights: Any) -> Any:
         partial = (bells[:, start : start + count, None] * rest).sum(1)
         start += count
     return partial
+
+
+def combine_in_blocks(bells: Array, weights: Array) -> Array:
+    """As `combine`, a few rows at a time, since a row's partial sums can be many."""
+    blocks = np.array_split(bells, 1 + len(bells) * weights[0].size // _BLOCK)
+    return np.concatenate([combine(block, weights) for block in blocks])
 
 
 class ProductNetwork:
@@ -87,7 +93,7 @@ class ProductNetwork:
     def __call__(self, x: ArrayLike) -> Array:
         """Map (samples, inputs) to (samples, 1)."""
         self.validate()
-        return self._combined(self.bells(x)) + self.params["b1"]
+        return combine_in_blocks(self.bells(x), self.params["W1"]) + self.params["b1"]
 
     def jacobian(self, x: ArrayLike) -> Array:
         """∂F/∂x as (samples, 1, inputs). One factor of each product holds xₖ: put B′ for it."""
@@ -144,12 +150,6 @@ class ProductNetwork:
         if not math.prod(shape) or not np.array_equal(self.params["W0"], _selector(shape)):
             raise ValueError(f"W0 must give each input the bells of its axis of W1, {shape}")
 
-    def _combined(self, bells: Array) -> Array:
-        weights = self.params["W1"]
-        rows = max(_BLOCK // weights[0].size, 1)
-        blocks = [bells[start : start + rows] for start in range(0, len(bells), rows)]
-        return np.concatenate([combine(block, weights) for block in blocks])
-
     def _bell_derivatives(self, x: ArrayLike, order: int) -> list[Array]:
         """B, B′ and so on up to `order`, each as (samples, bells)."""
         self.validate()
@@ -158,7 +158,17 @@ class ProductNetwork:
 
     def _derivative(self, tables: Sequence[Array], *axes: int) -> Array:
         orders = self.params["W0"][list(axes)].sum(axis=0).astype(int)  # for each bell
-        return self._combined(np.choose(orders, tables))
+        return combine_in_blocks(np.choose(orders, tables), self.params["W1"])
+
+
+def check_memory(shape: Sequence[int], floats: int, what: str) -> None:
+    """Raise a ValueError if `what` holds too many floats, for a grid of this shape."""
+    if 8 * floats > MOST_GIGABYTES * 10**9:
+        raise ValueError(
+            f"a grid of {' × '.join(map(str, shape))} = {math.prod(shape):,} nodes is too large "
+            f"for memory: {what} takes over {8 * floats // 10**9:,} GB, and the limit is "
+            f"{MOST_GIGABYTES}. Use fewer nodes on each axis"
+        )
 
 
 def _selector(shape: Sequence[int]) -> Array:

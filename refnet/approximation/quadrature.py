@@ -20,9 +20,16 @@ NEWTON_STEPS = 6
 def quadrature_rule(rule: str, n: int, interval: tuple[float, float] = (-1, 1)) -> Rule:
     """Return the n ascending nodes and the weights of a rule on an interval.
 
-    `rule` is "uniform", "trapezoid", "clenshaw-curtis" (or "chebyshev"), "lobatto" or
-    "legendre". Substituting y = centre + radius · t carries a rule from t in [−1, 1] to the
-    interval, and dy = radius · dt scales its weights.
+    Substituting y = centre + radius · t carries a rule from t in [−1, 1] to the interval, and
+    dy = radius · dt scales its weights.
+
+    Args:
+        rule: "uniform", "trapezoid", "clenshaw-curtis" (or "chebyshev"), "lobatto" or "legendre".
+        n: the number of nodes.
+        interval: its lower and upper end.
+
+    >>> quadrature_rule("lobatto", 3, interval=(0, 6))  # Simpson's rule
+    (array([0., 3., 6.]), array([1., 4., 1.]))
     """
     choice(rule, RULES, "quadrature rule")
     n = whole_number(n, "n")

@@ -11,8 +11,8 @@ from refnet.activations import Activation
 from refnet.approximation.damping import LevenbergMarquardt, Outcome
 from refnet.approximation.evidence import weighted_rows
 from refnet.approximation.grid_fit import GridFit, Scatter
+from refnet.approximation.products import check_memory
 
-MOST_BYTES = 2 * 10**9
 REACH = 1.2  # the nodes span this much of the data, since bells beyond an edge help at the edge
 STARTING_WIDTHS = 6
 # The steps that take about this many multiplications, but no fewer and no more than these.
@@ -43,11 +43,12 @@ def solve_grid(
     >>> round(net([[0.5, 0.5]]).item(), 6), round(math.sin(0.25), 6)
     (0.247404, 0.247404)
     """
-    _check_size(len(x), shape)
+    nodes = math.prod(shape)  # the matrix has a row for each sample, and one for each ridge term
+    check_memory(shape, (len(x) + nodes) * nodes, f"its least-squares matrix on {len(x):,} rows")
     x, y, shares = weighted_rows(x, y, sample_weight)
     data = Scatter(x, y, np.sqrt(shares), bell.with_params(theta=1.0), float_dtype(dtype))
     start = _likeliest_start(data, shape, bell.params["theta"])
-    steps = np.clip(WORK // (len(x) * math.prod(shape) ** 2), FEWEST_STEPS, MOST_STEPS)
+    steps = np.clip(WORK // (len(x) * nodes**2), FEWEST_STEPS, MOST_STEPS)
     method = LevenbergMarquardt(int(steps), round_steps=4, tolerance=0.1, accelerated=False)
     return method.minimize(start.retuned())
 
@@ -76,14 +77,3 @@ def _likeliest_start(data: Scatter, shape: Sequence[int], given: Array | float) 
                 break
             best = wider
     return best
-
-
-def _check_size(rows: int, shape: Sequence[int]) -> None:
-    nodes = math.prod(shape)
-    needed = 8 * (rows + nodes) * nodes  # a row for each sample, and one for each ridge term
-    if needed > MOST_BYTES:
-        raise ValueError(
-            f"a grid of {' × '.join(map(str, shape))} = {nodes:,} nodes is too large for memory: "
-            f"with {rows:,} rows its least-squares matrix takes {needed // 10**9:,} GB, and the "
-            f"limit is {MOST_BYTES // 10**9}. Use fewer nodes on each axis (hidden)"
-        )

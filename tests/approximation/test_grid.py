@@ -45,9 +45,7 @@ def fit():
 def test_the_heights_and_score_are_those_of_plain_ridge_regression(fit):
     data = fit.data
     products = np.einsum("si,sj,sk->sijk", *fit.tables).reshape(100, -1)
-    a, t = (
-        (v - np.average(v, 0, data.scales**2)).T * data.scales for v in (products, data.y)
-    )
+    a, t = ((v - np.average(v, 0, data.scales**2)).T * data.scales for v in (products, data.y))
     heights = np.linalg.solve(a @ a.T + fit.ridge * np.eye(24), a @ t)
     np.testing.assert_allclose(fit.heights().ravel(), heights, rtol=1e-5)
     np.testing.assert_allclose(
