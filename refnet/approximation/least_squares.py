@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, positive_number, whole_number
+from refnet._support.notices import notice
 from refnet.activations import Parameter
 from refnet.approximation.damping import EPS, LevenbergMarquardt, objective
 from refnet.approximation.evidence import TINY, check_ridge, evidence_score, weighted_rows
@@ -24,6 +25,7 @@ from refnet.nn.network import Network
 MAX_STEPS = 1000
 ROUND_STEPS = 20
 FIRST_RIDGE = 1e-9  # of the mean y². Small, since what is not fitted yet would pass for noise.
+LARGE = 10  # data beyond this size need weights so unlike that one damping cannot suit them all
 MOST_ENTRIES = 10**8  # of the Jacobian: 0.8 GB
 MOST_WORK = 2 * 10**10  # multiplications in a step: about a second
 
@@ -83,6 +85,9 @@ def levenberg_marquardt(
     inputs, targets = net.checked_data(x, y, "mse")
     check_trainable(net, x=inputs, y=targets)
     start = NetworkFit.starting_from(net, *weighted_rows(inputs, targets, sample_weight), ridge)
+    for name, values in {"x": start.x, "y": start.y}.items():
+        if (size := np.abs(values).mean(axis=0).max()) > LARGE:
+            notice(f"{name} is of size {size:.2g}, which costs digits: standardise it, as fit does")
     fit, steps, stopped = method.minimize(start)
     for key, rule in fit.rules.items():
         net.params[key][...] = rule.clipped(fit.net.params[key].astype(net.dtype), net.dtype)

@@ -93,7 +93,7 @@ def bell_moments(bell: str | Activation) -> Moments:
 
 
 def _tail(g: Bell, distances: Array, heights: Array) -> Tail:
-    """Each hundredfold drop takes an exponential tail the same distance, and others less or more."""
+    """Each hundredfold drop takes an exponential tail the same distance, others less or more."""
     near, middle, far = (float(distances[heights > level][-1]) for level in LEVELS)
     if far <= max(np.abs(g.kinks()), default=0) or far - middle <= 0.5 * (middle - near):
         kind = "compact"
@@ -106,7 +106,7 @@ def _tail(g: Bell, distances: Array, heights: Array) -> Tail:
 
 
 def _moments(g: Bell, tail: Tail) -> list[float]:
-    """Gauss's rule on panels that end at the kinks, and the rest of a power's tail in closed form."""
+    """Gauss's rule on panels that end at the kinks, and a power's far tail in closed form."""
     is_slow = math.isfinite(tail.power)
     end = tail.reach if is_slow else 2.5 * tail.reach
     side = np.geomspace(1e-2, end, 400)

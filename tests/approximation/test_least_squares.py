@@ -125,6 +125,12 @@ def test_it_says_when_it_ran_out_of_steps():
     assert (solved.steps, solved.stopped) == (3, "it ran out of steps before it converged")
 
 
+@pytest.mark.parametrize(("x", "y", "name"), [(X + 50, X, "x"), (X, 100 * X, "y")])
+def test_large_data_are_pointed_out(said, x, y, name):
+    levenberg_marquardt(mlp([1, 2, 1], "tanh", seed=0), x, y, max_steps=1)
+    assert [text[:12] for text in said()] == [f"{name} is of size"]
+
+
 def test_a_small_target_is_not_taken_for_noise():
     net, unit = mlp([1, 4, 1], "tanh", seed=0), 1e-6
     net.params["W1"] *= unit
