@@ -10,10 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from refnet.cli import build_parser
+from refnet.cli import COMMANDS, build_parser, main
 
 ROOT = Path(__file__).parents[1]
 PAGES = {p.name: p for p in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+IMPORTS = [ROOT, ROOT / "docs" / "examples"]  # the lesson imports its script
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -40,7 +41,7 @@ def test_python_blocks_run_in_order(page, tmp_path):
     result = subprocess.run(
         [sys.executable, "-W", "error::RuntimeWarning", "-c", "\n".join(program)],
         cwd=tmp_path,
-        env=os.environ | {"MPLBACKEND": "agg"},
+        env=os.environ | {"MPLBACKEND": "agg", "PYTHONPATH": os.pathsep.join(map(str, IMPORTS))},
         capture_output=True,
         text=True,
     )
@@ -61,6 +62,15 @@ def test_commands_parse():
     for command in commands:
         if "--help" not in command:
             assert build_parser().parse_args(shlex.split(command, comments=True)).run, command
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_flag_is_in_the_manual(command, capsys):
+    with pytest.raises(SystemExit):
+        main([command, "--help"])
+    usage = capsys.readouterr().out.partition("\n\n")[0]
+    manual = prose(PAGES["commands.md"]) + prose(PAGES["tables.md"])
+    assert set(re.findall(r"--[\w-]+", usage)) - set(re.findall(r"--[\w-]+", manual)) == set()
 
 
 @pytest.mark.parametrize("page", PAGES)
