@@ -1,0 +1,39 @@
+"""Sphinx's settings."""
+
+from importlib.metadata import distribution
+
+import refnet
+
+project = html_title = "refnet"
+release = refnet.__version__
+extensions = [
+    "myst_parser",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.viewcode",
+    "scripts.site.docstrings",
+    "scripts.site.mathematics",
+]
+
+# Read the pages as GitHub does.
+myst_enable_extensions = ["dollarmath"]
+myst_fence_as_directive = ["math"]
+myst_heading_anchors = 4
+smartquotes = False
+
+autodoc_default_options = {
+    "members": True,
+    "member-order": "bysource",
+    "exclude-members": "set_fit_request, set_score_request",  # scikit-learn adds these
+}
+autodoc_inherit_docstrings = False
+autodoc_preserve_defaults = True
+autodoc_typehints = "none"
+toc_object_entries_show_parents = "hide"
+
+html_theme = "furo"
+html_math_renderer = "mathml"
+html_copy_source = html_show_copyright = False
+html_css_files = ["site.css"]
+# MathML needs a font made for it, and many systems have none.
+font = distribution("ziamath").locate_file("ziamath/fonts/STIXTwoMath-Regular.ttf")
+html_static_path = ["site.css", str(font)]

@@ -1,0 +1,91 @@
+"""A copy of docs/ for Sphinx, with what a page in the repository cannot hold.
+
+That is the navigation, autodoc's directives, each command's help, and a page for each source file
+that the manual links to.
+"""
+
+import re
+import shutil
+from contextlib import redirect_stdout, suppress
+from io import StringIO
+from pathlib import Path
+
+from refnet.cli import COMMANDS, main
+
+LINK_TO_FILE = re.compile(r"(?<=\]\()(?:\.\./|examples/)[^)#\s]+(?=\))")
+
+
+def stage(root: Path, pages: Path) -> None:
+    docs = root / "docs"
+    shutil.copytree(docs, pages, ignore=shutil.ignore_patterns("examples"))
+    additions = {"index.md": navigation, "api.md": reference, "commands.md": flags}
+    for page in docs.glob("*.md"):
+        text = page.read_text(encoding="utf-8")
+        text = LINK_TO_FILE.sub(lambda link: listing(link[0], root, pages), text)
+        if page.name in additions:
+            text = additions[page.name](text, root, pages)
+        write(pages / page.name, text)
+
+
+def write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+
+
+def fenced(kind: str, *lines: str) -> str:
+    return "\n".join(["", f"````{kind}", *lines, "````", ""])
+
+
+def listing(link: str, root: Path, pages: Path) -> str:
+    """Make a page that shows the linked file, or the files of a folder, and return its link."""
+    path = (root / "docs" / link).resolve()
+    if not path.exists():
+        return link  # Sphinx reports it, with its page and line
+    name = path.relative_to(root).as_posix()
+    text = f"---\norphan: true\nnosearch: true\n---\n\n# `{name}`\n"
+    if path.is_dir():
+        for file in sorted(path.rglob("*.py")):
+            shown = listing(f"../{file.relative_to(root).as_posix()}", root, pages)
+            text += f"\n- [`{file.relative_to(path).as_posix()}`](/{shown})"
+    else:
+        text += fenced("python" if path.suffix == ".py" else "text", path.read_text("utf-8"))
+    write(pages / "source" / f"{name}.md", text)
+    return f"source/{name}.md"
+
+
+def navigation(text: str, root: Path, pages: Path) -> str:
+    """The README's table of pages, with a section of the sidebar for each of its rows."""
+    contents = (root / "README.md").read_text(encoding="utf-8").partition("## The manual")[2]
+    for caption, row in re.findall(r"^\| (.+?) \| (.+) \|$", contents, re.MULTILINE):
+        links = re.findall(r"\[([^]]+)\]\(docs/([\w-]+)\.md\)", row)
+        entries = [f"{title} <{name}>" for title, name in links if name != "index"]
+        if entries:
+            text += fenced("{toctree}", ":hidden:", f":caption: {caption}", "", *entries)
+    return text
+
+
+def reference(text: str, root: Path, pages: Path) -> str:
+    """A page of docstrings for each row of the table of names, which then links to them."""
+    rows = re.findall(r"^\| \[(.+?)\]\((.+?)\) \| (`.+`) \|$", text, re.MULTILINE)
+    entries = []
+    for topic, guide, cell in rows:
+        names = re.findall(r"`([\w.]+)`", cell)
+        page = f"# {topic}\n\nSee also [the guide](../{guide}).\n"
+        for name in names:
+            kind = "class" if name.rpartition(".")[2][0].isupper() else "function"
+            page += fenced("{eval-rst}", f".. auto{kind}:: refnet.{name}")
+        entries.append(f"reference/{topic.lower().replace(' ', '-')}")
+        write(pages / f"{entries[-1]}.md", page)
+        text = text.replace(cell, ", ".join(f"{{any}}`{name} <refnet.{name}>`" for name in names))
+    return text + fenced("{toctree}", ":hidden:", "", *entries)
+
+
+def flags(text: str, root: Path, pages: Path) -> str:
+    """A page with each command's `--help`."""
+    page = "# Every flag\n"
+    for name in COMMANDS:
+        with redirect_stdout(StringIO()) as shown, suppress(SystemExit):
+            main([name, "--help"])
+        page += f"\n## refnet {name}\n{fenced('text', shown.getvalue())}"
+    write(pages / "reference" / "flags.md", page)
+    return text + fenced("{toctree}", "reference/flags")
