@@ -24,14 +24,35 @@ _WORK_PER_CALL = 50_000_000
 
 @dataclass(frozen=True)
 class History:
-    """`loss` has one entry per epoch: the mean over its batches, each taken before its update."""
+    """What `train` returns.
+
+    Attributes:
+        loss: for each epoch, the mean over its batches, each taken before its update.
+        backend: "numpy" or "numba", whichever ran.
+
+    >>> import refnet
+    >>> history = train(refnet.mlp([1, 1], "linear"), [0.0], [3.0], epochs=2, backend="numpy")
+    >>> history.loss.round(3)
+    array([9.   , 8.994])
+    """
 
     loss: Array
     backend: str
 
 
 class DivergenceError(ArithmeticError):
-    """The loss or a parameter stopped being finite in `epoch`, counted from 1."""
+    """The loss or a parameter stopped being finite in `epoch`, counted from 1.
+
+    `history` holds the epochs before it.
+
+    >>> import refnet
+    >>> net, too_fast = refnet.mlp([1, 1], "linear"), refnet.Momentum(1e100)
+    >>> try:
+    ...     train(net, [0.0], [1.0], optimizer=too_fast, backend="numpy")
+    ... except DivergenceError as error:
+    ...     print(error.epoch, error.history.loss)
+    3 [1.e+000 4.e+200]
+    """
 
     def __init__(self, epoch: int, history: History) -> None:
         super().__init__(epoch, history)

@@ -83,14 +83,17 @@ class Network:
         loss: LossLike = "mse",
         sample_weight: ArrayLike | None = None,
     ) -> tuple[float, dict[str, Array]]:
-        """The loss on (x, y), and its gradient with respect to each trained parameter."""
+        """The loss on (x, y), and its gradient with respect to each trained parameter.
+
+        `loss` and `sample_weight` are as for `train`.
+        """
         self.validate()
         inputs, targets = self.checked_data(x, y, loss)
         weights = relative_weights(sample_weight, len(inputs), self.dtype)
         return self.backpropagate(inputs, targets, as_loss(loss), weights)
 
     def forward(self, x: Array) -> tuple[list[Activation], list[Array], list[Array]]:
-        """Each layer's σ, z and input h, where z[i] = h[i] @ W + b and h[i + 1] = σ[i](z[i])."""
+        """Each layer's σ, z and input h, where zᵢ = hᵢ @ Wᵢ + bᵢ and hᵢ₊₁ = σᵢ(zᵢ)."""
         layers, z, h = [], [], [x]
         for i in range(len(self.activations)):
             layers.append(self.layer_activation(i))
@@ -199,6 +202,7 @@ def mlp(
     biases are 0.
 
     Args:
+        sizes: the number of inputs, then of each layer's units.
         activation, output: the activation of the hidden layers, and of the last.
         train: parameters of the activations to train, one for each unit. Some, such as a bell's
             θ, are trained anyway.

@@ -38,7 +38,9 @@ class Optimizer(Protocol):
 class Momentum:
     """Gradient descent with a heavy ball:  v ← μ·v + g,  p ← p − learning_rate·v.
 
-    With `momentum` μ = 0 it is plain gradient descent.
+    Args:
+        learning_rate: the size of a step, for each unit of v.
+        momentum: μ, from 0, which is plain gradient descent, to below 1.
 
     >>> optimizer, grads = Momentum(0.1, 0.5), {"W0": np.array([1.0])}
     >>> _, state = optimizer.update(grads, optimizer.init(grads))
@@ -73,8 +75,12 @@ class Adam:
     m and v start at 0, and dividing by 1 − βᵗ removes that pull. ε is added after both the
     division and the root: added earlier, it would shrink the first steps.
 
-    `weight_decay` λ also takes learning_rate·λ·W off each weight matrix, apart from the gradient
-    (AdamW; Loshchilov and Hutter, 2019). Biases and an activation's parameters do not decay.
+    Args:
+        learning_rate: about the furthest that a parameter moves in a step.
+        beta1, beta2: β₁ and β₂, the share of each running mean that a step keeps.
+        eps: ε, which keeps the divisor above 0.
+        weight_decay: λ. A step also takes learning_rate·λ·W off each weight matrix, apart from
+            the gradient (AdamW; Loshchilov and Hutter, 2019). Other parameters do not decay.
 
     The first step has the size of the learning rate, whatever the size of the gradient:
 
