@@ -78,15 +78,10 @@ def claims_table(sweeps) -> str:
 
 
 def mnist_table(models) -> str:
-    rows = []
-    for key, measure, theirs in (
-        ("accuracy", "accuracy", published.MNIST_ACCURACY),
-        ("f1", "macro F1", published.MNIST_F1),
-    ):
-        rows.append([measure, "paper", *map(quoted, theirs)])
-        for name in PROTOCOLS:
-            rows.append(["", name, *(number(m[key]) for m in models if m["protocol"] == name)])
-    return markdown(["", "", *PAPER_BELLS], rows)
+    rows = [["paper", *map(quoted, published.MNIST_ACCURACY)]]
+    for name in PROTOCOLS:
+        rows.append([name, *(number(m["accuracy"]) for m in models if m["protocol"] == name)])
+    return markdown(["accuracy", *PAPER_BELLS], rows)
 
 
 def main_tables(blocks) -> str:
