@@ -128,7 +128,7 @@ def test_it_says_when_it_ran_out_of_steps():
 @pytest.mark.parametrize(("x", "y", "name"), [(X + 50, X, "x"), (X, 100 * X, "y")])
 def test_large_data_are_pointed_out(said, x, y, name):
     levenberg_marquardt(mlp([1, 2, 1], "tanh", seed=0), x, y, max_steps=1)
-    assert [text[:12] for text in said()] == [f"{name} is of size"]
+    assert len(said()) == 1 and f"{name} is of size" in said()[0]
 
 
 def test_a_small_target_is_not_taken_for_noise():
