@@ -19,7 +19,8 @@ def test_the_site_builds(tmp_path):
     result = build(ROOT, tmp_path)
     assert result.returncode == 0, result.stderr
     pages = {path: path.read_text(encoding="utf-8") for path in tmp_path.rglob("*.html")}
-    assert "<mfrac>" in pages[tmp_path / "bells.html"]
+    (mathjax,) = re.findall(r'src="(_static/tex[^"?]+)', pages[tmp_path / "bells.html"])
+    assert (tmp_path / mathjax).exists()
     assert "from_scratch.png" in pages[tmp_path / "gallery.html"]
     assert "--protocol" in pages[tmp_path / "reference" / "flags.html"]
 
@@ -36,7 +37,6 @@ def test_each_kind_of_fault_fails_the_build(tmp_path):
         "[own anchor](#not-here)": "not-here",
         "[source](../refnet/gone.py)": "gone.py",
         "![picture](figures/lost.png)": "lost.png",
-        r"$\nonsense{x}$": r"\nonsense",
     }
     (tmp_path / "docs").mkdir()
     (tmp_path / "README.md").write_text("## The manual\n\n| All | [Other](docs/other.md) |\n")

@@ -1,4 +1,4 @@
-"""Build the manual's site. A broken link, anchor or formula fails the build."""
+"""Build the manual's site. A broken link or anchor fails the build."""
 
 import argparse
 import sys

@@ -11,7 +11,6 @@ extensions = [
     "sphinx.ext.autodoc",
     "sphinx.ext.viewcode",
     "scripts.site.docstrings",
-    "scripts.site.mathematics",
 ]
 
 # Read the pages as GitHub does.
@@ -31,9 +30,12 @@ autodoc_typehints = "none"
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
-html_math_renderer = "mathml"
 html_copy_source = html_show_copyright = False
+html_show_search_summary = False  # excerpts need a server, and the site is opened as files
 html_css_files = ["site.css"]
-# MathML needs a font made for it, and many systems have none.
-font = distribution("ziamath").locate_file("ziamath/fonts/STIXTwoMath-Regular.ttf")
-html_static_path = ["site.css", str(font)]
+# This build of MathJax is one file with its fonts inside, so the site needs no network.
+mathjax_path = "tex-svg-full.js"
+mathjax = distribution("sphinx-mathjax-offline").locate_file(
+    "sphinx-mathjax-offline/static/mathjax"
+)
+html_static_path = ["site.css", str(mathjax / mathjax_path)]

@@ -42,7 +42,7 @@ def listing(link: str, root: Path, pages: Path) -> str:
     if not path.exists():
         return link  # Sphinx reports it, with its page and line
     name = path.relative_to(root).as_posix()
-    text = f"---\norphan: true\nnosearch: true\n---\n\n# `{name}`\n"
+    text = f"---\norphan: true\nnosearch: true\n---\n\n# `{path.name}`\n\n`{name}`\n"
     if path.is_dir():
         for file in sorted(path.rglob("*.py")):
             shown = listing(f"../{file.relative_to(root).as_posix()}", root, pages)
