@@ -105,6 +105,10 @@ class Activation(ABC):
     def grad(self, x: ArrayLike, wrt: str = "x") -> Array:
         """The derivative at each entry of `x`, in x or in the parameter named by `wrt`.
 
+        Args:
+            x: real numbers, of any shape.
+            wrt: "x", or a key of `params`.
+
         >>> from refnet import activation
         >>> activation("prelu").grad([-2, 3], wrt="negative_slope")
         array([-2.,  0.])
@@ -132,6 +136,9 @@ class Activation(ABC):
 
     def with_params(self, **params: Any) -> Self:
         """A copy with some parameters changed.
+
+        Args:
+            params: the new values, which are checked against their ranges.
 
         >>> from refnet import activation
         >>> activation("sigmoid").with_params(beta=2)

@@ -40,7 +40,7 @@ def to_jax(thing: Thing, *, train: Iterable[str] = ()) -> Any:
     Args:
         thing, train: as for `to_torch`.
 
-    >>> import jax
+    >>> jax = __import__("pytest").importorskip("jax")
     >>> prelu = to_jax("prelu")
     >>> jax.grad(lambda params: prelu(-3.0, **params))(prelu.params)["negative_slope"].item()
     -3.0

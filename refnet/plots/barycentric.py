@@ -47,11 +47,11 @@ def plot_barycentric(
     shows how many. With two classes only the height of a dot has meaning.
 
     Args:
+        ax: the Matplotlib axes.
+        outputs, labels, sigma, scaling, targets, classes: as for `refnet.barycentric`.
         hulls: outline the convex hull of each class.
         previous: earlier outputs for the same samples; each dot gets a trail from there.
         legend: explain the marks below the plot.
-
-    The other arguments are those of `refnet.barycentric`.
 
     >>> from matplotlib.figure import Figure
     >>> ax = plot_barycentric(Figure().subplots(), np.eye(3), "abc", targets=(0, 1))

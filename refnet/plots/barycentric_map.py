@@ -43,7 +43,8 @@ def barycentric(
         labels: the true class of each sample, of any type.
         sigma: the width σ₀. A smaller one pulls each point towards the class it is nearest to.
         scaling: "fixed" has σₗ = σ₀. "max" and "avg" multiply σ₀ by the largest or the mean
-            distance from the outputs of class l to tₗ.
+            distance from the outputs of class l to tₗ. That is at least 10⁻⁶ (high − low), and a
+            class without samples takes the mean of the others.
         targets: (low, high), what the wrong outputs and the right one should be.
             For probabilities pass (0, 1).
         classes: the class of each corner and unlabelled column; by default the labels, sorted.

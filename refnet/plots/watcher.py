@@ -38,8 +38,7 @@ class Watcher:
         targets: by default (0.2, 0.8), or (0, 1) with `logits` or without `x`.
         trails: join each dot to where it was in the snapshot before.
         backend: how a network's outputs are computed, as in `refnet.train`.
-
-    The other arguments are those of `refnet.plot_barycentric`.
+        sigma, scaling, classes, hulls: as for `refnet.plot_barycentric`.
 
     Attributes:
         y: the target vector of each sample, to train on with the MSE.
@@ -101,8 +100,10 @@ class Watcher:
     def __call__(self, epoch: int, outputs: Network | ArrayLike) -> bool:
         """Take a snapshot. True, which stops `train`, once the live window has been closed.
 
-        `outputs` is a refnet network, or (samples, classes) in an array, a tensor or a data frame.
-        With two classes, one probability or logit of the second will do.
+        Args:
+            epoch: how far training has come. It must grow from call to call.
+            outputs: a refnet network, or (samples, classes) in an array, a tensor or a data frame.
+                With two classes, one probability or logit of the second will do.
         """
         if self.snapshots and epoch <= self.snapshots[-1].epoch:
             raise ValueError(
@@ -124,7 +125,19 @@ class Watcher:
         return not window.is_open(self._window.figure)
 
     def save(self, *paths: str | Path) -> None:
-        """Write the animation to each path: a .gif, or an .html player with a slider."""
+        """Write the animation, a frame for each snapshot.
+
+        Args:
+            paths: each a .gif, or an .html player with a slider that works offline.
+
+        >>> import tempfile
+        >>> watcher = Watcher(labels="ab")
+        >>> _ = watcher(1, [0.3, 0.8])
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     watcher.save(Path(folder, "run.gif"))
+        ...     Path(folder, "run.gif").read_bytes()[:3]
+        b'GIF'
+        """
         formats = [animation.animation_format(path) for path in paths]
         if not paths:
             raise ValueError("save needs the name of a .gif or .html file")
