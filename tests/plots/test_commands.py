@@ -64,6 +64,15 @@ def test_watch_learns_a_users_table(tmp_path, capsys):
         assert gif.n_frames == 2
 
 
+def test_watch_leaves_an_activations_parameter_at_its_default(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import refnet, refnet.activations.gated as gated\n"
+        "class Swish(gated.QuickGELU): beta = refnet.Parameter(1, minimum=0.9, trained=True)"
+    )
+    arguments = "watch --activation mine.py:Swish --epochs 1 --backend numpy --out a.gif"
+    assert main(arguments.split()) == 0
+
+
 def test_watch_draws_a_sample_of_a_large_table(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("refnet.cli.watch.MOST_DOTS", 2)
     write_table(tmp_path / "table.csv")

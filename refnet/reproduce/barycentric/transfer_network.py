@@ -5,6 +5,7 @@ they are ones that work.
 """
 
 from collections.abc import Sequence
+from string import digits
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def paper_network(
     """An MLP whose weights and biases are uniform in ±0.5."""
     net = mlp(sizes, hidden, output=output, seed=0, dtype=dtype)
     for name, values in net.params.items():
-        if name.startswith(("W", "b")):
+        if name.rstrip(digits) in ("W", "b"):  # but not an activation's `beta0`
             values[...] = rng.uniform(-INITIAL_RANGE, INITIAL_RANGE, values.shape)
     return net
 
