@@ -135,6 +135,10 @@ def test_large_arrays_give_the_same_as_small_ones(shape):
     np.testing.assert_allclose(activation("b-relu", theta=theta)(x), tent, atol=1e-15)
 
 
+def test_kinks_that_meet_at_zero_are_one_without_a_sign():
+    assert repr(activation("softshrink", lambd=0).kinks()) == "(0.0,)"
+
+
 def test_parameters_are_copied_and_instances_left_alone():
     theta = np.array([1.0, 2.0])
     f = activation("b-sigmoid", theta=theta, beta=2)

@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 from scipy.integrate import quad
+from scipy.special import expit
 
 import refnet
 from refnet import Hinge, Parameter, Sigmoidal, activation, bell
 from refnet.activations import RESERVED_NAMES, built_in, is_builtin, registered_class, registry
 from refnet.activations.gated import GELU
+from refnet.activations.rectifiers import LeakyReLU
+from refnet.activations.sigmoidals import Tanh
 
 
 class Softsign(Sigmoidal):
@@ -108,6 +111,53 @@ def test_a_parameter_that_only_scales_the_difference_drops_out_at_mass_one(f, na
 
 def test_a_subclass_of_a_built_in_does_not_inherit_its_symmetry():
     np.testing.assert_allclose(bell(ShiftedGELU())(X), bell("gelu")(X - 1), atol=1e-14)
+
+
+def test_nor_its_limits_nor_that_a_parameter_only_scales():
+    class Tall(Tanh):
+        height = 3.0
+        value, slope = TallTanh.value, TallTanh.slope
+
+    class Rounded(LeakyReLU):
+        def value(self, x):
+            return np.logaddexp(self.negative_slope * x, x)
+
+        def slope(self, x):
+            return 1 + (self.negative_slope - 1) * expit((self.negative_slope - 1) * x)
+
+        def d_negative_slope(self, x):
+            return x * expit((self.negative_slope - 1) * x)
+
+    assert Tall().limits == (-3, 3)
+    above, at, below = (bell(Rounded(negative_slope=0.2 + h)) for h in (1e-5, 0, -1e-5))
+    change = (above(X) - below(X)) / 2e-5
+    np.testing.assert_allclose(at.grad(X, "negative_slope"), change, atol=1e-8)
+
+
+def test_a_parameter_that_moves_a_hinge_sideways_leaves_its_area_alone():
+    class Moved(Leaky):
+        shift = Parameter(0.0)
+
+        def value(self, x):
+            return super().value(x + self.shift)
+
+        def slope(self, x):
+            return super().slope(x + self.shift)
+
+        d_shift = slope
+
+    assert Moved().area_slope("shift") == 0
+
+
+def test_a_limit_of_zero_that_is_approached_slowly():
+    slow = type("Slow", (Softsign,), {"value": lambda f, x: x / (1 + x * x)})
+    assert not slow()([-np.inf, np.inf]).any()
+
+
+def test_attributes_that_are_no_parameters_tell_instances_apart():
+    one, other = Softsign(), Softsign()
+    one.mode, other.mode = "fast", "exact"
+    assert one != other
 
 
 def test_what_is_not_written_says_what_to_write():

@@ -98,3 +98,7 @@ def test_a_network_with_a_fine_table_trains_like_one_without():
 def test_bad_input_names_its_cause(f, options, cause):
     with pytest.raises(ValueError, match=cause):
         tabulate(f, **options)
+
+
+def test_the_slope_at_each_end_is_the_one_from_the_left():
+    assert tabulate("hardtanh", 3, interval=(-0.5, 0.5)).grad([-0.5, 0.5]).tolist() == [0, 1]
