@@ -1,3 +1,4 @@
+import math
 import pickle
 
 import numpy as np
@@ -87,7 +88,7 @@ def test_divergence_in_the_very_last_step_is_seen(backend):
 
 class Opaque(refnet.Activation):
     def value(self, x):
-        return np.tanh(np.asarray(x))
+        return np.vectorize(math.tanh)(x)
 
     def slope(self, x):
         return 1 - self.value(x) ** 2
