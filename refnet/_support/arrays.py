@@ -73,6 +73,7 @@ def as_columns(values: ArrayLike, name: str, dtype: DTypeLike = np.float64) -> A
     if not np.isfinite(array).all():
         row, column = np.argwhere(~np.isfinite(array))[0]
         gap = "a masked value or NaN" if np.ma.isMaskedArray(values) else "NaN"
-        found = gap if np.isnan(array[row, column]) else f"a value too large for {array.dtype}"
+        huge = f"infinity or a value too large for {array.dtype}"
+        found = gap if np.isnan(array[row, column]) else huge
         raise ValueError(f"{name} holds {found} at row {row}, column {column}; it must be finite")
     return array
