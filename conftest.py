@@ -1,6 +1,7 @@
 """Settings that `tests/` and `validation/` share."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,14 @@ settings.register_profile(
     "explore", settings.get_profile("refnet"), derandomize=False, max_examples=500, print_blob=True
 )
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "refnet"))
+
+# PyTorch is installed only by `scripts/test --torch`.
+collect_ignore = [] if find_spec("torch") else ["refnet/bridges/in_torch.py"]
+
+
+def pytest_runtest_setup(item):
+    if isinstance(item, pytest.DoctestItem) and "import torch" in item.dtest.docstring:
+        pytest.importorskip("torch")
 
 
 @pytest.fixture(scope="session")

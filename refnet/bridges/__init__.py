@@ -22,7 +22,7 @@ def to_torch(thing: Thing, *, train: Iterable[str] = ()) -> Any:
             `model.features(rows)` and gives `model.outputs(rows)`.
         train: parameters of an activation to train, beside those such as θ that always are.
 
-    >>> torch = __import__("pytest").importorskip("torch")
+    >>> import torch
     >>> x = torch.tensor(20.0, requires_grad=True)
     >>> to_torch("tanh")(x).backward()
     >>> x.grad  # torch.tanh gives 0

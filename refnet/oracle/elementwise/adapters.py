@@ -49,8 +49,8 @@ def check_torch(
             shaped like x.
         device: where the function runs.
 
-    >>> import torch  # doctest: +SKIP
-    >>> check_torch("mish", torch.nn.functional.mish, dtype="bfloat16").verdict  # doctest: +SKIP
+    >>> import torch
+    >>> check_torch("mish", torch.nn.functional.mish, dtype="bfloat16").verdict
     'accurate'
     """
     torch, exam = Torch(), examination(activation, dtype, domain, rtol, atol)
