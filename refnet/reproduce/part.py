@@ -22,6 +22,7 @@ PARTS = {
     "quadrature": "nai",
     "qbnn": "nai",
     "regression": "nai",
+    "widths": "nai",
     "mnist": "nai",
     "transfer": "barycentric",
 }

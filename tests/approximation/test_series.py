@@ -54,3 +54,29 @@ def test_normalised_series_is_exact_for_constants_and_keeps_the_shape_of_x():
 def test_bad_arguments_name_the_cause(f, x, nodes, weights, cause):
     with pytest.raises(ValueError, match=cause):
         quadrature_series(f, x, "b-tanh", nodes, weights)
+
+
+@pytest.mark.parametrize("normalized", [False, True])
+def test_on_a_grid_the_series_of_a_product_is_the_product_of_the_series(normalized):
+    factors, bells = (np.sin, np.exp, np.cos), ["b-tanh", "b-mish", "b-elu"]
+    rules = [quadrature_rule("legendre", n, (-1, n)) for n in (3, 5, 4)]
+    x = np.random.default_rng(0).random((2, 5, 3))
+    expected = [
+        quadrature_series(factors[k], x[..., k], bells[k], *rules[k], normalized=normalized)
+        for k in range(3)
+    ]
+
+    def f(rows):
+        return np.sin(rows[:, 0]) * np.exp(rows[:, 1]) * np.cos(rows[:, 2])
+
+    found = quadrature_series(f, x, bells, *zip(*rules, strict=True), normalized=normalized)
+    np.testing.assert_allclose(found, np.prod(expected, axis=0), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("axes", "x", "cause"), [(2, [[0, 0, 0]], "2 axes"), (5, [[0] * 5], "10,000,000,000 nodes")]
+)
+def test_a_grid_that_does_not_fit_is_refused(axes, x, cause):
+    nodes, weights = quadrature_rule("trapezoid", 100)
+    with pytest.raises(ValueError, match=cause):
+        quadrature_series(pytest.fail, x, "b-tanh", [nodes] * axes, [weights] * axes)

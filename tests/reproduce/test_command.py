@@ -18,7 +18,7 @@ def parts(out):
 
 
 def test_which_parts_run():
-    offline = ["bells", "quadrature", "qbnn", "regression", "transfer"]
+    offline = ["bells", "quadrature", "qbnn", "regression", "widths", "transfer"]
     assert select_parts([], mnist_at_hand=False) == offline
     assert select_parts([], mnist_at_hand=True) == [*offline, "mnist"]
     assert select_parts(["all"], mnist_at_hand=False) == [*offline, "mnist"]
