@@ -1,0 +1,82 @@
+"""Whole commands against those of the released commit, by the CPU time of their processes."""
+
+import io
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from scripts.benchmarks.race import duration
+from scripts.manual_parts._blocks import table
+
+RELEASE = "cacd9d6"
+ROOT = Path(__file__).resolve().parents[2]
+# What that commit chooses by itself for the red wine table.
+ITS_SETTINGS = (
+    *("--hidden", "16", "--learning-rates", "0.003", "0.015", "0.075"),
+    *("--epochs", "240", "--batch-size", "128", "--dtype", "float64"),
+)
+
+
+def release(options):
+    """Whole commands against the released commit, in CPU time"""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        old, (title, path) = _released_code(folder), _wine(folder)
+
+        def seconds(code, cache, command, *flags):
+            kernels = folder / f"{cache}-{'old' if code == old else 'new'}"
+            return _cpu_time(code, kernels, folder, command, path, "--target", "-1", *flags)
+
+        for code, flags in (old, ()), (ROOT, ()), (ROOT, ITS_SETTINGS):  # these compile
+            seconds(code, "warm", "compare", *flags, "--epochs", "1", "--repeats", "1")
+        pairs = {"`compare`, same settings": [], "`compare`, no flags": [], "first `fit`": []}
+        for turn in range(options.rounds):
+            same, plain, first = pairs.values()
+            then = seconds(old, "warm", "compare")
+            same.append((then, seconds(ROOT, "warm", "compare", *ITS_SETTINGS)))
+            plain.append((then, seconds(ROOT, "warm", "compare")))
+            first.append([seconds(c, f"empty{turn}", "fit", "--out", "m.npz") for c in (old, ROOT)])
+    rows = [
+        (
+            command,
+            *map(duration, np.median(times, axis=0)),
+            f"**{statistics.median(now / then for then, now in times):.2f}**",
+        )
+        for command, times in pairs.items()
+    ]
+    return table((title, "released", "now", "share"), rows)
+
+
+def _released_code(folder):
+    archive = subprocess.check_output(["git", "archive", RELEASE, "refnet"], cwd=ROOT)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder / "released", filter="data")
+    return folder / "released"
+
+
+def _wine(folder):
+    """The red wine table if REFNET_TEST_DATA has it, and else a made-up one of its shape."""
+    path = Path(os.environ.get("REFNET_TEST_DATA", folder), "tables", "winequality-red.csv")
+    if path.exists():
+        return "on red wine", path.resolve()
+    x = np.random.default_rng(0).normal(size=(1599, 12))
+    x[:, -1] = np.clip(np.round(5.6 + 0.5 * np.tanh(x[:, :2].sum(axis=1)) + 0.6 * x[:, -1]), 3, 8)
+    np.savetxt(folder / "made-up.csv", x, "%.4g", ",")
+    return "on a made-up table of red wine's shape", folder / "made-up.csv"
+
+
+def _cpu_time(code, kernels, folder, *arguments):
+    environment = os.environ | {"PYTHONPATH": str(code), "NUMBA_CACHE_DIR": str(kernels)}
+    command = [sys.executable, "-m", "refnet", *arguments]
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed with the code in {code}:\n{done.stderr}")
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
