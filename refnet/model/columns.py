@@ -32,11 +32,11 @@ def level_of(cell: Any, gaps: Collection[str] = GAPS) -> str:
     if isinstance(cell, float):
         return f"{cell + 0.0:.15g}" if cell % 1 else str(int(cell))
     text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
-    text = unicodedata.normalize("NFC", text).casefold().strip()
+    text = unicodedata.normalize("NFKC", text).casefold().strip()
     if len(text) > 1 and text[0] == text[-1] in "'\"":
         text = text[1:-1]
     text = " ".join(text.split())
-    return "" if text in gaps else text
+    return "" if text in gaps else text.rstrip(".") or text
 
 
 def as_levels(cells: Array) -> tuple[Array, Levels]:

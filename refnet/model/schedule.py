@@ -89,7 +89,7 @@ class Schedule:
     def epochs_at(self, rung: Rung, work: int) -> int:
         """The length of a run in which an epoch costs so many weights × rows."""
         if "epochs" in self.given:
-            return self.epochs
+            return math.ceil(rung.length * self.epochs)
         return _in_checks(rung.length * min(self.epochs, MOST_WORK / work))
 
     def run(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from refnet._support.arrays import choice
-from refnet.activations import Activation, Bell, activation, activation_names, built_in, is_builtin
+from refnet.activations import Activation, Bell, activation, activation_names, is_builtin
 from refnet.model.designs import ARCHITECTURES, Design
 
 DEFAULT_ACTIVATIONS = ("relu", "elu", "gelu", "silu", "tanh", "b-relu", "b-gelu", "b-tanh")
@@ -57,11 +57,11 @@ def candidates(
 
 def activation_label(f: Activation) -> str:
     """The name with each parameter that is not at its default, such as "b-gelu:theta=0.1"."""
-    defaults = built_in(f.name).params if is_builtin(f) else {}
+    defaults = {name: rule.default for name, rule in f.declared.items()}
     changed = [
         f"{name}={' '.join(f'{entry:.12g}' for entry in np.ravel(value))}"
         for name, value in f.params.items()
-        if not np.array_equal(value, defaults.get(name, 1.0 if name == "theta" else np.nan))
+        if not np.array_equal(value, defaults[name])
     ]
     if isinstance(f, Bell) and f.normalization != "unit":
         changed.append(f"normalization={f.normalization}")

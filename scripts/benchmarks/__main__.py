@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from refnet.study.executors import available_cores
-from scripts.benchmarks import against_peers, alone, results
+from scripts.benchmarks import against_peers, against_release, alone, results
 from scripts.manual_parts._blocks import replace_block
 
 # Each returns rows for docs/performance.md, or Markdown that it has a page of its own for.
@@ -19,6 +19,7 @@ BENCHMARKS = {
     "trained-q": against_peers.trained_q,
     "mnist": against_peers.mnist,
     "start-up": against_peers.start_up,
+    "release": against_release.release,
     "own-activation": alone.own_activation,
     "settings": alone.settings,
     "tuned": alone.tuned_formulas,

@@ -3,7 +3,6 @@
 import io
 import os
 import resource
-import statistics
 import subprocess
 import sys
 import tarfile
@@ -12,8 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from scripts.benchmarks.race import duration
-from scripts.manual_parts._blocks import table
+from scripts.benchmarks.results import Case, Row
 
 RELEASE = "cacd9d6"
 ROOT = Path(__file__).resolve().parents[2]
@@ -36,22 +34,22 @@ def release(options):
 
         for code, flags in (old, ()), (ROOT, ()), (ROOT, ITS_SETTINGS):  # these compile
             seconds(code, "warm", "compare", *flags, "--epochs", "1", "--repeats", "1")
-        pairs = {"`compare`, same settings": [], "`compare`, no flags": [], "first `fit`": []}
+        same, plain, first = [], [], []
         for turn in range(options.rounds):
-            same, plain, first = pairs.values()
             then = seconds(old, "warm", "compare")
             same.append((then, seconds(ROOT, "warm", "compare", *ITS_SETTINGS)))
             plain.append((then, seconds(ROOT, "warm", "compare")))
             first.append([seconds(c, f"empty{turn}", "fit", "--out", "m.npz") for c in (old, ROOT)])
-    rows = [
-        (
-            command,
-            *map(duration, np.median(times, axis=0)),
-            f"**{statistics.median(now / then for then, now in times):.2f}**",
-        )
-        for command, times in pairs.items()
+    return [
+        _row(f"`refnet compare` on {title}, same settings", same),
+        _row(f"`refnet compare` on {title}, no flags", plain),
+        _row(f"the first `refnet fit` on {title}, which compiles", first),
     ]
-    return table((title, "released", "now", "share"), rows)
+
+
+def _row(work, times):
+    then, now = np.transpose(times)
+    return Row(work, f"commit {RELEASE}, CPU time", [Case(np.median(now), np.median(then / now))])
 
 
 def _released_code(folder):
@@ -65,11 +63,11 @@ def _wine(folder):
     """The red wine table if REFNET_TEST_DATA has it, and else a made-up one of its shape."""
     path = Path(os.environ.get("REFNET_TEST_DATA", folder), "tables", "winequality-red.csv")
     if path.exists():
-        return "on red wine", path.resolve()
+        return "red wine", path.resolve()
     x = np.random.default_rng(0).normal(size=(1599, 12))
     x[:, -1] = np.clip(np.round(5.6 + 0.5 * np.tanh(x[:, :2].sum(axis=1)) + 0.6 * x[:, -1]), 3, 8)
     np.savetxt(folder / "made-up.csv", x, "%.4g", ",")
-    return "on a made-up table of red wine's shape", folder / "made-up.csv"
+    return "a made-up table", folder / "made-up.csv"
 
 
 def _cpu_time(code, kernels, folder, *arguments):
