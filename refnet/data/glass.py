@@ -35,6 +35,10 @@ def load_glass() -> tuple[Array, Array]:
     glass), 3 (vehicle windows), 5 (containers), 6 (tableware) and 7 (headlamps).
 
     Data by B. German (1987), UCI Machine Learning Repository, doi:10.24432/C5WW2P, CC BY 4.0.
+
+    >>> x, types = load_glass()
+    >>> x.shape, np.unique(types).tolist()
+    ((214, 9), [1, 2, 3, 5, 6, 7])
     """
     with files("refnet.data").joinpath("glass.csv").open(encoding="utf-8") as file:
         table = np.loadtxt(file, delimiter=",", skiprows=1)

@@ -116,6 +116,8 @@ def compare(
     `hidden` given: one network, by default of 16 to 64 units, and not an average of several.
 
     Args:
+        x, y, task, inputs, target, categories: the table, as for `refnet.fit`.
+        hidden, learning_rates, epochs, batch_size, seed, dtype, backend: as for `refnet.fit`.
         activations: names or instances; by default five plain activations and three bells.
         architectures: any of "mlp", "fixed-theta" and "qbnn"; by default all that apply.
         train: parameters to train in each activation that has them, such as ["beta"].
@@ -127,8 +129,6 @@ def compare(
         checkpoint: a file that keeps each finished fit. The same call goes on from them.
         progress: show a progress bar.
         notify: is given each of the result's `notices` before the training starts.
-
-    The other arguments are those of `refnet.fit`.
 
     >>> x = np.linspace(-1, 1, 60)
     >>> compare(x, np.abs(x), ["linear", "relu"], epochs=100, repeats=1, backend="numpy").winner

@@ -149,3 +149,8 @@ def test_sparse_arff_is_refused(read):
 def test_real_tables(real_data, name, target, rows, inputs):
     table = read_table(real_data / "tables" / name, target=target, mixed=True)
     assert (len(table.y), len(table.inputs)) == (rows, inputs)
+
+
+def test_class_numbers_printed_to_one_length_stay_numbers(saved):
+    path = saved("x,y\n0.5,0.25\n0.7,0.50\n0.1,0.75\n")
+    assert read_table(path, target="y", task="classification").y.tolist() == [0.25, 0.5, 0.75]

@@ -32,7 +32,13 @@ def test_a_category_is_learnt_and_an_unseen_level_is_an_average():
     assert model.categories == {"site": ("east", "north", "south")}
 
 
-@pytest.mark.parametrize("spelling", [str.upper, "  {} ".format, "'{}'".format, str.encode])
+def full_width(text):
+    return "".join(chr(ord(letter) + 0xFEE0) for letter in text)
+
+
+@pytest.mark.parametrize(
+    "spelling", [str.upper, "  {} ".format, "'{}'".format, "{}.".format, full_width, str.encode]
+)
 def test_the_spelling_of_levels_does_not_matter(spelling):
     other = [spelling(site) if i % 2 else site for i, site in enumerate(SITE.tolist())]
     clean, data = make_dataset({"s": SITE}, Y), make_dataset({"s": other}, Y)

@@ -20,10 +20,17 @@ from refnet.data.table.options import TASKS, Options, as_words
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """What `read_table` returns. `y` holds floats, or labels as strings.
+    """What `read_table` returns.
 
-    `x` is (rows, inputs); in a mixed table, a dict of columns with NaN or "" for a gap. `inputs`
-    and `target` are names, and `columns` all those of the file. `notices` say what was left out.
+    Attributes:
+        x: (rows, inputs); in a mixed table, a dict of columns with NaN or "" for a gap.
+        y, weights, groups: an entry for each row. `y` holds floats, or labels as strings.
+        inputs, target, categories, columns: names; the last are all those of the file.
+        dropped_rows, notices: the count of rows with a gap, and a line for each thing left out.
+
+    >>> import refnet
+    >>> read_table(refnet.__path__[0] + "/data/glass.csv", target=-1).x.shape
+    (214, 9)
     """
 
     x: Any = field(repr=False)
@@ -76,6 +83,7 @@ def read_table(
     """Read a table from a text file, working out its layout or naming the flag that settles it.
 
     Args:
+        path: the file.
         target: a column's name, in any letter case, or its number counted from 1.
         inputs: by default all the other columns, except row numbers and ids.
         task: "regression" or "classification": whether the target may hold words.
