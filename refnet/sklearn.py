@@ -148,8 +148,14 @@ class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
 class NetworkRegressor(RegressorMixin, _NetworkEstimator):  # type: ignore[misc]
     """A regressor for arrays and data frames, with their categories and gaps.
 
-    The parameters are those of `refnet.fit`, with `random_state` for `seed`. After fitting,
-    `model_` is the `refnet.Model`, which `refnet.save` can write.
+    After fitting, `model_` is the `refnet.Model`, which `refnet.save` can write.
+
+    Args:
+        activation, architecture, hidden, train: the network, as for `refnet.fit`.
+        solver, learning_rates, epochs, batch_size, holdout, dtype, backend: its training, likewise.
+        categories: inputs to take for categories though they hold numbers, by name or place.
+        class_weight: must be None, as a regression has no classes.
+        random_state: the seed, a `RandomState` to draw it from, or None for a new one.
 
     >>> NetworkRegressor().fit([["a"], ["b"]] * 20, [1, 3] * 20).predict([["b"]]).round(1)
     array([3.])
@@ -169,8 +175,15 @@ class NetworkRegressor(RegressorMixin, _NetworkEstimator):  # type: ignore[misc]
 class NetworkClassifier(ClassifierMixin, _NetworkEstimator):  # type: ignore[misc]
     """A classifier for arrays and data frames, with their categories and gaps.
 
-    The parameters are those of `refnet.fit`, with `random_state` for `seed`. After fitting,
-    `model_` is the `refnet.Model`, which `refnet.save` can write, and `classes_` the labels.
+    After fitting, `model_` is the `refnet.Model`, which `refnet.save` can write, and `classes_`
+    holds the labels.
+
+    Args:
+        activation, architecture, hidden, train: the network, as for `refnet.fit`.
+        solver, learning_rates, epochs, batch_size, holdout, dtype, backend: its training, likewise.
+        categories: inputs to take for categories though they hold numbers, by name or place.
+        class_weight: a factor on the rows' weights by label, or "balanced" for equal totals.
+        random_state: the seed, a `RandomState` to draw it from, or None for a new one.
 
     >>> NetworkClassifier().fit([[0], [1]] * 20, ["off", "on"] * 20).predict([[1]]).tolist()
     ['on']

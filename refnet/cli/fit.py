@@ -50,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=HOLDOUT,
         metavar="SHARE",
-        help=f"the rows that pick the rate and when to stop; 0 for exact data (default: {HOLDOUT})",
+        help=f"the rows that judge each setting; 0 for exact data (default: {HOLDOUT})",
     )
     parser.add_argument(
         "--train",

@@ -12,7 +12,8 @@ def average(members: Sequence[Network]) -> Network:
     """One network whose outputs are the mean of those of some with the same layers.
 
     All members read the inputs and add to the outputs. In between, a unit hears only those of its
-    own member, so the weights there are block-diagonal. The last layer must be linear.
+    own member, so the weights there are block-diagonal. The last layer must be linear. A member
+    with fewer inputs than another reads the first of them.
 
     >>> import refnet
     >>> a, b = (refnet.mlp([2, 3, 3, 1], "b-tanh", seed=seed) for seed in (0, 1))
@@ -30,7 +31,10 @@ def average(members: Sequence[Network]) -> Network:
             params[key] = np.mean(arrays, axis=0)
         elif key == f"W{last}":
             params[key] = np.vstack(arrays) / len(members)
-        elif key == "W0" or arrays[0].ndim == 1:
+        elif key == "W0":
+            inputs = max(map(len, arrays))
+            params[key] = np.hstack([np.pad(w, ((0, inputs - len(w)), (0, 0))) for w in arrays])
+        elif arrays[0].ndim == 1:
             params[key] = np.hstack(arrays)
         else:
             params[key] = block_diag(*arrays)

@@ -81,7 +81,13 @@ class Model:
         return labels
 
     def probabilities(self, x: TableLike, backend: str = "numpy") -> Array:
-        """(rows, classes): the probability of each of `classes`."""
+        """(rows, classes): the probability of each of `classes`, the softmax of `outputs`.
+
+        >>> import refnet
+        >>> model = refnet.fit([0, 1] * 20, ["off", "on"] * 20)
+        >>> model.classes, model.probabilities([1]).round()
+        (('off', 'on'), array([[0., 1.]]))
+        """
         if self.classes is None:
             raise ValueError("a regression has no class probabilities; use predict")
         return softmax(self.outputs(x, backend))
@@ -97,6 +103,11 @@ class Model:
 
         It is the chain rule through the scalings and the squash. A category, and a cell that is a
         gap, has no value to vary, and gets 0.
+
+        >>> import refnet
+        >>> metres = np.linspace(0, 100, 50)
+        >>> refnet.fit(metres, 3 * metres).jacobian([40]).round()
+        array([[[3.]]])
         """
         features, spread = self.features(x), self.x_scaling.spread
         slopes = np.where(np.isnan(features), 0, self.squash.grad(features) if self.squash else 1)

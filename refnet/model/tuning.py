@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from refnet.model.designs import Design
 from refnet.model.fitted import outputs_of, scores
 from refnet.model.rows import Dataset
 from refnet.model.schedule import CHECKS, FAST_RATE, HOLDOUT, LADDER, Rung, Schedule
+from refnet.model.steps import Steps
 from refnet.nn.network import Network
 from refnet.nn.optimizers import Adam
 from refnet.training import DivergenceError
@@ -48,6 +49,7 @@ class Search:
     curve: tuple[Check, ...]
     diverged: int
     members: int = 1
+    stepped: int = 0  # of the members
 
     def record(self) -> dict[str, Any]:
         """What `Model.training` keeps of it."""
@@ -55,6 +57,8 @@ class Search:
         how = f"{epochs:,} epochs of Adam at the rate {rate:g} with weight decay {decay:g}"
         if self.members > 1:
             how += f", as an average of {self.members} networks"
+        if self.stepped:
+            how += f", {self.stepped} of them with steps along the inputs"
         if self.diverged:
             how += f" (runs that diverged: {self.diverged})"
         return {
@@ -70,6 +74,7 @@ class Search:
 class Setting(NamedTuple):
     rate: float
     rung: Rung
+    stepped: bool = False
 
 
 class Run(NamedTuple):
@@ -98,19 +103,17 @@ def tune(
     Raises DivergenceError if every rate diverges.
     """
     tuner = Tuner(design, data, schedule, seed, traced)
-    best, *others = tuner.search()
-    trial = tuner.trials[best]
+    best = tuner.search()
     if design.members > 1:
-        nets = tuner.members(best)
-        if others and tuner.helps(others[0], best):
-            nets += tuner.calibrated(others[0], tuner.trials[others[0]].runs)
+        nets = tuner.members(tuner.team(best))
     else:
         nets = tuner.calibrated(best, [tuner.final_run(best)])
+    net, stepped = average(nets), sum(member.sizes[0] > len(data.inputs) for member in nets)
+    if tuner.steps and stepped:
+        net = tuner.steps.before(net, tuner.step_means)
     curve = tuner.curve(best)
-    chosen = Check(
-        best.rate, curve[-1].epochs, curve[-1].training_loss, trial.loss, best.rung.decay
-    )
-    return average(nets), Search(chosen, curve, len(tuner.failures), len(nets))
+    chosen = replace(curve[-1], holdout_loss=tuner.trials[best].loss)
+    return net, Search(chosen, curve, len(tuner.failures), len(nets), stepped)
 
 
 @dataclass
@@ -133,12 +136,18 @@ class Tuner:
         self.judges = self.data.take(np.concatenate(self.judging))
         self.centre = self.data.constant_outputs()
         self.interrupted = threading.Event()
+        may_step = self.design.members > 1 and self.parts
+        self.steps = Steps.of(self.data, self.design.activation) if may_step else None
+        self.views = {False: self.data}  # by whether a setting is stepped
+        if self.steps:
+            self.views[True], self.step_means = self.steps.added_to(self.data, self.schedule.dtype)
 
-    def search(self) -> list[Setting]:
-        """The settings that were tried, best first.
+    def search(self) -> Setting:
+        """The best setting.
 
         Every rate is tried on one rung. From the best, the search walks along the ladder until
-        both neighbours are worse. With no rows held out there is no decay.
+        both neighbours are worse. There it tries the steps, and walks on if they do better. With
+        no rows held out there is no decay.
         """
         first = LADDER[FIRST_RUNG] if self.parts else Rung(0.0, 1.0)
         tried = [Setting(rate, first) for rate in self.schedule.learning_rates]
@@ -148,24 +157,28 @@ class Tuner:
             raise self.failures[0]
         constant = _loss(np.tile(self.centre, (len(self.judges), 1)), self.judges)
         while True:
-            ranked = sorted(self.trials, key=lambda setting: self.trials[setting].loss)
-            is_blind = self.trials[ranked[0]].loss > 0.97 * constant
-            untried = [s for s in self._neighbours(ranked[0], is_blind) if s not in tried]
+            best = min(self.trials, key=lambda setting: self.trials[setting].loss)
+            is_blind = self.trials[best].loss > 0.97 * constant
+            untried = [s for s in self._neighbours(best, is_blind) if s not in tried]
             if not untried:
-                return ranked
+                return best
             tried.append(untried[0])
             self._try(untried[0])
 
-    def members(self, setting: Setting) -> list[Network]:
-        """The networks that were judged with this setting, and as many more as the design has."""
-        runs = self.trials[setting].runs
-        more = self._runs(setting, range(len(runs), self.design.members))
-        return self.calibrated(setting, [*runs, *more])
+    def team(self, best: Setting) -> list[Setting]:
+        """The best setting, and the one whose networks add the most to its own, if any do."""
+        own = self.trials[best].outputs
+        losses = {s: _loss((own + t.outputs) / 2, self.judges) for s, t in self.trials.items()}
+        return list(dict.fromkeys([best, min(losses, key=losses.__getitem__)]))
 
-    def helps(self, other: Setting, best: Setting) -> bool:
-        """Whether the average of the two settings' networks beats the best's alone."""
-        outputs = (self.trials[other].outputs + self.trials[best].outputs) / 2
-        return _loss(outputs, self.judges) < self.trials[best].loss
+    def members(self, team: Sequence[Setting]) -> list[Network]:
+        """The networks that were judged, and more until the settings make up the design's."""
+        nets, start = [], len(self.judging)
+        more = max(math.ceil(self.design.members / len(team)) - start, 0)
+        for i, setting in enumerate(team):
+            runs = self._runs(setting, range(start + i * more, start + (i + 1) * more))
+            nets += self.calibrated(setting, [*self.trials[setting].runs, *runs])
+        return nets
 
     def final_run(self, setting: Setting) -> Run:
         """A run on all the rows, unless it ends in a worse valley than one that was judged."""
@@ -179,7 +192,8 @@ class Tuner:
 
     def curve(self, setting: Setting) -> tuple[Check, ...]:
         """The checks of the first run with this setting."""
-        held, (rate, rung) = self.data.take(self.judging[0]), setting
+        rate, rung, stepped = setting
+        held = self.views[stepped].take(self.judging[0])
         return tuple(
             Check(rate, epochs, loss, loss_on(net, held, self.schedule.backend), rung.decay)
             for epochs, loss, net in self.trials[setting].runs[0].checks
@@ -191,17 +205,19 @@ class Tuner:
             rungs = [*LADDER[place + 1 : place + 2], *LADDER[:place][-1:]]
             if is_blind:  # there may be no signal, or one that any decay smooths away
                 rungs.append(LADDER[-1])
-            yield from (Setting(best.rate, rung) for rung in rungs)
+            yield from (best._replace(rung=rung) for rung in rungs)
         if best.rung.decay <= LADDER[-1].decay and "learning_rates" not in self.schedule.given:
-            yield Setting(FAST_RATE, Rung(0.0, 1.0))
+            yield Setting(FAST_RATE, Rung(0.0, 1.0), best.stepped)
+        if self.steps:
+            yield best._replace(stepped=True)
 
     def _try(self, setting: Setting) -> None:
         runs = self._runs(setting, range(len(self.judging)))
         if len(runs) < len(self.judging):
             return
-        backend, judges = self.schedule.backend, self.judges
+        backend, judges, x = self.schedule.backend, self.judges, self.views[setting.stepped].x
         pairs = zip(runs, self.judging, strict=True)
-        offsets = np.vstack([outputs_of(r.net, self.data.x[rows], backend) for r, rows in pairs])
+        offsets = np.vstack([outputs_of(r.net, x[rows], backend) for r, rows in pairs])
         offsets -= self.centre
         stretch, loss = _best_stretch(self.centre, offsets, judges)
         self.trials[setting] = Trial(runs, stretch, self.centre + stretch * offsets, loss)
@@ -220,7 +236,7 @@ class Tuner:
 
     def _run(self, setting: Setting, member: int | None) -> Run | None:
         """Member m holds out part m, and None holds out nothing."""
-        data, seed = self.data, self.seed + (member or 0)
+        data, seed = self.views[setting.stepped], self.seed + (member or 0)
         if self.parts and member is not None:
             data, _ = data.without(self.parts[member % len(self.parts)])
         net = self.design.build(data, seed, self.schedule.dtype)

@@ -5,8 +5,10 @@ import pytest
 
 import refnet
 from refnet.data.targets import example_target
+from refnet.model.averaging import average
 from refnet.model.dataset import make_dataset
 from refnet.model.scaling import Scaling
+from refnet.model.steps import Steps
 from refnet.model.tuning import Schedule
 
 rng = np.random.default_rng(0)
@@ -101,10 +103,27 @@ def test_probabilities_are_calibrated():
 def test_given_layers_are_kept_and_the_default_is_an_average():
     assert quick(X, surface(X), hidden=(5, 4)).network.sizes == (2, 5, 4, 1)
     model = quick(X, surface(X), dtype="float32")
-    assert model.network.sizes == (2, 64 * model.training["members"], 1)
+    assert model.network.sizes[-2:] == (64 * model.training["members"], 1)
     assert (model.network.dtype, quick(X, surface(X)).network.dtype) == (np.float32, np.float64)
     sigmoids = refnet.activation("sigmoid", beta=np.arange(1, 17))
     assert quick(X, surface(X), sigmoids).network.sizes == (2, 16, 1)
+
+
+@pytest.mark.parametrize("name", ["gelu", "relu", "softplus"])
+def test_steps_are_a_frozen_layer_of_the_same_network(name):
+    data = make_dataset(np.column_stack([X, X[:, 0] > 0]), surface(X))
+    steps = Steps.of(data, refnet.activation(name))
+    assert set(steps.column) == {0, 1}
+    stepped, means = steps.added_to(data, "float64")
+    plain, net = (refnet.mlp([len(d.inputs), 5, 4, 1], name, seed=0) for d in (data, stepped))
+    both = steps.before(average([plain, net]), means)
+    assert both(data.x) == pytest.approx((plain(data.x) + net(stepped.x)) / 2, abs=1e-10)
+    assert Steps.of(data, refnet.activation("tanh")) is None
+
+
+def test_thresholds_get_steps():
+    x = np.random.default_rng(1).uniform(size=(600, 6))
+    assert "with steps" in refnet.fit(x, (x * 3).astype(int).sum(axis=1) / 2).summary()
 
 
 @pytest.mark.parametrize(("rows", "epochs"), [(50, 2000), (1600, 160), (10**6, 10)])
