@@ -67,8 +67,9 @@ def _check(args: argparse.Namespace) -> "OpReport":
     from refnet.oracle.fused.checking import check_op
 
     function, module = load_function(args.function)
+    kwargs: dict[str, Any] = {}
     if len(args.args) == 1 and _OBJECT.fullmatch(args.args[0]):
-        given, kwargs = _load_arguments(args.args[0]), {}
+        given = _load_arguments(args.args[0])
     else:
         given, kwargs = _make_arguments(args, args.framework or guess_framework(function, module))
     return check_op(

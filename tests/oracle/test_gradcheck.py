@@ -10,7 +10,6 @@ from validation.oracle.objectives import (
     SMOOTH,
     Problem,
     formula_problem,
-    mixed_precision,
     network_problem,
     with_error,
 )
@@ -77,12 +76,53 @@ def test_networks(name, sizes):
     assert json.loads(report.to_json())["worst"]["index"] == [1, 2]
 
 
-@pytest.mark.parametrize("disguise", [d for d in DISGUISES.values() if d is not mixed_precision])
+@pytest.mark.parametrize("disguise", DISGUISES.values())
 def test_right_gradients_are_not_accused(disguise):
     rng = np.random.default_rng(0)
     for i in range(25):
         problem = formula_problem(rng, SMOOTH | ROUGH, disguise)
         refnet.gradcheck(*problem, max_entries=256 if i % 3 else 0).assert_not_wrong()
+
+
+def narrowed(function, dtype):
+    return lambda x: np.asarray(function(x.astype(dtype)), dtype=float)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("narrow", ["f", "grad", "both"])
+@pytest.mark.parametrize("name", ["tanh", "squares", "cross-entropy"])
+def test_mixed_types_are_not_accused_but_hide_no_plain_fault(name, narrow, dtype):
+    f, grad = SMOOTH[name]
+    f = f if narrow == "grad" else narrowed(f, dtype)
+    grad = grad if narrow == "f" else narrowed(grad, dtype)
+    problem = Problem(lambda x: f(x) + x @ x / 10, lambda x: grad(x) + x / 5, X)
+    report = refnet.gradcheck(*problem)
+    assert report.verdict == "inconclusive"
+    faulty = refnet.gradcheck(*with_error(problem, 2, 0.5))
+    assert faulty.verdict == "wrong" if dtype == np.float32 else not faulty
+
+
+def test_a_constant_gradient_rounded_to_float32_is_not_accused():
+    refnet.gradcheck(
+        lambda x: X @ x, narrowed(lambda x: np.float32(X), float), X
+    ).assert_not_wrong()
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("small", [1e-3, 1e-5, 1e-7, 1e-9, 1e-11, 1e-14, 1e-20])
+@pytest.mark.parametrize("factor", [-1, 0, 2])
+def test_a_small_array_that_is_wrong_is_never_confirmed(factor, small, dtype):
+    report = refnet.gradcheck(
+        lambda p: np.sin(p["large"]).sum() + small * np.sin(p["small"]).sum(),
+        lambda p: {"large": np.cos(p["large"]), "small": factor * small * np.cos(p["small"])},
+        {"large": X.astype(dtype), "small": X[:3].astype(dtype)},
+        resolution=1e-6 if dtype == np.float64 else 1e-2,
+    )
+    if factor == 0 and small < np.finfo(dtype).eps:  # f ignores it too, as it is computed
+        return report.assert_not_wrong()
+    assert report.verdict != "accurate"
+    assert report.worst.key == "small"
+    assert report.verdict == "wrong" or small < 1e-9 or dtype == np.float32
 
 
 def test_steps_longer_than_a_period_accuse_nobody():

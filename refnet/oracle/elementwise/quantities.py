@@ -19,7 +19,7 @@ def single_activation(given: Reference, form: Format) -> Activation:
     """The reference as an activation, which must have one number for each parameter."""
     if callable(given) and not isinstance(given, Activation | type):
         given = ExactFormula(given)
-    f = activation(given)
+    f = activation(given)  # type: ignore[arg-type]
     f = f if form.name == "float64" else rough(f)
     for key, value in f.params.items():
         if np.ndim(value):

@@ -9,6 +9,7 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell, Sigmoidal, is_builtin
+from refnet.activations.gated import GELUTanh
 from refnet.oracle.elementwise.exact.formula import ExactFormula
 from refnet.oracle.elementwise.quantities import ORDERS, centre_and_width, reference
 
@@ -31,8 +32,9 @@ def term_size(f: Activation, quantity: str, x: Array, eps: float = 2.0**-1000) -
         result = size * (1 + f.params["q"] * np.abs(np.log(np.where(x > 0, x, 1))) / 4)
     if name in WITHOUT_SUBTRACTION:
         return result
-    is_difference = isinstance(f, Sigmoidal) and quantity not in ("grad", "grad2")
-    height, rate = _height_and_rate(f, name, np.abs(x) if is_difference else reach)
+    is_slope = quantity in ("grad", "grad2")
+    is_difference = (isinstance(f, Sigmoidal) or name == "squareplus") and not is_slope
+    height, rate = _height_and_rate(f, name, np.abs(x) if is_difference else reach, eps)
     if quantity in ORDERS:
         order = ORDERS[quantity]  # the product rule gives a second derivative twice the terms
         result = result + height * rate**order * max(order, 1)
@@ -45,11 +47,16 @@ def term_size(f: Activation, quantity: str, x: Array, eps: float = 2.0**-1000) -
     return result
 
 
-def _height_and_rate(f: Activation, name: str, size: Array) -> tuple[Array | float, float]:
+def _height_and_rate(
+    f: Activation, name: str, size: Array, eps: float
+) -> tuple[Array | float, Array | float]:
     """The size of the terms of the value, and the factor that each derivative in x puts on it."""
     p = f.params
     if name == "logexp":  # a difference of two softplus values, over 2b
         return 1 + (1 + abs(p["a"]) + p["c"] * size) / p["b"], p["c"]
+    if isinstance(f, GELUTanh):  # the cubic's slope multiplies 1 − tanh², until that is exactly 0
+        logit, slope, _ = f.logit(size)
+        return 1 + size, np.where(logit < 4 - np.log(eps), np.maximum(slope / 2, 1), 1)
     if name == "semilinear":
         return 1 + (abs(p["a"]) + size) / p["delta"], 1 / p["delta"]
     if name == "semiquadratic":

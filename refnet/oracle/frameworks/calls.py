@@ -66,6 +66,13 @@ class Call:
             lambda t: replace(t, dtype=dtype) if FORMATS[t.dtype].eps > eps else t
         )
 
+    def contiguous(self) -> Self:
+        """The same numbers, with no views among them."""
+        plain = self.with_tensors({k: t.laid_out(CONTIGUOUS) for k, t in self.tensors.items()})
+        return replace(
+            plain, upstream={k: t.laid_out(CONTIGUOUS) for k, t in self.upstream.items()}
+        )
+
     def differentiating(self, names: Collection[str]) -> Self:
         """With gradients asked for these tensors, and no others."""
         return self.with_tensors(

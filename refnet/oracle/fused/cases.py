@@ -30,6 +30,10 @@ class Case:
     growth: dict[str, float] = field(default_factory=dict)
 
     @property
+    def is_extreme(self) -> bool:
+        return self.kind not in ("given", "ordinary", "views")
+
+    @property
     def strains_float16(self) -> bool:
         """Whether the case was made so that a sum of squares, or its reciprocal, may overflow."""
         powers = [abs(math.log2(scale_of(self.call.tensors[name].values))) for name in self.growth]

@@ -66,7 +66,7 @@ def check_op(
     require_callable(function, "function")
     if backward is not None:
         require_callable(backward, "backward")
-        function = ByHand(function, backward)  # type: ignore[arg-type]
+        function = ByHand(function, backward)
     if not isinstance(reference, str):
         require_callable(reference, "reference")
     if isinstance(args, Mapping):
@@ -81,7 +81,7 @@ def check_op(
     arrays = [thing for thing in (*args, *kwargs.values()) if hasattr(thing, "shape")]
     home = next(one for one in frameworks_in_use() if any(map(one.owns, arrays)))
     with np.errstate(all="ignore"):
-        subject = Subject(Runner(function, home), call, wrt)  # type: ignore[arg-type]
+        subject = Subject(Runner(function, home), call, wrt)
         return _check(subject, reference, skip, as_budget(rtol, atol), np.random.default_rng(seed))
 
 

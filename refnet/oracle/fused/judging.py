@@ -137,7 +137,7 @@ class Trial:
     def _by_budget(self, name: str, budget: Budget, unbudgeted: Outcome) -> Outcome:
         expected, tiny = self.rounding.expected[name], self.judge.form.tiny
         excused = self.rounding.doubt(name) + tiny * (np.abs(expected) < tiny)
-        if self.case.kind not in ("given", "ordinary", "views"):
+        if self.case.is_extreme:
             # The budget was set with the user's inputs in mind. Here rounding is allowed too.
             growth = size_of(expected) / (self.judge.usual[name] or np.inf)
             budget = replace(budget, atol=budget.atol * max(1, growth, *self.case.growth.values()))
@@ -199,10 +199,8 @@ class Trial:
         factor = float(np.median(got / expected))
         if len(got) < 4 or not size_of(got - factor * expected) < size_of(got - expected) / 4:
             return "the formula differs from the reference"
-        upstream = np.concatenate(
-            [one.values.ravel() for one in self.case.call.upstream.values()] or [[]]
-        )
-        is_unused = upstream.size == 1 and abs(factor * upstream[0] - 1) < 0.02
+        sent = [one.values for one in self.case.call.upstream.values()]
+        is_unused = len(sent) == 1 == sent[0].size and abs(factor * sent[0].item() - 1) < 0.02
         return "the upstream gradient is not used" if is_unused else factor_text(factor)
 
     def _outcome(

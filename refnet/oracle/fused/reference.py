@@ -11,7 +11,6 @@ import numpy as np
 from refnet.oracle.calling import Misbehaviour
 from refnet.oracle.formats import FORMATS, Format
 from refnet.oracle.frameworks import Call, NumPy, Tensor
-from refnet.oracle.frameworks.layouts import CONTIGUOUS
 from refnet.oracle.fused.arguments import is_table
 from refnet.oracle.fused.cases import nudged, scale_of, size_of
 from refnet.oracle.fused.named import Named
@@ -33,10 +32,8 @@ class Reference:
         is_named, home = isinstance(function, Named), subject.runner.framework
         is_module = hasattr(function, "parameters") and hasattr(function, "double")
         wide = copy.deepcopy(function).double() if is_module else function
-        runner, call = (
-            Runner(wide, NumPy() if is_named else home, None, True),
-            _plain(subject.call).widened(),
-        )
+        runner = Runner(wide, NumPy() if is_named else home, may_overwrite=True)
+        call = subject.call.contiguous().widened()
         try:
             runner = runner if is_named else runner.in_its_framework(call)
             self.without_gradient = runner.refused(call)
@@ -49,11 +46,8 @@ class Reference:
         if is_named and (given := runner.offered(call, outputs)) is not None:
             self.without_gradient = [name for name in call.differentiated if name not in given]
         self._runner = replace(runner, labels=_matched(outputs, subject.outputs))
-        self._as_given = (
-            None
-            if is_named or runner.framework.name != home.name
-            else replace(self._runner, function=function)
-        )
+        is_at_home = not is_named and runner.framework.name == home.name
+        self._as_given = replace(self._runner, function=function) if is_at_home else None
         self._gaps = _count_gaps(self.outputs_at(call))
         self.is_differenced = not any(y.has_gradient for y in outputs.values())
         self.form = self._precision(call, outputs)
@@ -80,15 +74,14 @@ class Reference:
 
     def in_own_types(self, call: Call) -> Numbers:
         """What the user's formula itself gives in the types under test, if it can be run so."""
+        call = replace(call, upstream={}) if self.is_differenced else call
         with suppress(Misbehaviour):
             if self._as_given:
-                return self._as_given(
-                    _plain(replace(call, upstream={}) if self.is_differenced else call)
-                )
+                return self._as_given(call.contiguous())
         return {}
 
     def _run(self, call: Call) -> Numbers:
-        return self._runner(_plain(call).widened())
+        return self._runner(call.contiguous().widened())
 
     def _precision(self, call: Call, outputs: dict[str, Tensor]) -> Format:
         """float64, unless a step such as `x.float()` shows in an output's type or noise."""
@@ -110,13 +103,6 @@ class Reference:
                 is_short = (middle == middle.astype(np.float32)).all() and (middle % 1).any()
                 forms += [FORMATS["float32"]] * bool(is_noisy or is_short)
         return max([FORMATS["float64"], *forms], key=lambda form: form.eps)
-
-
-def _plain(call: Call) -> Call:
-    return replace(
-        call.with_tensors({name: t.laid_out(CONTIGUOUS) for name, t in call.tensors.items()}),
-        upstream={label: t.laid_out(CONTIGUOUS) for label, t in call.upstream.items()},
-    )
 
 
 def _count_gaps(outputs: Numbers) -> int:

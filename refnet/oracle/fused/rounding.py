@@ -38,6 +38,8 @@ class Rounding:
         self.expected, self._doubt = truth(case.call)
         # The units that count as accurate. The wide types have digits to spare for exp and erf.
         self.bound = 6.0 if form.is_short else 16.0
+        if case.is_extreme:  # a unit is less sure there, and the faults to be found are gross
+            self.bound *= 2 if form.is_short else 4
         self._u, self._v = form.eps / 2, min(form.eps, FORMATS["float32"].eps) / 2
         # A product of two inputs may end up in an exponent, where an error becomes a factor.
         scales = sorted(scale_of(case.call.tensors[name].values) for name in case.growth)

@@ -1,12 +1,15 @@
 """Going through the cases, with the type that the function turns out to work in."""
 
+import math
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from refnet.oracle.calling import Misbehaviour
 from refnet.oracle.frameworks import Call
-from refnet.oracle.fused.cases import Case, Cases, size_of
+from refnet.oracle.fused.cases import Case, Cases, scale_of, size_of
 from refnet.oracle.fused.judging import FLOAT32, Judge, Trial, Unjudged
 from refnet.oracle.fused.reference import Reference
 from refnet.oracle.fused.report import Outcome
@@ -60,6 +63,11 @@ class Search:
     def _try(self, case: Case) -> None:
         trial = self.judge.trial(case)
         outcomes = {name: trial.outcome(name) for name in trial.got}
+        if case.kind == "views" and any(one.verdict != "accurate" for one in outcomes.values()):
+            # This case is about the layout. A result that does not depend on it has passed.
+            plain = self.judge.function(case.call.contiguous())
+            for name in (name for name in plain if np.array_equal(plain[name], trial.got[name])):
+                outcomes[name] = replace(outcomes[name], verdict="accurate", cause=None, units=0.0)
         if self.judge.form.is_short and not self.judge.budget and case.kind != "views":
             suspects = [
                 name
@@ -99,7 +107,13 @@ def _usual_sizes(reference: Reference, cases: Cases) -> dict[str, float]:
     sizes: dict[str, float] = defaultdict(float)
     with suppress(Misbehaviour):
         call = cases.ordinary.call
-        sizes |= {
-            k: size_of(values) for k, values in reference.near(call, {})(call).expected.items()
-        }
+        expected = reference.near(call, {})(call).expected
+        sizes |= {name: size_of(values) for name, values in expected.items()}
+        # A gradient may cancel to nothing, like that of q when there is one key. Its terms do not.
+        outputs = math.hypot(*(sizes[k] * math.sqrt(expected[k].size) for k in call.upstream))
+        for name in call.differentiated:
+            values = call.tensors[name].values
+            terms = outputs / math.sqrt(values.size) / scale_of(values)
+            if sizes[f"grad_{name}"] < 1e-5 * terms:
+                sizes[f"grad_{name}"] = terms
     return sizes

@@ -8,12 +8,15 @@ import numpy as np
 
 from refnet._support.arrays import Array, Seed, positive_number, whole_number
 from refnet.oracle.calling import Misbehaviour, require_callable
-from refnet.oracle.scalar.differences import Estimate, Line, Setting
+from refnet.oracle.scalar.differences import MARGIN, Estimate, Line, Setting
 from refnet.oracle.scalar.gradient_report import Entry, GradcheckReport
+from refnet.oracle.scalar.grain import Grain, find_grain
 from refnet.oracle.scalar.noise import measure_noise
 from refnet.oracle.scalar.objective import Objective
 
 FIRST_STEP = 0.25  # of an entry's size, so that the entry keeps its sign
+OWN_SCALE = 1e3  # times the resolution: how well each array must agree, for its own largest slope
+FLOAT32_EPS = float(np.finfo(np.float32).eps)
 SMALL_GROUP = 4  # so few entries are quicker one by one than along three directions
 
 
@@ -31,7 +34,20 @@ def gradcheck(
     `x` is an array or a dict of arrays, and `grad` returns the same; keys that it leaves out are
     not checked. The verdict is "wrong" if differences of `f` contradict an entry, "accurate" if
     they confirm every entry to `resolution` times the largest slope, else "inconclusive".
-    With more than `max_entries` entries, many are moved at once along random directions.
+    An array too small beside the others to be resolved is not confirmed.
+
+    Args:
+        f: from `x` to a number.
+        grad: its gradient.
+        x: the point.
+        resolution: how closely every entry must agree, relative to the largest slope.
+        max_entries: with more entries than this, many move at once along random directions.
+        seed: for those directions.
+
+    >>> gradcheck(lambda x: np.sin(x).sum(), np.cos, [0.5, 2.0]).verdict
+    'accurate'
+    >>> gradcheck(lambda x: np.sin(x).sum(), lambda x: abs(np.cos(x)), [0.5, 2.0]).worst.name
+    'x[1]'
     """
     require_callable(f, "f")
     require_callable(grad, "grad")
@@ -42,6 +58,8 @@ def gradcheck(
         with np.errstate(all="ignore"):
             search = _Search(objective, resolution, np.random.default_rng(seed))
             report = search.run(max_entries)
+            if report.verdict == "wrong" and search.allow_for_mixed_types(report.worst):
+                report = search.run(max_entries)
             # An f that writes its argument into a model leaves that model as it was at x.
             objective.value(objective.x)
     except Misbehaviour as fault:
@@ -80,8 +98,11 @@ class _Search:
         ]
         self.largest = float(np.abs(self.claimed).max())
         self.largest_change = float(np.abs(self.claimed * objective.x).max())
+        self.grain = 0.0  # noise that does not show at x
         self.typical = np.ones_like(objective.x)  # the size to assume for an entry that is 0
+        self.own_largest = np.zeros_like(objective.x)  # the largest slope in each entry's array
         for indices in self.arrays:
+            self.own_largest[indices] = np.abs(self.claimed[indices]).max()
             if (sizes := np.abs(objective.x[indices])).any():
                 self.typical[indices] = np.median(sizes[sizes > 0])
 
@@ -98,7 +119,9 @@ class _Search:
         noise, varies = measure_noise(objective, self.value, self.claimed, checked, self.rng)
         eps = max(objective.value_eps, objective.grad_eps, objective.x_eps[checked].max())
         precision = max(1e-10, 32 * float(eps))
-        self.setting = Setting(objective, self.value, self.claimed, noise, precision)
+        self.setting = Setting(
+            objective, self.value, self.claimed, max(noise, self.grain), precision
+        )
         if not varies:
             self.notes.append("f does not change near x; check that it uses its argument")
         by_entry = len(checked) <= max_entries
@@ -113,6 +136,32 @@ class _Search:
         if not by_entry:
             self.notes.append(f"{len(checked)} entries, moved in groups along random directions")
         return self._conclude(trials, varies)
+
+    def allow_for_mixed_types(self, entry: Entry | None) -> bool:
+        """Whether f or grad is a staircase in the accused entry. If so, expect that of them all."""
+        objective = self.objective
+        if entry is None or not np.isfinite(entry.got):
+            return False
+        index, mismatch = objective.place_of(entry.key, entry.index), entry.got - entry.expected
+        if objective.x_eps[index] >= FLOAT32_EPS:  # the stairs of x itself have been allowed for
+            return False
+
+        def moved(value: float) -> Array:
+            return np.where(np.arange(objective.x.size) == index, value, objective.x)
+
+        def slope(value: float) -> float:
+            return float(objective.gradient(moved(value))[index])
+
+        x, name = objective.x[index], "grad"
+        if grain := find_grain(lambda t: objective.value(moved(t)), x, objective.value_eps):
+            name, self.grain = "f", 3 * grain.height
+        elif entry.got == float(np.float32(entry.expected)):  # a constant has only one stair
+            grain = Grain(abs(mismatch), FLOAT32_EPS)
+        elif not (grain := find_grain(slope, x, objective.grad_eps, abs(mismatch) / 100)):
+            return False
+        objective.x_eps = np.maximum(objective.x_eps, grain.eps)
+        self.notes.append(f"{name} moves in small jumps, as if it used a narrower type inside")
+        return True
 
     def _groups(self) -> Iterator[Array]:
         """Entries of one array and of like size, for which one step length will do."""
@@ -142,9 +191,14 @@ class _Search:
         size = float(np.abs(self.objective.x[indices]).min()) or typical
         # A small entry of a gradient is often what is left of terms as large as the others.
         floor = min(self.largest, self.largest_change / size)
+        own = float(self.own_largest[indices[0]]) or self.largest
+        if self.setting.precision < FLOAT32_EPS:  # which has three digits to spare for this
+            floor = min(floor, max(OWN_SCALE * own, floor / 1e3))
         line = Line(self.setting, indices, direction, floor)
         steps = FIRST_STEP * size, FIRST_STEP * max(typical, 1.0)
-        return _Trial(line, line.measure(*steps, enough=1e-3 * self.resolution * self.largest))
+        if self.grain:  # stairs would hide that long steps jump whole periods of f
+            steps = min(steps[0], FIRST_STEP), FIRST_STEP
+        return _Trial(line, line.measure(*steps, enough=1e-3 * self.resolution * own))
 
     def _conclude(self, trials: list[_Trial], varies: bool) -> GradcheckReport:
         if wrong := [trial for trial in trials if trial.is_wrong]:
@@ -168,6 +222,16 @@ class _Search:
         bound = (worst.doubt / scale if scale else np.inf) + self.setting.precision
         agreement = f"every entry agrees to {bound * scale:.1g}, with slopes up to {scale:.3g}"
         if bound <= self.resolution:
+            # At a minimum there are no slopes to speak of, in small arrays or in large ones.
+            is_sloped = self.largest > scale * self.resolution
+            if is_sloped and (unresolved := next(filter(self._is_unresolved, trials), None)):
+                entry = self._entry(self._narrow(unresolved))
+                own = self.own_largest[unresolved.line.indices[0]]
+                reason = (
+                    f"{entry.key} is too small beside the rest to be confirmed: its slopes are"
+                    f" up to {own:.3g}, and agree only to {unresolved.doubt:.1g}"
+                )
+                return self._report("inconclusive", reason, entry)
             return self._report("accurate", agreement, entry)
         if not worst.estimate.rungs:
             obstacle = f"{worst.line.failure or 'no step is small enough'} next to {entry.name}"
@@ -178,6 +242,15 @@ class _Search:
         else:
             obstacle = f"rounding noise of {self.setting.noise:.1g} in f hides anything finer"
         return self._report("inconclusive", f"{agreement}; " * bool(bound < 1) + obstacle, entry)
+
+    def _is_unresolved(self, trial: _Trial) -> bool:
+        """Whether the trial leaves its array in doubt, measured by that array's own slopes."""
+        own, estimate = self.own_largest[trial.line.indices[0]], trial.estimate
+        if own == self.largest or own == estimate.mismatch == 0:  # f ignores it, as grad says
+            return False
+        own = own or trial.line.nearby_slope(estimate)
+        is_off = abs(estimate.mismatch) > MARGIN * estimate.error + self.resolution * own
+        return bool(is_off or own * min(OWN_SCALE * self.resolution, 0.3) < trial.doubt)
 
     def _narrow(self, trial: _Trial) -> _Trial:
         """Halve a group down to one entry, keeping the half with more of the mismatch."""
@@ -201,7 +274,7 @@ class _Search:
         return Entry(*self.objective.locate(index), got, expected, estimate.error)
 
     def _report(self, verdict: str, reason: str, worst: Entry | None = None) -> GradcheckReport:
-        return GradcheckReport(verdict, reason, worst, tuple(self.notes))
+        return GradcheckReport(verdict, reason, worst, tuple(dict.fromkeys(self.notes)))
 
 
 def _listed(keys: list[str]) -> str:

@@ -67,6 +67,11 @@ class Objective:
         key, span = next((key, span) for key, span in self.spans.items() if index < span.stop)
         return key, tuple(map(int, np.unravel_index(index - span.start, self.arrays[key].shape)))
 
+    def place_of(self, key: str, index: tuple[int, ...]) -> int:
+        """The reverse of `locate`."""
+        offset = np.ravel_multi_index(index, self.arrays[key].shape) if index else 0
+        return int(self.spans[key].start + offset)
+
     def _unflatten(self, point: Array) -> Array | dict[str, Array]:
         named = {
             key: point[self.spans[key]].reshape(array.shape).astype(array.dtype, copy=False)
