@@ -46,8 +46,21 @@ def run(args: argparse.Namespace) -> int:
             _write(text, model, outputs)
             text.detach()
     else:
+        _say_if_respelled(model)
         _write(sys.stdout, model, outputs)
     return 0
+
+
+def _say_if_respelled(model: Model) -> None:
+    """In a CSV, a label that is spelled out would no longer match the user's own."""
+    try:
+        "".join(map(str, model.classes or ())).encode(sys.stdout.encoding or "utf-8")
+    except UnicodeEncodeError:
+        print(
+            f"Standard output is {sys.stdout.encoding}, so some labels are spelled out; "
+            "--out keeps them as they are",
+            file=sys.stderr,
+        )
 
 
 def _write(file: TextIO, model: Model, outputs: Array) -> None:

@@ -19,13 +19,12 @@ def connected(address: str) -> Iterator[Any]:
         from distributed import Client
     except ImportError:
         raise ValueError("a scheduler needs Dask: install refnet with its `dask` extra") from None
-    log = logging.getLogger("distributed.client")
-    was_disabled, log.disabled = log.disabled, True  # it would repeat our errors, at length
-    try:
+    # These would repeat our errors at length, and report each result that we no longer wait for.
+    with _silenced("distributed.client"), _silenced("tornado.application"):
         try:
             client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
         except Exception as error:
-            cause = _first_line(error.__cause__ or error)
+            cause = _first_line(_root_cause(error))
             raise OSError(f"cannot reach a Dask scheduler at {address} ({cause})") from None
         with client:
             try:  # a task, since an adaptive cluster starts no worker until it has one
@@ -36,6 +35,14 @@ def connected(address: str) -> Iterator[Any]:
                     f"{SECONDS_FOR_A_WORKER} seconds"
                 ) from None
             yield client
+
+
+@contextmanager
+def _silenced(name: str) -> Iterator[None]:
+    log = logging.getLogger(name)
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        yield
     finally:
         log.disabled = was_disabled
 
@@ -76,3 +83,7 @@ def _run(function: Callable[..., Any], task: bytes, *shared: Any) -> Any:
 
 def _first_line(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".strip().partition("\n")[0]
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    return _root_cause(error.__cause__) if error.__cause__ else error
