@@ -15,6 +15,8 @@ from refnet.data.table.cells import GAP_OR_WORD, GAPS
 
 Levels: TypeAlias = tuple[str, ...]
 
+_TRUTH = {"false": 0.0, "true": 1.0, "": math.nan}
+
 
 def is_gap(cell: Any) -> bool:
     """Whether a cell is None, or unequal to itself as NaN and pandas' NA and NaT are."""
@@ -73,6 +75,8 @@ def as_numbers(cells: Array, name: str) -> Array:
         numbers: Array = (cells - origin) / np.timedelta64(1, "D")
     elif cells.dtype.kind in "biuf":
         numbers = cells.astype(np.float64)
+    elif all(level_of(cell) in _TRUTH for cell in cells):  # a frame's truth values, from a file
+        numbers = np.array([_TRUTH[level_of(cell)] for cell in cells])
     else:
         found = [number_of(cell) for cell in cells.tolist()]
         if None in found:

@@ -56,6 +56,8 @@ def make_dataset(
         return one_column(in_row_order(values, raw[0], what), what, rows)
 
     target = _name_of(y) if target is None else target
+    if task is None and _is_declared_category(y):
+        task = "classification"
     labels, has_target = target_cells(aligned(y, "y"), task)
     notices = _left_out(~has_target, f"without a value of {target!r}")
     weights = np.ones(rows)
@@ -138,7 +140,11 @@ def _places(categories: Iterable[str | int], names: Sequence[str]) -> set[int]:
 
 
 def _is_category(column: Any, cells: Array, name: str) -> bool:
-    return hasattr(getattr(column, "dtype", None), "categories") or holds_text(cells, name)
+    return _is_declared_category(column) or holds_text(cells, name)
+
+
+def _is_declared_category(column: Any) -> bool:
+    return hasattr(getattr(column, "dtype", None), "categories")
 
 
 def _without_columns(data: Dataset, useless: Mapping[int, str]) -> Dataset:

@@ -154,14 +154,16 @@ class Model:
         gaps = [self.inputs[j] for j in np.flatnonzero(np.isnan(table).any(0)) if j not in flagged]
         if gaps:
             yield f"gaps in {listed(gaps)}, where training met none, are filled with the mean"
+        examples = []
         for j, category in self._categories.items():
-            unknown = np.flatnonzero(category.rows(levels[j]) == len(category.levels))
-            if len(unknown):
-                level = levels[j][unknown[-1]]
-                yield (
-                    f"{self.inputs[j]} has levels that were rare or absent in training, such as "
-                    f"{quoted(level) if level else 'a gap'}; they count as one other level"
-                )
+            for k in np.flatnonzero(category.rows(levels[j]) == len(category.levels))[-1:]:
+                level = quoted(levels[j][k]) if levels[j][k] else "a gap"
+                examples.append(f"{level} in {self.inputs[j]}")
+        if examples:
+            yield (
+                "levels that were rare or absent in training count as one other level, "
+                f"such as {listed(examples)}"
+            )
 
 
 def treatment(inputs: Sequence[str], encoding: Encoding | None, squash: Squash | None) -> list[str]:

@@ -19,7 +19,7 @@ from refnet.nn.network import Network
 STEPS = 6  # of one input, at most
 HEIGHT = 0.5
 FEWEST_ROWS = 100
-MOST_FEATURES = 600  # the inputs and their steps together
+MOST_FEATURES, MOST_CELLS = 600, 50_000_000  # of the inputs and their steps together
 NARROWEST = 0.02  # in standard deviations
 
 
@@ -39,10 +39,11 @@ class Steps:
     @classmethod
     def of(cls, data: Dataset, f: Activation) -> Self | None:
         """Steps between the quantiles of each feature that has over two values, if any can be."""
-        if len(data) < FEWEST_ROWS or len(data.inputs) > MOST_FEATURES or not _is_ramp(f):
+        room = min(MOST_FEATURES, MOST_CELLS // len(data)) - len(data.inputs)
+        if len(data) < FEWEST_ROWS or room < 2 or not _is_ramp(f):
             return None
         graded = [j for j, values in enumerate(data.x.T) if len(np.unique(values)) > 2]
-        count = min(STEPS, (MOST_FEATURES - len(data.inputs)) // max(len(graded), 1))
+        count = min(STEPS, room // max(len(graded), 1))
         shares = np.linspace(0.01, 0.99, count + 1)
         steps = [
             (j, (low + high) / 2, max((high - low) / 2, NARROWEST))

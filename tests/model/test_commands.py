@@ -155,3 +155,13 @@ def test_a_class_of_ones_own_is_trained_saved_and_asked_for(name, folder, capsys
     assert main(["predict", "model.npz", "t.csv", "--activation", "mish"]) == 2
     assert main(["predict", "model.npz", "t.csv", *own]) == 0
     assert len(capsys.readouterr().out.splitlines()) == 41
+
+
+def test_truth_values_from_python_are_found_again_in_a_file(folder, capsys):
+    model = refnet.fit({"a": X[:, 0], "on": X[:, 1] > 0}, X.sum(axis=1), epochs=20)
+    refnet.save(model, "model.npz")
+    rows, _ = predict(capsys, ["on", "a"], ["TRUE", 1], ["False", 1], ["NA", 1])
+    expected = model.predict({"a": [1] * 3, "on": [True, False, None]})
+    assert [float(row[1]) for row in rows[1:]] == pytest.approx(expected)
+    with pytest.raises(ValueError, match="'true' at row 1"):
+        model.predict({"a": [1.5, "true"], "on": [True, True]})

@@ -129,3 +129,9 @@ def test_an_estimator_is_scored_by_the_index_on_the_rows_with_a_target():
     model = estimators.NetworkRegressor(epochs=3, hidden=4, backend="numpy").fit(frame, y)
     errors = model.predict(frame) - y
     assert model.score(frame, y[::-1]) == pytest.approx(1 - (errors**2).mean() / y.var(ddof=0))
+
+
+def test_a_target_declared_a_category_is_classified():
+    codes = pd.Series(np.arange(60) % 15)
+    assert make_dataset(np.arange(60), codes).classes is None
+    assert make_dataset(np.arange(60), codes.astype("category")).classes == tuple(range(15))

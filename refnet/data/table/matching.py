@@ -50,6 +50,9 @@ def read_columns(
             numbers = listed([str(column + 1) for column in found])
             notices.append(f"Took the inputs by position, from columns {numbers}")
         places = dict(zip(names, found, strict=True))
+        for name, j in places.items() if text is not None else ():  # a frame's truth values
+            if all(c.lower() in ("true", "false") or c in settings.gaps for c in grid.cells(j)):
+                known.setdefault(name, set())
         x = {n: read_categories(grid, places[n], known[n]) for n in names if n in known}
         numeric = [name for name in names if name not in known]
         x |= zip(numeric, read_numbers(grid, [places[name] for name in numeric]).T, strict=True)
