@@ -131,8 +131,8 @@ def splits(y, task):
     return list(dealer.split(y, y))[: 5 if len(y) < 2000 else 2 if len(y) < 10_000 else 1]
 
 
-def with_refnet(x, y, task, new, **options):
-    model = refnet.fit(x, y, task=task, **options)
+def with_refnet(x, y, task, new):
+    model = refnet.fit(x, y, task=task)
     return model.predict(new) if task == "regression" else model.probabilities(new)
 
 
@@ -211,6 +211,10 @@ def tables(options):
     for title, listed in {"developed on": DEVELOPED_ON, "kept out": KEPT_OUT}.items():
         found = {"regression": [], "classification": []}
         for line in listed.strip().splitlines():
+            name, package = line.split()[0], line.split("/")[0]
+            if package in FROM_DEBIAN and not (R_LIBRARY / package).is_dir():
+                print(f"{name:28} is left out: R's {package} is not in {R_LIBRARY}")
+                continue
             x, y, task = load(line)
             peers = [
                 measure(peer, x, y, task) for peer in (with_mlp, with_stopped_mlp, with_boosting)
@@ -218,7 +222,6 @@ def tables(options):
             error, seconds, calibration = measure(with_refnet, x, y, task)
             shares = error / min(peers[0][0], peers[1][0]), error / peers[2][0]
             found[task].append([*shares, calibration, peers[0][2], peers[2][2]])
-            name = line.split()[0]
             slowest = max(slowest, (seconds, name, len(y)))
             print(f"{name:28} {len(y):6} rows {shares[0]:.3f} {shares[1]:.3f} {seconds:5.1f} s")
         lines += [_row(f"{title}: {task}", np.array(rows)) for task, rows in found.items()]
