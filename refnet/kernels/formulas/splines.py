@@ -44,6 +44,8 @@ def _spline(k: Any, u: Any) -> tuple[Any, Any]:
         if i > 1:
             (lower,) = only_if(x > 0, lower)
         value, ascent = value + lower * x, ascent + lower
+    if not isinstance(k, Traced) and k > 1:  # it is smooth, so at u = 0 the ascent is 0 itself
+        return value, -k * np.copysign(ascent, u)
     return value, -k * np.sign(u) * ascent
 
 
@@ -64,7 +66,7 @@ def repu(q: Any, u: Any, is_single: bool) -> tuple[Any, ...]:
     near = only_if(
         (u > -(m + 1) / 2) & (u <= border), *_shifted_powers(q, m, np.minimum(u, border))
     )
-    far = only_if(u > border, *_far_tail(q, m, np.maximum(u, border), 12 if is_single else 24))
+    far = only_if(u > border, *_far_tail(q, m, np.maximum(u, border), is_single))
     value, slope, q_slope = (np.where(u > border, b, a) for a, b in zip(near, far, strict=True))
     if isinstance(q, Traced):  # at whole q it is even, with its own rule at the kinks
         whole = only_if(q == m, *_spline(m, u))
@@ -95,7 +97,7 @@ def _moment(m: int, n: int) -> float:
     return float(Fraction(difference, 2 ** (n + order) * math.factorial(n + order)))
 
 
-def _far_tail(q: Any, m: Any, u: Any, terms: int) -> list[Any]:
+def _far_tail(q: Any, m: Any, u: Any, is_single: bool) -> list[Any]:
     """Past the knots the powers cancel, and the sum is an integral, here expanded in 1/u²:
 
         q(q − 1)…(q − m)/m! · ∫ Sₘ(t)(u − t)^(q−m−1) dt = Σₖ cₖ·u^(q−m−1−2k),
@@ -108,14 +110,20 @@ def _far_tail(q: Any, m: Any, u: Any, terms: int) -> list[Any]:
         falling_slope = np.where(i <= m, falling_slope * (q - i) + falling, falling_slope)
         falling = np.where(i <= m, falling * (q - i), falling)
     exponent, series = q - m - 1, []
-    for k in range(terms):
+    for k in range(12 if is_single else 24):
         moment = _by_degree(m, [_moment(degree, 2 * k) for degree in _DEGREES])
         series.append((moment * falling, moment * falling * exponent, moment * falling_slope))
         pair = exponent * (exponent - 1)
         falling, falling_slope = falling * pair, falling_slope * pair + falling * (2 * exponent - 1)
         exponent = exponent - 2
     power, inverse = np.exp((q - m - 1) * np.log(u)), 1 / u
-    value, slope, q_slope = (
-        power * np.polyval(column[::-1], inverse * inverse) for column in zip(*series, strict=True)
-    )
+    sums, square = [0.0] * 3, inverse * inverse
+    for k in range(0, len(series), 4):  # four terms at a time, where they can still be seen
+        terms = [power * np.polyval(c[::-1], square) for c in zip(*series[k : k + 4], strict=True)]
+        if k:
+            size = (abs(series[k][0]) + abs(series[k][2])) * power
+            terms = only_if(size > (1e-8 if is_single else 1e-16), *terms)
+        sums = [total + term for total, term in zip(sums, terms, strict=True)]
+        power = power * square**4
+    value, slope, q_slope = sums
     return [value, slope * inverse, q_slope + value * np.log(u)]

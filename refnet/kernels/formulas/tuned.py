@@ -49,9 +49,8 @@ def _tanh(bell: Any, u: Any, is_single: bool) -> Unit:
 
 def _elu(bell: Any, u: Any, is_single: bool) -> Unit:
     """ELU(x) = ReLU(x) + ELU′(x) − 1 and ELU′ = min(eˣ, 1), so g is the triangle plus g′."""
-    e = np.exp(np.minimum(u, 2))
-    slope = np.minimum(e * E, 1) + np.minimum(e / E, 1) - 2 * np.minimum(e, 1)
-    slope = np.where(u < 1, slope, 0)
+    e = np.exp(-np.maximum(1 - u, 0))  # ELU′ at u − 1
+    slope = np.minimum(e * E**2, 1) + e - 2 * np.minimum(e * E, 1)
     return Unit(np.maximum(1 - abs(u), 0) + slope, slope, 25.0 if is_single else 50.0)
 
 

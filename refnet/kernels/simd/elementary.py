@@ -263,6 +263,8 @@ def _sign(node: Node) -> int:
             return 1 if arguments[0] >= 0 else -1
         case "absolute":
             return 1
+        case "maximum":
+            return 1 if 1 in map(_sign, arguments) else 0
         case "negative":
             return -_sign(arguments[0])
         case "multiply":

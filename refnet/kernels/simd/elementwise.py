@@ -71,12 +71,24 @@ def _loop(program: Program, shape: Shape, one_row_lanes: int = 0) -> Loop:
     return Loop(_loop_code(program, shape, operands, one_row_lanes), operands)
 
 
+def _without_factors(program: Program, shape: Shape) -> tuple[Program, dict[str, str]]:
+    """Σ c·a = c·Σ a. The program with each sum's fixed factor left out, and those factors."""
+    results, factors = list(program.results), {}
+    for i, name in enumerate(shape.sums, len(shape.stores)):
+        operation, *arguments = program.steps[results[i]]
+        if operation == "multiply":
+            kind, factor, *_ = program.steps[arguments[1]]
+            if kind == "symbol" and factor in shape.fixed:
+                results[i], factors[name] = arguments[0], factor
+    return Program(program.steps, tuple(results)), factors
+
+
 @kept
 def _loop_code(
     program: Program, shape: Shape, operands: tuple[str, ...], one_row_lanes: int
 ) -> Code:
     precision = DOUBLE if shape.is_precise else shape.dtype
-    program = record(retraced(program, {}, Elementary(precision)))
+    program, factors = _without_factors(record(retraced(program, {}, Elementary(precision))), shape)
     dtypes = {name: DOUBLE if name in shape.doubles else shape.dtype for name in operands}
     code = Code(6, shape.dtype, one_row_lanes)
     table, columns, stride, spans, span_stride, start = code.arguments
@@ -117,7 +129,8 @@ def _loop_code(
         if count > 1:
             sums = [a + b for a, b in zip(sums, rows(1, rest, stop), strict=True)]
         for name, total in zip(shape.sums, sums, strict=True):
-            added = code.converted(total, dtypes[name])
+            scaled = total * fixed[factors[name]] if name in factors else total
+            added = code.converted(scaled, dtypes[name])
             added = code.total(added) if shape.is_flat else added
             code.store(places[name], code.read(places[name], added.raw.type) + added)
     return code
