@@ -11,11 +11,14 @@ import pytest
 DOCS = Path(__file__).parents[1] / "docs"
 SCRIPTS = {path.stem: path for path in sorted((DOCS / "examples").glob("*.py"))}
 OPTIONAL = ("distributed", "jax", "mpmath", "optax", "pandas", "sklearn", "torch")
-# A module that is None in sys.modules cannot be imported.
 LAUNCHER = """
 import runpy, sys
 script, *hidden = sys.argv[1:]
-sys.modules.update(dict.fromkeys(hidden))
+class Absent:
+    def find_spec(name, path, target=None):
+        if name in hidden:
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+sys.meta_path.insert(0, Absent)
 sys.argv = [script]
 runpy.run_path(script, run_name="__main__")
 """

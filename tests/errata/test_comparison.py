@@ -14,6 +14,7 @@ from refnet.reproduce.nai.mnist_training import as_inputs, train_classifier
 from refnet.reproduce.nai.sweep import initial_network, make_problem, train_and_score
 from refnet.reproduce.protocols import PROTOCOLS
 from refnet.study.statistics import standard_error
+from refnet.training import predict
 
 problem = cache(make_problem)
 
@@ -52,11 +53,17 @@ def test_table_5_4_is_met_from_theta_1_and_missed_from_the_stated_theta(real_dat
     x, test_x = as_inputs(data.train_images, "float32"), as_inputs(data.test_images, "float32")
 
     def shortfall(theta):
-        model = train_classifier(
-            "b-tanh", theta, x, data.train_labels, test_x, seed=0, backend="auto"
+        accuracies = []
+
+        def score(epochs_done, net):
+            accuracies.append(np.mean(predict(net, test_x).argmax(axis=1) == data.test_labels))
+
+        train_classifier(
+            "b-tanh", theta, x, data.train_labels, test_x, seed=0, backend="auto", callback=score
         )
-        accuracy = np.mean(model.logits.argmax(axis=1) == data.test_labels)
-        return published.MNIST_ACCURACY[PAPER_BELLS.index("b-tanh")] - accuracy
+        # Near a loss of 0 Adam may take a leap that costs 0.01, and rounding decides when.
+        settled = np.median(accuracies[5:])
+        return published.MNIST_ACCURACY[PAPER_BELLS.index("b-tanh")] - settled
 
     assert abs(shortfall(1.0)) <= 0.007 < shortfall(0.1)
 

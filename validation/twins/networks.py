@@ -1,14 +1,15 @@
 """A multilayer perceptron and its losses, for a framework to differentiate."""
 
+from refnet.nn.network import unit_key
 from validation.twins import definitions
 
 
 def outputs(lib, params, layers, x):
-    """`layers` holds each activation's name and fixed settings; θ and q come from `params`."""
+    """`layers` holds each activation's name and settings. One in `params` takes their place."""
     for i, (name, settings) in enumerate(layers):
         z = x @ params[f"W{i}"] + params.get(f"b{i}", 0)
-        if f"theta{i}" in params:
-            settings = settings | {"theta": params[f"theta{i}"]}
+        keys = {setting: unit_key(setting, i) for setting in (*settings, "theta")}
+        settings = settings | {s: params[key] for s, key in keys.items() if key in params}
         if f"q{i}" not in params:
             x = definitions.evaluate(lib, name, z, **settings)
             continue
