@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, Seed, choice, whole_number
 from refnet._support.notices import notice
+from refnet.approximation.products import ProductNetwork, check_layers
 from refnet.nn.constraints import check_trainable
 from refnet.nn.descent import SCHEDULES, Recipe, ReferenceTrainer, Samples, Trainer
 from refnet.nn.losses import LossLike, as_loss, relative_weights
@@ -109,6 +110,7 @@ def train(
     >>> bool(history.loss[-1] < history.loss[0] / 100)
     True
     """
+    check_layers(net, "train")
     net.validate()
     inputs, targets = net.checked_data(x, y, loss)
     count = len(inputs)
@@ -147,7 +149,7 @@ def train(
     return History(losses[:done], backend)
 
 
-def predict(net: Network, x: ArrayLike, backend: str = "auto") -> Array:
+def predict(net: Network | ProductNetwork, x: ArrayLike, backend: str = "auto") -> Array:
     """`net(x)`, on kernels where there are any: far faster, but exact only relative to the peak.
 
     Args:
@@ -159,6 +161,10 @@ def predict(net: Network, x: ArrayLike, backend: str = "auto") -> Array:
     >>> bool(np.allclose(predict(net, [0.5, 2.0]), net([0.5, 2.0])))
     True
     """
+    if isinstance(net, ProductNetwork):
+        if choice(backend, BACKENDS, "backend") == "numba":
+            notice("running on NumPy: there is no kernel for products of bells")
+        return net(x)
     net.validate()
     inputs = net.checked_inputs(x)
     outputs = _on_kernels(backend, lambda trainers: trainers.predict(net, inputs))

@@ -9,7 +9,7 @@ Newton's step, and with a large one a short step down the gradient. So μ is low
 that lowers J, and raised after each that does not (Levenberg, 1944; Marquardt, 1963).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -57,7 +57,7 @@ class LevenbergMarquardt:
         max_steps: the most steps in all.
         round_steps: the steps of a round.
         tolerance: it stops once a round changes J by less than this share.
-        accelerated: whether to bend the steps, which needs an exact Jacobian.
+        accelerated: whether to bend the steps, which takes one more evaluation of r for each.
     """
 
     max_steps: int
@@ -83,7 +83,7 @@ class LevenbergMarquardt:
         """A fit with a lower J, or this one if there is none, and the damping to try next."""
         from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
-        r, a = fit.residuals, fit.jacobian()
+        r, a, first = fit.residuals, fit.jacobian(), damping
         normal, gradient = a.T @ a, a.T @ r
         unit = normal.diagonal().max() * np.eye(len(normal))
         while damping < 1 / EPS:
@@ -104,6 +104,8 @@ class LevenbergMarquardt:
                 if objective(trial) < r @ r:
                     return trial, max(damping / EASE, EPS**2)
             damping *= TIGHTEN
+        if self.accelerated:  # near the minimum the measured curvature is only rounding
+            return replace(self, accelerated=False).step(fit, first)
         return fit, FIRST_DAMPING
 
     def _convergence(self, is_stuck: bool) -> str:

@@ -99,7 +99,9 @@ class GridFit:
         from scipy.linalg import cho_solve
 
         c = cho_solve(self.factor, self.basis @ values.T, check_finite=False).T
-        return c, np.hstack([values - c @ self.basis, -np.sqrt(self.penalty) * c])
+        # On the grid, the ridge's residuals do not depend on the signs that an SVD happens to pick.
+        pulls = self._on_grid(-np.sqrt(self.penalty) * c).reshape(*c.shape[:-1], -1)
+        return c, np.hstack([values - c @ self.basis, pulls])
 
     def _choose_ridge(self, cancellation: float) -> None:
         """The likeliest ridge that keeps the heights within about `cancellation` times y."""
@@ -114,11 +116,15 @@ class GridFit:
 
     def heights(self) -> Array:
         """Shaped like the grid."""
-        heights = np.zeros([len(vt) for vt in self.vt])
-        heights[self.kept] = self.coefficients / self.s
-        for vt in self.vt:  # each pass turns the first axis and puts it last
-            heights = np.tensordot(heights, vt, (0, 0))
-        return heights
+        return self._on_grid(self.coefficients / self.s)
+
+    def _on_grid(self, values: Array) -> Array:
+        """Turn the last axis, which runs over the kept directions, into the axes of the grid."""
+        grid = np.zeros([*values.shape[:-1], *map(len, self.vt)])
+        grid.T[self.kept[::-1]] = values.T
+        for vt in self.vt:  # each pass turns the grid's first axis and puts it last
+            grid = np.tensordot(grid, vt, (values.ndim - 1, 0))
+        return grid
 
     def network(self) -> ProductNetwork:
         data = self.data

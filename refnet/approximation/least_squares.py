@@ -19,6 +19,7 @@ from refnet._support.notices import notice
 from refnet.activations import Parameter
 from refnet.approximation.damping import EPS, LevenbergMarquardt, objective
 from refnet.approximation.evidence import TINY, check_ridge, evidence_score, weighted_rows
+from refnet.approximation.products import check_layers
 from refnet.nn.constraints import check_trainable
 from refnet.nn.network import Network
 
@@ -81,6 +82,7 @@ def levenberg_marquardt(
     method = LevenbergMarquardt(
         max_steps, ROUND_STEPS, positive_number(tolerance, "tolerance"), accelerated=True
     )
+    check_layers(net, "levenberg_marquardt")
     net.validate()
     inputs, targets = net.checked_data(x, y, "mse")
     check_trainable(net, x=inputs, y=targets)
@@ -170,13 +172,11 @@ class NetworkFit:
     def jacobian(self) -> Array:
         """Its columns are in the coordinates that each parameter steps in, such as ln θ."""
         columns, params = parameter_jacobian(self.net, self.x), self.net.params
-        pulls = np.sqrt(self.ridge) * np.eye(len(self.residuals) - self.y.size)
-        a = np.hstack(
-            [
-                np.vstack([(c * self.scales).reshape(-1, self.y.size) for c in columns.values()]),
-                pulls,
-            ]
-        )
+        a = np.zeros((len(self.residuals) - self.y.size, len(self.residuals)))
+        errors, pulls = np.hsplit(a, [self.y.size])
+        np.concatenate([c.reshape(-1, self.y.size) for c in columns.values()], out=errors)
+        errors *= np.repeat(self.scales, self.y.shape[1])
+        np.fill_diagonal(pulls, np.sqrt(self.ridge))
         # A parameter that J presses against the end of its range sits this step out.
         downhill = self._split(-np.sign(a @ self.residuals))
         factors = [

@@ -17,6 +17,7 @@ from refnet.activations import Activation, activation
 from refnet.nn.network import Network, unit_key
 
 MOST_GIGABYTES = 2
+MANY_AXES = 8  # beyond these, fewer nodes on each is no remedy
 _BLOCK = 2**22  # partial sums held at a time
 
 
@@ -161,14 +162,25 @@ class ProductNetwork:
         return combine_in_blocks(np.choose(orders, tables), self.params["W1"])
 
 
+def check_layers(net: object, job: str) -> None:
+    if isinstance(net, ProductNetwork):
+        raise ValueError(f"{job} takes a Network of layers, and {net!r} multiplies its bells")
+
+
 def check_memory(shape: Sequence[int], floats: int, what: str) -> None:
     """Raise a ValueError if `what` holds too many floats, for a grid of this shape."""
-    if 8 * floats > MOST_GIGABYTES * 10**9:
+    if 8 * floats <= MOST_GIGABYTES * 10**9:
+        return
+    if len(shape) > MANY_AXES:
         raise ValueError(
-            f"a grid of {' × '.join(map(str, shape))} = {math.prod(shape):,} nodes is too large "
-            f"for memory: {what} takes over {8 * floats // 10**9:,} GB, and the limit is "
-            f"{MOST_GIGABYTES}. Use fewer nodes on each axis"
+            f"a grid of about 1e{math.log10(math.prod(shape)):.0f} nodes on {len(shape):,} axes is "
+            "too large for memory. Grids suit a few inputs: for more, use another solver"
         )
+    raise ValueError(
+        f"a grid of {' × '.join(map(str, shape))} = {math.prod(shape):,} nodes is too large "
+        f"for memory: {what} takes over {8 * floats // 10**9:,} GB, and the limit is "
+        f"{MOST_GIGABYTES}. Use fewer nodes on each axis"
+    )
 
 
 def _selector(shape: Sequence[int]) -> Array:

@@ -16,7 +16,7 @@ from refnet.approximation.products import check_memory
 REACH = 1.2  # the nodes span this much of the data, since bells beyond an edge help at the edge
 STARTING_WIDTHS = 6
 # The steps that take about this many multiplications, but no fewer and no more than these.
-WORK, FEWEST_STEPS, MOST_STEPS = 2 * 10**10, 16, 60
+WORK, FEWEST_STEPS, MOST_STEPS = 2 * 10**10, 16, 200
 
 
 def solve_grid(
@@ -48,8 +48,11 @@ def solve_grid(
     x, y, shares = weighted_rows(x, y, sample_weight)
     data = Scatter(x, y, np.sqrt(shares), bell.with_params(theta=1.0), float_dtype(dtype))
     start = _likeliest_start(data, shape, bell.params["theta"])
-    steps = np.clip(WORK // (len(x) * nodes**2), FEWEST_STEPS, MOST_STEPS)
-    method = LevenbergMarquardt(int(steps), round_steps=4, tolerance=0.1, accelerated=False)
+    steps = int(np.clip(WORK // (len(x) * nodes**2), FEWEST_STEPS, MOST_STEPS))
+    # Where steps are cheap it pays to bend them, at twice the cost, and to sit out a plateau.
+    is_cheap = steps == MOST_STEPS
+    tolerance = 0.001 if is_cheap else 0.02
+    method = LevenbergMarquardt(steps, round_steps=4, tolerance=tolerance, accelerated=is_cheap)
     return method.minimize(start.retuned())
 
 

@@ -187,7 +187,7 @@ def outputs_of(net: AnyNetwork, x: Array, backend: str) -> Array:
     """The network's outputs in float64, from a block of rows at a time."""
     rows = max(_BLOCK // max(net.sizes), 1)
     blocks = [x[start : start + rows] for start in range(0, len(x), rows)]
-    outputs = [predict(net, b, backend) if isinstance(net, Network) else net(b) for b in blocks]
+    outputs = [predict(net, block, backend) for block in blocks]
     return np.concatenate(outputs, dtype=np.float64)
 
 

@@ -54,7 +54,8 @@ def fit(
         hidden: the units of the hidden layer, or of each of several. By default they grow with
             the rows, and Adam averages several networks.
         train: parameters of the activation to train, one for each unit, such as ["beta"].
-        solver: "adam", or for least squares "levenberg-marquardt" or "projection".
+        solver: "adam"; "levenberg-marquardt", whose steps count as epochs; or "projection", for
+            which `hidden` is the nodes on each axis.
         learning_rates, epochs, batch_size: Adam tries each rate, for at most so many epochs, in
             steps of at most so many rows. By default they suit the size of the table.
         holdout: the share of rows on which a run is judged; 0 for data without noise.

@@ -13,7 +13,7 @@ from refnet.model.tuning import hold_out
 from refnet.nn.network import Network
 
 MOST_STARTS = 5
-STEPS_PER_PARAMETER = 10
+STEPS_PER_PARAMETER, FEWEST_STEPS = 10, 300
 SETTLING_STEPS = 40  # from one minimum to the next, when the ridge or the rows change
 STIFFER, MOST_STIFFENINGS = 3, 6
 
@@ -29,10 +29,11 @@ def likeliest_run(design: Design, data: Dataset, steps: int | None, dtype: str, 
     while steps != 0 and len(runs) < MOST_STARTS:
         net = design.build(data, int(rng.integers(2**63)), dtype)
         parameters = sum(net.params[key].size for key in net.trained)
-        steps = steps or min(STEPS_PER_PARAMETER * parameters, MAX_STEPS)
+        steps = steps or min(max(STEPS_PER_PARAMETER * parameters, FEWEST_STEPS), MAX_STEPS)
         runs.append(_run(net, data, steps, ridge=None))
         steps -= runs[-1].solved.steps
-    return min(runs, key=lambda run: run.solved.score)
+    net, solved = min(runs, key=lambda run: run.solved.score)
+    return Run(net, replace(solved, steps=sum(run.solved.steps for run in runs)))
 
 
 def checked_run(

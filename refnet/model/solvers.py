@@ -15,6 +15,7 @@ from refnet.model.rows import Dataset
 from refnet.model.tuning import HOLDOUT, Schedule, tune
 
 GRID_NODES = 700  # about so many in all, unless the caller says how many on each axis
+IF_A_QUANTITY = ": use Adam, or if the target is a quantity, give the task as regression"
 
 # The network, and a record for `Model.training`. Its "how" completes "Fitted a network by …".
 Solution: TypeAlias = tuple[AnyNetwork, dict[str, Any]]
@@ -45,10 +46,7 @@ def adam(design: Design, data: Dataset, schedule: Schedule, seed: int) -> Soluti
 
 def least_squares(design: Design, data: Dataset, schedule: Schedule, seed: int) -> Solution:
     if data.classes:
-        raise ValueError(
-            "Levenberg-Marquardt fits a regression, not classes: use Adam, or if the target is a "
-            "quantity, give the task as regression"
-        )
+        raise ValueError(f"Levenberg-Marquardt fits a regression, not classes{IF_A_QUANTITY}")
     _say_unused(schedule, "levenberg-marquardt", "learning_rates", "batch_size")
     steps = schedule.epochs if "epochs" in schedule.given else None
     net, solved = checked_run(design, data, steps, schedule.holdout, _dtype(schedule), seed)
@@ -60,7 +58,7 @@ def projection(design: Design, data: Dataset, schedule: Schedule, seed: int) -> 
     if (design.architecture, data.task) != ("qbnn", "regression"):
         raise ValueError(
             "the projection solver fits a qbnn regression, "
-            f"not this {design.architecture} {data.task}"
+            f"not this {design.architecture} {data.task}" + IF_A_QUANTITY * bool(data.classes)
         )
     if obstacle := design.obstacle(inputs=1):  # each axis is a QBNN of one input
         raise ValueError(obstacle)

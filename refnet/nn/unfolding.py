@@ -28,6 +28,8 @@ def unfold(net: Network) -> Network:
     >>> unfold(refnet.mlp([1, 4, 1], "b-relu"))
     <Network 1-12-1 (relu, linear), float64>
     """
+    if not isinstance(net, Network):
+        raise ValueError(f"unfold takes a Network of layers, not {net!r}")
     net.validate()
     params: dict[str, Array] = {}
     layers: list[tuple[Array, Array | None, Activation]] = []

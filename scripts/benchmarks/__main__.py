@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from refnet.study.executors import available_cores
-from scripts.benchmarks import against_peers, against_release, alone, results, tables
+from scripts.benchmarks import against_peers, against_release, alone, approximation, results, tables
 from scripts.manual_parts._blocks import replace_block
 
 # Each returns rows for docs/performance.md, or Markdown that it has a page of its own for.
@@ -27,6 +27,7 @@ BENCHMARKS = {
     "scaling": alone.scaling,
     "online": alone.online,
     "tables": tables.tables,
+    "approximation": approximation.approximation,
 }
 
 # What confines each library to AVX2. It must be set before they are imported.

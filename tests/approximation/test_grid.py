@@ -61,6 +61,18 @@ def test_the_jacobian_gives_the_gradient_of_the_projected_objective(fit):
     np.testing.assert_allclose(gradient, np.array(changes) / 2e-5, rtol=1e-5, atol=1e-10)
 
 
+def test_the_residuals_move_smoothly_whatever_signs_the_factorisation_picks(fit, monkeypatch):
+    svd, before = np.linalg.svd, fit.moved(np.zeros(18)).residuals
+
+    def flipped(*args, **options):
+        split = svd(*args, **options)
+        split.U[:, 0], split.Vh[0] = -split.U[:, 0], -split.Vh[0]
+        return split
+
+    monkeypatch.setattr(np.linalg, "svd", flipped)
+    np.testing.assert_allclose(fit.moved(np.zeros(18)).residuals, before, atol=1e-12)
+
+
 def test_a_curve_gets_six_digits_from_an_ordinary_network_of_forty_units():
     def runge(x):
         return 1 / (1 + 25 * x**2)
@@ -69,6 +81,14 @@ def test_a_curve_gets_six_digits_from_an_ordinary_network_of_forty_units():
     curve = project(x, runge(x), hidden=40)
     assert error(curve.predict, runge, 2 * FRESH[:, 0] - 1) < 1e-6
     assert type(curve.network) is refnet.Network and curve.network.sizes == (1, 40, 1)
+
+
+@pytest.mark.parametrize(
+    "f", [lambda x: 1 / np.sqrt(1 - 0.9 * np.sin(6 * x) ** 2), lambda x: np.sin(1 / (x + 0.08))]
+)
+def test_the_bells_gather_where_a_curve_is_sharp(f):
+    x = np.linspace(0, 1, 300)
+    assert error(project(x, f(x), hidden=40).predict, f, FRESH[:, 0]) < 1e-6
 
 
 def test_a_surface_is_a_hundred_times_nearer_than_scipys(model):
@@ -134,6 +154,31 @@ def test_a_flag_and_a_constant_take_few_nodes():
 def test_a_refusal_names_the_cause(options, cause):
     with pytest.raises(ValueError, match=cause):
         project(X, surface(X), **options)
+
+
+def test_a_table_of_many_columns_gets_a_short_refusal():
+    with pytest.raises(ValueError, match=r"^a grid of about 1e1200 nodes on 1,200 axes .{,90}$"):
+        project(np.random.default_rng(0).random((20, 1200)), NOISE[:20], hidden=10)
+
+
+def test_whole_numbers_taken_for_classes_are_told_the_way_out():
+    with pytest.raises(ValueError, match="give the task as regression"):
+        project(X[:, 0], np.arange(400) % 3)
+
+
+def test_predict_takes_a_product_network_and_says_that_it_has_no_kernel(model, said):
+    for backend in ("auto", "numba"):
+        found = refnet.predict(model.network, X[:, :2], backend)
+        assert np.array_equal(found, model.network(X[:, :2]))
+        assert len(said()) == (backend == "numba")
+
+
+@pytest.mark.parametrize(
+    "job", [refnet.train, refnet.levenberg_marquardt, lambda net, x, y: refnet.unfold(net)]
+)
+def test_what_needs_layers_refuses_a_product_network(model, job):
+    with pytest.raises(ValueError, match="takes a Network of layers"):
+        job(model.network, X[:, :2], NOISE)
 
 
 @pytest.mark.parametrize(

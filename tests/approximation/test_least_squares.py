@@ -6,6 +6,7 @@ import pytest
 import refnet
 from refnet import levenberg_marquardt, mlp
 from refnet.approximation.damping import LevenbergMarquardt, objective
+from refnet.cli import main
 from refnet.data.targets import example_target
 from refnet.sklearn import NetworkRegressor
 
@@ -165,6 +166,22 @@ def test_the_papers_example_with_ten_units_for_most_seeds():
     errors = [rmse(model.predict(FRESH), example_target(FRESH)) ** 2 for model in models]
     assert np.median(errors) < 1e-7
     assert "It stopped because" in models[0].summary()
+
+
+def test_the_steps_of_every_start_are_counted():
+    model = refnet.fit(X, X + FRESH[:60], "linear", solver=SOLVER, hidden=1, epochs=70, holdout=0)
+    assert model.training["steps"] == 70  # one start converges in fewer
+
+
+@pytest.mark.parametrize("solver", [SOLVER, "projection"])
+def test_the_shell_fits_weighted_rows_and_says_why_it_stopped(solver, tmp_path, capsys):
+    is_bad, table, out = np.arange(60) % 4 == 1, tmp_path / "t.csv", tmp_path / "m.npz"
+    rows = np.c_[X, np.sin(2 * X) + is_bad, np.where(is_bad, 1e-12, 1)]
+    np.savetxt(table, rows, delimiter=",", header="x,y,w", comments="")
+    flags = f"--target y --weights w --solver {solver} --hidden 8 --holdout 0"
+    assert main(["fit", str(table), "--out", str(out), *flags.split()]) == 0
+    assert "It stopped because" in capsys.readouterr().out
+    assert rmse(refnet.load(out).predict(FRESH), np.sin(2 * FRESH)) < 1e-4
 
 
 def test_noise_is_not_fitted_with_more_parameters_than_rows():
