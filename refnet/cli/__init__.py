@@ -63,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except MemoryError as error:
         _say(f"error: out of memory; use fewer rows, units or workers. {error}", error)
-    except (ValueError, OSError, DivergenceError) as error:
+    except (ValueError, OSError, DivergenceError, NotImplementedError) as error:
         _say(f"error: {error}", error)
     return 2
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from refnet._support.user_code import load_object
-from refnet.activations import Activation
+from refnet.activations import Activation, is_builtin
+from refnet.activations.consistency import check_once
 from refnet.cli.functions import guess_framework, load_function
 from refnet.cli.options import add_activation, parse_activation
 from refnet.cli.table_options import add_layout_arguments, reading_options
@@ -70,7 +71,8 @@ def announce(report: Report, args: argparse.Namespace) -> int:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_probe_arguments(parser)
     add = parser.add_argument
-    add("function", nargs="?", help="the value, as MODULE:NAME or FILE.py:NAME")
+    meaning = "the value, as MODULE:NAME or FILE.py:NAME; without it, your class's slope is judged"
+    add("function", nargs="?", help=meaning)
     add("--grad", metavar="FUNCTION", help="the slope in NumPy; PyTorch and JAX use autodiff")
     add(
         "--grad2",
@@ -115,6 +117,21 @@ def _check_file(args: argparse.Namespace) -> CheckReport:
     return check_results(judge, args.results, Options(**reading_options(args)))
 
 
+def _check_own_class(args: argparse.Namespace) -> CheckReport:
+    """A user's slope against the exact derivative of their value. The others get a quick look."""
+    given = parse_reference(args.activation)
+    f = getattr(given, "base", given)  # a bell is as right as what it is made from
+    if not isinstance(f, Activation) or is_builtin(f):
+        raise ValueError("nothing to check: name a function, such as my_file.py:mish, or --results")
+    check_once(f)
+
+    def formula(x: Any) -> Any:
+        return f.value(x)
+
+    formula.__name__ = f.name
+    return check(formula, grad=f.grad, **_terms(args))
+
+
 def _terms(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in ("dtype", "domain", "rtol", "atol")}
 
@@ -124,7 +141,7 @@ def _check_functions(args: argparse.Namespace) -> CheckReport:
     derivatives = {"grad": args.grad, "grad2": args.grad2}
     written = [*derivatives.values(), *params.values()]
     if not args.function and not any(written):
-        raise ValueError("nothing to check: name a function, such as my_file.py:mish, or --results")
+        return _check_own_class(args)
     # Loading comes first, as the file may register the activation.
     loaded = {text: load_function(text) for text in (args.function, *written) if text}
     f = parse_reference(args.activation)

@@ -13,7 +13,7 @@ from refnet.activations import Sigmoidal, activation
 from refnet.cli.model_options import check_output
 from refnet.cli.options import add_activation, add_backend, add_seed, parse_activation
 from refnet.cli.table_options import add_table_arguments, read_table_from
-from refnet.data.glass import CREDIT, GLASS_TYPES, load_glass
+from refnet.data.glass import CREDIT, GLASS_INPUTS, GLASS_TYPES, load_glass
 from refnet.model.limits import within_limit
 from refnet.nn.network import Network
 from refnet.plots.barycentric_map import SCALINGS, target_vectors
@@ -119,7 +119,7 @@ def _read(args: argparse.Namespace) -> tuple["Dataset", str]:
         if args.target is not None:
             raise ValueError("--target needs a table: refnet watch data.csv --target NAME")
         print(CREDIT)
-        glass = make_dataset(*load_glass(), "classification")
+        glass = make_dataset(*load_glass(), "classification", GLASS_INPUTS)
         return replace(glass, classes=tuple(GLASS_TYPES.values())), "Glass"
     if args.task == "regression":
         raise ValueError("watch shows classes, so it cannot do --task regression")

@@ -16,6 +16,7 @@ CREDIT = (
     "doi:10.24432/C5WW2P, CC BY 4.0"
 )
 
+GLASS_INPUTS = ("RI", "Na", "Mg", "Al", "Si", "K", "Ca", "Ba", "Fe")
 # The data set defines a type 4 too, but has no sample of it.
 GLASS_TYPES = {
     1: "float window",

@@ -84,7 +84,13 @@ def rebuild(entry: Mapping[str, Any], version: int, given: Sequence[Activation])
             f"refnet.load(path, activation={label}) or refnet.register({label}) in Python"
         )
     own = candidates[0]
-    f = (own if own.name == name else bell(own)).with_params(**settings)
+    f = own if own.name == name else bell(own)
+    if lost := settings.keys() - {*f.params, "normalization"}:
+        raise CannotRead(
+            f"was fitted with another {name!r}: the class {type(own).__name__} has no parameter "
+            f"{min(lost)!r}. Give the class as it was, or fit again"
+        )
+    f = f.with_params(**settings)
     if "samples" in entry and not np.allclose(_samples(f), entry["samples"], 1e-6, 1e-9):
         raise CannotRead(
             f"was fitted with another {name!r}: the class {type(own).__name__} gives other values "

@@ -27,6 +27,17 @@ def test_the_checker_passes_it(name, dtype):
     check_bridge("jax", activation(name), dtype).assert_accurate()
 
 
+def test_it_passes_a_jump_that_a_users_class_does_not_list():
+    class Leaky(refnet.Hinge):
+        def value(self, x):
+            return np.maximum(x, x / 8)
+
+        def slope(self, x):
+            return np.where(x > 0, 1, 1 / 8)
+
+    refnet.check_jax(Leaky(), to_jax(Leaky()), dtype="float32").assert_accurate()
+
+
 def test_a_discarded_branch_gives_no_nan_in_any_order():
     curvature = jax.jit(jax.vmap(jax.grad(jax.grad(to_jax(Careless())))))
     np.testing.assert_allclose(curvature(np.array([-4.0, 1e4])), [np.exp(-2.5) / 2, -5e-7], 1e-6)

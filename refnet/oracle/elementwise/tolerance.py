@@ -75,6 +75,9 @@ def tolerance(f: Activation, quantity: str, form: Format, x: Array) -> Tolerance
 
     kinks = _Kinks(np.array(f.kinks()), form, x)
     low, high = kinks.right_answers(exact, expected)
+    # JAX reads a subnormal x as 0, which matters at a jump that a user's class does not list.
+    read = np.where(np.abs(x) < form.tiny, exact(np.zeros(1)), expected)
+    low, high = np.fmin(low, read), np.fmax(high, read)
     # A result that underflows may lose every digit, and so may be flushed to 0.
     flushed = np.abs(expected) < form.tiny * max(gain, 1)
     lost = np.where(flushed, np.abs(expected), 0.0)
