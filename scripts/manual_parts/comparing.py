@@ -37,10 +37,10 @@ def _example(docs: Path) -> None:
 
 
 def _public_tables(docs: Path, folder: Path) -> None:
-    header = ["table", "rows × inputs", "score", "leader", LINEAR, "winner", "CPU seconds"]
+    header = ["table", "rows", "score", "leader", LINEAR, "winner", "seconds"]
     rows = []
     for title, name, options in TABLES:
-        data = refnet.read_table(folder / name, **options)
+        data = refnet.read_table(folder / name, mixed=True, **options)
         refnet.compare(data.x, data.y, epochs=1, repeats=1)  # compile outside the timing
         start = time.process_time()
         found = refnet.compare(data.x, data.y)
@@ -48,7 +48,7 @@ def _public_tables(docs: Path, folder: Path) -> None:
         best, linear = leader(found.ranking), next(e for e in found.ranking if e.name == LINEAR)
         cells = [
             title,
-            f"{len(data.x):,} × {data.x.shape[1]}",
+            f"{len(data.y):,}",
             "RMSE" if best.accuracy is None else "log loss",
             f"{best.score:#.3g} ({best.name})",
             f"{linear.score:#.3g} ({linear.standing})",
@@ -56,4 +56,4 @@ def _public_tables(docs: Path, folder: Path) -> None:
             f"{seconds:.0f}",
         ]
         rows.append(cells)
-    replace_block(docs / "comparing.md", "public-tables", table(header, rows))
+    replace_block(docs / "comparing-method.md", "public-tables", table(header, rows))

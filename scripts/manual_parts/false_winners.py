@@ -54,4 +54,4 @@ def generate(docs: Path) -> None:
             false += found.winner not in (None, truth)
         cells = [target, ", ".join(entered), runs, past_baselines, right if truth else "–", false]
         rows.append(cells)
-    replace_block(docs / "comparing.md", "false-winners", table(header, rows))
+    replace_block(docs / "comparing-method.md", "false-winners", table(header, rows))
