@@ -68,7 +68,7 @@ def number_of(cell: Any) -> float | None:
         return None
 
 
-def as_numbers(cells: Array, name: str) -> Array:
+def as_numbers(cells: Array, name: str, advice: str = "") -> Array:
     """The column in float64. Times count in days, from 1970 if they are dates."""
     if cells.dtype.kind in "mM":
         origin = np.datetime64(0, "s") if cells.dtype.kind == "M" else np.timedelta64(0, "s")
@@ -83,6 +83,7 @@ def as_numbers(cells: Array, name: str) -> Array:
             row = found.index(None)
             raise ValueError(
                 f"{name} must hold real numbers, but has {quoted(str(cells[row]))} at row {row}"
+                + advice
             )
         numbers = np.array(found, dtype=np.float64)
     if np.isinf(numbers).any():
@@ -119,7 +120,8 @@ def coded(
         if j in categories:
             x[:, j], levels[j] = as_levels(cells)
         else:
-            x[:, j] = as_numbers(cells, f"the input {name!r}")
+            advice = "; make that a number or a gap, or fit with the column among the categories"
+            x[:, j] = as_numbers(cells, f"the input {name!r}", advice)
     return x, levels
 
 

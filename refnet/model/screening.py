@@ -8,7 +8,7 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet._support.wording import quoted
 from refnet.data.identifiers import identifiers
-from refnet.model.columns import level_of
+from refnet.model.columns import level_of, number_of
 from refnet.model.rows import Dataset
 
 FEWEST_ROWS = 20  # in fewer, a perfect match or a column without repeats may be chance
@@ -56,6 +56,8 @@ def _why_no_category(codes: Array, levels: Sequence[str]) -> str | None:
 
 
 def _quantities_in(levels: Sequence[str]) -> str | None:
+    if None not in map(number_of, levels):  # plain numbers are levels only if the user says so
+        return None
     for kind, pattern in _WRITTEN_AS_TEXT.items():
         if len(levels) >= FEWEST_ROWS / 2 and all(map(pattern.fullmatch, levels)):
             return kind

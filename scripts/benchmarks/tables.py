@@ -106,7 +106,8 @@ def load(line):
     task, target = "classification" if "?" in target else "regression", target.rstrip("?")
     frame = frame.dropna(subset=target).reset_index(drop=True)
     x = frame.drop(columns=[target, *(name[1:] for name in dropped)])
-    return x, frame[target].to_numpy(), task
+    factors = dict.fromkeys(x.select_dtypes(exclude=["number", "bool"]), "category")  # as in R
+    return x.astype(factors), frame[target].to_numpy(), task
 
 
 def _frame(package, name):

@@ -135,3 +135,8 @@ def test_a_target_declared_a_category_is_classified():
     codes = pd.Series(np.arange(60) % 15)
     assert make_dataset(np.arange(60), codes).classes is None
     assert make_dataset(np.arange(60), codes.astype("category")).classes == tuple(range(15))
+
+
+def test_codes_declared_a_category_get_no_warning():
+    month = pd.Categorical(np.arange(120) % 12)
+    assert make_dataset({"month": month}, np.sqrt(np.arange(120))).notices == ()
