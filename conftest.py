@@ -22,6 +22,9 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "refnet"))
 
 # PyTorch is installed only by `scripts/test --torch`.
 collect_ignore = [] if find_spec("torch") else ["refnet/bridges/in_torch.py"]
+# The search for doctests would import every twin and planted bug, and with them PyTorch.
+collect_ignore += Path(__file__).parent.glob("validation/**/*.py")
+collect_ignore = [path for path in collect_ignore if not Path(path).name.startswith("test_")]
 
 
 def pytest_runtest_setup(item):

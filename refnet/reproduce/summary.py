@@ -20,17 +20,18 @@ _UNDER_A_PROTOCOL = re.compile(rf" \(({'|'.join(PROTOCOLS)})\)\.$")
 
 def summary(records: Mapping[str, Any], titles: Mapping[str, str]) -> list[Block]:
     """A tally, and a card for each part of the page. `titles` are those of its sections."""
-    cards = []
+    cards, counts = [], Counter[Verdict]()
     for name in (name for name in PARTS if name in titles):
         try:
-            claims = _papers_claims(records[name]["claims"])
+            claims = _each_once(records[name]["claims"])
             figures = list(HEADLINES[name](records[name]["results"])) if name in HEADLINES else []
         except (LookupError, TypeError, ValueError):
             notice(f"results.json lacks the numbers of the part {name}; run that part again")
             claims, figures = [], []
         rows = [(what, _text(paper), _text(ours)) for what, paper, ours in figures]
-        cards.append(Card(name, titles[name], rows, claims))
-    counts = Counter(claim.verdict for card in cards for claim in card.claims)
+        theirs = [claim for claim in claims if not claim.statement.startswith("Our ")]
+        counts.update(claim.verdict for claim in theirs)
+        cards.append(Card(name, titles[name], rows, theirs or claims))  # a part may be all our own
     tally = ", ".join(f"{counts[v]} {v}" for v in get_args(Verdict) if counts[v])
     absent = [name for name in PARTS if name not in titles]
     lines = [f"Of {counts.total()} claims of the papers: {tally}."] * bool(counts)
@@ -38,14 +39,13 @@ def summary(records: Mapping[str, Any], titles: Mapping[str, str]) -> list[Block
     return [Heading("Summary"), Text(" ".join(lines), main=True), Cards(cards)]
 
 
-def _papers_claims(claims: Sequence[Mapping[str, Any]]) -> list[Claim]:
-    """Each claim once, however many protocols it was tested under, and none of our own."""
+def _each_once(claims: Sequence[Mapping[str, Any]]) -> list[Claim]:
+    """Each claim once, however many protocols it was tested under."""
     verdicts: dict[str, dict[str, Verdict]] = defaultdict(dict)
     for claim in claims:
         protocol = _UNDER_A_PROTOCOL.search(claim["statement"])
         statement = _UNDER_A_PROTOCOL.sub(".", claim["statement"])
-        if not statement.startswith("Our "):
-            verdicts[statement][protocol[1] if protocol else ""] = claim["verdict"]
+        verdicts[statement][protocol[1] if protocol else ""] = claim["verdict"]
     return [_over_protocols(statement, found) for statement, found in verdicts.items()]
 
 
