@@ -84,7 +84,7 @@ def test_a_models_jacobian_through_a_category_gaps_and_a_long_tail(case):
     task = "classification" if case == "classes" else "regression"
     model = refnet.fit(x, y > 0 if case == "classes" else y, task=task, **options)
     net, squash, scaling = model.network, model.squash, model.x_scaling
-    assert case != "steps" or "W0" in net.frozen or len(net.sizes) > 3
+    assert case != "steps" or len(net.sizes) > 3  # they make one more layer
 
     def outputs(features):
         """The site's three indicators, the tail, a, and the flag of a's gaps."""

@@ -6,6 +6,7 @@ import pytest
 import refnet
 from refnet import levenberg_marquardt, mlp
 from refnet.approximation.damping import LevenbergMarquardt, objective
+from refnet.approximation.least_squares import NetworkFit
 from refnet.cli import main
 from refnet.data.targets import example_target
 from refnet.sklearn import NetworkRegressor
@@ -46,6 +47,25 @@ def test_bent_steps_follow_a_curved_valley_in_far_fewer_steps():
     plain, bent = (LevenbergMarquardt(2000, 10, 1e-9, on).minimize(start) for on in (False, True))
     np.testing.assert_allclose([plain.fit.p, bent.fit.p], 1, rtol=1e-12)
     assert bent.steps < plain.steps / 3
+
+
+def test_it_tells_being_stuck_from_slowing_down():
+    at_the_bottom = LevenbergMarquardt(50, 5, 0.1, True).minimize(Valley(np.ones(2)))
+    crawling = LevenbergMarquardt(50, 5, 0.5, False).minimize(Valley(np.array([-1.2, 1.44])))
+    assert "no step, however short" in at_the_bottom.stopped
+    assert "the last 5 steps changed the error by less than 50%" in crawling.stopped
+
+
+def test_a_width_that_float32_cannot_hold_is_out_of_bounds():
+    net = refnet.qbnn([0], "b-tanh", bias=False, frozen=["W1"], dtype="float32")
+    fit = NetworkFit.starting_from(net, X[:, None], X[:, None], np.full(60, 1 / 60), ridge=0)
+    assert np.isfinite(objective(fit.moved(np.array([-5.0]))))
+    assert np.isnan(objective(fit.moved(np.array([-120.0]))))
+
+
+def test_a_jacobian_too_large_for_memory_is_refused_though_its_steps_are_few():
+    with pytest.raises(ValueError, match=r"0\.82 GB.*Adam"):
+        levenberg_marquardt(mlp([1, 50, 1], "tanh"), np.zeros(680_000), np.zeros(680_000))
 
 
 def test_every_step_lowers_the_sum_of_squares():
