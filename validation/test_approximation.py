@@ -46,11 +46,13 @@ def assert_same_input_derivatives(net, twin, x):
 
 @FEW
 @given(NAMES, NAMES, st.integers(0, 2), SEEDS)
+@example("tanh", "sigmoid", 0, 0)
 def test_a_networks_derivatives_in_its_inputs(hidden, output, depth, seed):
     rng = np.random.default_rng(seed)
     net = refnet.mlp([2, *[3] * (depth + 1)], hidden, output=output)
     randomize(net, net.trained, rng)
-    layers = [(hidden, {})] * depth + [(output, {})]
+    names = [hidden] * depth + [output]
+    layers = [(name, {"beta": 1.0} if name == "sigmoid" else {}) for name in names]
     assert_same_input_derivatives(
         net, lambda x: networks.outputs(LIB, net.params, layers, x), rng.normal(size=(5, 2))
     )
