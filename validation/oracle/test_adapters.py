@@ -1,5 +1,7 @@
 """The adapters, on the frameworks' own functions and on custom backward passes."""
 
+from itertools import cycle
+
 import numpy as np
 import pytest
 
@@ -7,9 +9,10 @@ import refnet
 from refnet.cli import main
 from refnet.oracle.formats import FORMATS
 from validation.oracle.framework_functions import (
+    CATALOGUE,
     DTYPES,
     KNOWN_FAULTS,
-    NAMES,
+    TRULY_WRONG,
     at_probe,
     check_builtin,
 )
@@ -27,21 +30,40 @@ def jax():
     return pytest.importorskip("jax")
 
 
+def assert_no_false_alarm(framework, name, dtype):
+    report = check_builtin(framework, name, dtype)
+    if fault := TRULY_WRONG.get((framework, name, dtype)):
+        assert report.verdict == "wrong"
+        assert fault in str(report)
+    else:
+        report.assert_not_wrong()
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", CATALOGUE["PyTorch"])
 def test_pytorchs_own_functions(torch, name, dtype):
-    report = check_builtin("PyTorch", name, dtype)
-    if (name, dtype) == ("softplus", "float64"):  # it returns x above 20, which is off by 2e-9
-        assert "stands in for the function from |x| = 20" in report.findings["value"].cause
-        report = refnet.check_torch(name, torch.nn.Softplus(threshold=40))
-    report.assert_not_wrong()
+    assert_no_false_alarm("PyTorch", name, dtype)
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_jaxs_own_mish(jax, dtype):
+# JAX compiles for each type, so they take turns.
+@pytest.mark.parametrize(("name", "dtype"), list(zip(CATALOGUE["JAX"], cycle(DTYPES))))
+def test_jaxs_own_functions(jax, name, dtype):
     before = jax.config.jax_enable_x64
-    check_builtin("JAX", "mish", dtype).assert_not_wrong()
+    assert_no_false_alarm("JAX", name, dtype)
     assert jax.config.jax_enable_x64 == before
+
+
+@pytest.mark.parametrize("name", [name for who, name, _ in TRULY_WRONG if who == "JAX"])
+def test_jaxs_overflows_in_float16(jax, name):
+    assert_no_false_alarm("JAX", name, "float16")
+
+
+def test_a_subnormal_input_may_take_either_branch(jax):
+    check_builtin("JAX", "leaky-relu", "float32").assert_accurate()
+
+
+def test_softplus_is_right_with_a_higher_threshold(torch):
+    refnet.check_torch("softplus", torch.nn.Softplus(threshold=40)).assert_not_wrong()
 
 
 @pytest.mark.parametrize(("framework", "name", "quantity", "x"), KNOWN_FAULTS)

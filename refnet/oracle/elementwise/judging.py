@@ -67,9 +67,11 @@ class Judge:
         """Leave out the probes at which a formula such as sin(x)/x has no value, with a note."""
         if not isinstance(self.f, ExactFormula):
             return x, got, []
-        undefined = np.isnan(
-            reference(self.f, "value", x) + 0 * np.sign(reference(self.f, quantity, x))
-        )
+        # Vast numbers are slow in mpmath, and outside the domain they serve only for a note.
+        kept = self.domain.covers(x) | ~np.isfinite(x) | (abs(x) < 1e6)
+        kept[:: len(x) // 400 + 1] = True
+        x, got = x[kept], got[kept]
+        undefined = np.isnan([reference(self.f, name, x) for name in ("value", quantity)]).any(0)
         inside = self.domain.covers(x)
         if undefined[inside].all():
             raise ValueError(f"{self.f.name} has no real {quantity} for {self.domain}")

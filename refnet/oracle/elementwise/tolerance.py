@@ -80,7 +80,8 @@ def tolerance(f: Activation, quantity: str, form: Format, x: Array) -> Tolerance
     low, high = np.fmin(low, read), np.fmax(high, read)
     # A result that underflows may lose every digit, and so may be flushed to 0.
     flushed = np.abs(expected) < form.tiny * max(gain, 1)
-    lost = np.where(flushed, np.abs(expected), 0.0)
+    # A subnormal x may be compared as 0, and so come through the branch of the other sign.
+    lost = np.where(flushed, np.maximum(np.abs(expected), np.abs(x) * (np.abs(x) < form.tiny)), 0.0)
     low, high = low - lost, high + lost
     low, high = np.clip(low, -form.max, form.max), np.clip(high, -form.max, form.max)
 

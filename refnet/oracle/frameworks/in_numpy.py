@@ -25,5 +25,7 @@ class NumPy(Framework):
         return Tensor(array.copy(), array.dtype.name)
 
     def make(self, tensor: Tensor) -> Any:
+        if tensor.dtype not in np.sctypeDict:  # JAX, once imported, adds bfloat16 to it
+            raise ValueError(f"NumPy has no {tensor.dtype}; pass tensors of PyTorch or JAX")
         with np.errstate(over="ignore"):
             return np.array(tensor.values, dtype=tensor.dtype, order="C")

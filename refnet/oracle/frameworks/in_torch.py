@@ -23,9 +23,8 @@ class Torch(Framework):
 
     def read(self, array: Any) -> Tensor:
         plain = array.detach().cpu()
-        values = (
-            NumPy().read((plain.double() if plain.is_floating_point() else plain).numpy()).values
-        )
+        plain = plain.double() if plain.is_floating_point() else plain
+        values = NumPy().read(plain.numpy()).values
         dtype = str(array.dtype).removeprefix("torch.")
         return Tensor(values, dtype, array.requires_grad, device=array.device)
 

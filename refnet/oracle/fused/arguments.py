@@ -74,14 +74,8 @@ def _first(call: Call) -> str:
 def _read(name: str, thing: Any) -> Any:
     if isinstance(thing, np.generic | float | int):
         return thing
-    parts = (
-        thing.values()
-        if isinstance(thing, Mapping)
-        else thing
-        if isinstance(thing, list | tuple)
-        else ()
-    )
-    if any(isinstance(_read(name, part), Tensor) for part in parts):
+    parts = [*thing.values()] if isinstance(thing, Mapping) else thing
+    if isinstance(parts, list | tuple) and any(isinstance(_read(name, p), Tensor) for p in parts):
         raise ValueError(
             f"{name} is a {type(thing).__name__} of tensors; pass each as an argument of its own"
         )

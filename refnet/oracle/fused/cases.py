@@ -82,19 +82,16 @@ class Cases:
         self.outputs, self.form, self.rng = outputs, form, rng
         floats = [name for name, tensor in call.tensors.items() if tensor.is_float]
         self.varied = [name for name in floats if not is_table(call, name)]
-        self.fixed = [
-            name
-            for name in floats
-            if name not in self.varied and call.tensors[name].values.size > 1
-        ]
-        self.plain = call.with_tensors(
-            {name: self._tamed(call.tensors[name]) for name in self.varied}
-        )
+        self.fixed = [k for k in floats if k not in self.varied and call.tensors[k].values.size > 1]
+        self.plain = call.with_tensors({k: self._tamed(call.tensors[k]) for k in self.varied})
         self.given = self._case(GIVEN, "given", call)
         self.ordinary = self._case("inputs of ordinary size", "ordinary", self.plain)
 
     def awkward(self) -> Iterator[Case]:
         yield from self._views()
+        if self.ordinary.call.upstream:  # a kernel may take another path then
+            call = self.plain.differentiating(())
+            yield replace(self.ordinary, name="no gradient asked for", call=call)
         if not self.varied:
             return
         alone = [min(power, 9) for power in ALONE] if self.form.name == "float16" else ALONE
@@ -136,32 +133,24 @@ class Cases:
         return self._case(name, kind, self.plain.with_tensors(changed))
 
     def _views(self) -> Iterator[Case]:
-        base, tensors = self.ordinary, self.plain.tensors
-
-        def laid_out(
-            name: str, views: dict[str, Tensor], of_upstream: bool = False
-        ) -> Iterator[Case]:
-            if any(view.layout.least_axes for view in views.values()):
-                call = (
-                    replace(base.call, upstream=views)
-                    if of_upstream
-                    else base.call.with_tensors(views)
-                )
-                yield replace(base, name=name, kind="views", call=call)
-
+        call = self.ordinary.call
+        tensors, upstream = call.tensors, call.upstream
+        calls = {}
         for layout in VIEWS:
-            yield from laid_out(
-                f"inputs {layout.name}", {k: t.laid_out(layout) for k, t in tensors.items()}
-            )
-            upstream = {k: t.laid_out(layout) for k, t in base.call.upstream.items()}
-            yield from laid_out(f"the upstream gradient {layout.name}", upstream, True)
-        for name in tensors if len(tensors) > 1 else ():  # one tensor's strides may be used for all
-            yield from laid_out(f"only {name} {CHUNK.name}", {name: tensors[name].laid_out(CHUNK)})
-        constant = {
+            views = {k: t.laid_out(layout) for k, t in tensors.items()}
+            calls[f"inputs {layout.name}"] = call.with_tensors(views)
+            views = {k: t.laid_out(layout) for k, t in upstream.items()}
+            calls[f"the upstream gradient {layout.name}"] = replace(call, upstream=views)
+        for k, t in tensors.items() if len(tensors) > 1 else ():  # one's strides may serve for all
+            calls[f"only {k} {CHUNK.name}"] = call.with_tensors({k: t.laid_out(CHUNK)})
+        views = {
             k: t.holding(np.full_like(t.values, 1.5)).laid_out(repeated(t.values.shape))
-            for k, t in base.call.upstream.items()
+            for k, t in upstream.items()
         }
-        yield from laid_out(f"the upstream gradient {repeated(()).name}", constant, True)
+        calls[f"the upstream gradient {repeated(()).name}"] = replace(call, upstream=views)
+        for name, one in calls.items():
+            if any(t.layout.least_axes for t in (*one.tensors.values(), *one.upstream.values())):
+                yield replace(self.ordinary, name=name, kind="views", call=one)
 
     def _case(self, name: str, kind: str, call: Call) -> Case:
         growth = {

@@ -72,12 +72,10 @@ def check_op(
     if isinstance(args, Mapping):
         args, kwargs = (), {**args, **(kwargs or {})}
     args, kwargs = args if isinstance(args, tuple | list) else (args,), kwargs or {}
-    skip = [
-        choice(kind, KINDS, "kind of case") for kind in ([skip] if isinstance(skip, str) else skip)
-    ]
-    call = read_call(
-        [function, reference], args, kwargs, None if dtype is None else find_format(dtype)
-    )
+    skip = [skip] if isinstance(skip, str) else skip
+    skip = [choice(kind, KINDS, "kind of case") for kind in skip]
+    form = None if dtype is None else find_format(dtype)
+    call = read_call([function, reference], args, kwargs, form)
     arrays = [thing for thing in (*args, *kwargs.values()) if hasattr(thing, "shape")]
     home = next(one for one in frameworks_in_use() if any(map(one.owns, arrays)))
     with np.errstate(all="ignore"):
@@ -100,10 +98,8 @@ def _check(
     try:
         subject.try_out()
     except Misbehaviour as fault:
-        meaning, outcomes["call"] = (
-            meanings[0],
-            [failed_call(GIVEN, subject.call, subject.runner, fault)],
-        )
+        meaning = meanings[0]
+        outcomes["call"] = [failed_call(GIVEN, subject.call, subject.runner, fault)]
     else:
         meaning, ready = _best_fit(subject, meanings)
         cases = Cases(subject.call, subject.outputs, subject.form, rng)
@@ -136,15 +132,10 @@ def _best_fit(subject: Subject, meanings: list[Any]) -> tuple[Any, Reference]:
     meaning, reference = usable[0]
     if len(usable) > 1:
         cases = Cases(subject.call, {}, subject.form, np.random.default_rng(0))
-        calls = [
-            case.call
-            for case in (cases.ordinary, *cases.awkward())
-            if case.kind in ("ordinary", "tiny")
-        ]
-        misfits = np.sum(
-            [_misfits(subject.runner, [one for _, one in usable], call) for call in calls], axis=0
-        )
-        meaning, reference = usable[int(np.argmin(misfits))]
+        telling = [cases.ordinary, *(case for case in cases.awkward() if case.kind == "tiny")]
+        references = [one for _, one in usable]
+        misfits = [_misfits(subject.runner, references, case.call) for case in telling]
+        meaning, reference = usable[int(np.argmin(np.sum(misfits, axis=0)))]
     if isinstance(meaning, Named) and meaning is not meanings[0]:
         chosen = ",".join(f"{key}={meaning.options[key]}" for key in meaning.assumed)
         subject.notes.append(

@@ -104,7 +104,8 @@ class Trial:
             return None
         from_wide = size_of((self.got[name] - wide.got[name])[visible])
         from_truth = size_of((self.got[name] - wide.rounding.expected[name])[visible])
-        if from_wide < from_truth and wide._repeats(name, visible, self.judge.form):
+        both_break = np.any(visible & ~np.isfinite(self.got[name]) & ~np.isfinite(wide.got[name]))
+        if both_break or (from_wide < from_truth and wide._repeats(name, visible, self.judge.form)):
             return replace(outcome, cause=f"{outcome.cause}, in {self.judge.form.name} as well")
         return None
 
@@ -141,10 +142,8 @@ class Trial:
             # The budget was set with the user's inputs in mind. Here rounding is allowed too.
             growth = size_of(expected) / (self.judge.usual[name] or np.inf)
             budget = replace(budget, atol=budget.atol * max(1, growth, *self.case.growth.values()))
-            is_wrong = unbudgeted.verdict == "wrong"
-            excused = (
-                self.rounding.bound * self.rounding.unit(name) if is_wrong else np.array(np.inf)
-            )
+            units = self.rounding.bound if unbudgeted.verdict == "wrong" else np.inf
+            excused = units * self.rounding.unit(name)
         excess = np.nan_to_num(self._error(name) / (budget.allowed(expected) + excused))
         grade = WRONG if excess.max() > 1 else ACCURATE
         cause = (unbudgeted.cause or "the budget is tighter than rounding") if grade else None
@@ -180,7 +179,7 @@ class Trial:
 
     @cached_property
     def _plain(self) -> Numbers:
-        return self.judge.reference.in_own_types(self.case.call)
+        return self.judge.reference.rounded_as(self.judge.form, self.case.call)
 
     def _plain_units(self, name: str) -> float:
         """The worst error of the user's formula when it is itself run in the types under test."""

@@ -13,7 +13,7 @@ from typing import Any
 from refnet._support.arrays import Array
 from refnet.activations import activation, activation_names
 from refnet.oracle import operations
-from refnet.oracle.frameworks import Call, Tensor
+from refnet.oracle.frameworks import ByHand, Call, Tensor
 from refnet.oracle.fused.arguments import parameters
 from refnet.oracle.operations.passes import Passes
 
@@ -115,25 +115,22 @@ def readings(text: str, function: Any, call: Call) -> list[Named]:
     if unknown := [key for key in written if name in OPERATIONS and not _role(key, kinds)]:
         raise ValueError(f"{name} has no option {unknown[0]!r}; it takes {', '.join(kinds)}")
     roles, options = _bind(name, call, kinds)
-    defaults = {p.name: p.default for p in parameters(function) if p.name not in call.arguments}
-    for key, value in defaults.items():
-        if (role := _role(key, kinds)) and role not in roles.values() and _fits(value, kinds[role]):
+    for key, value in _own_settings(function).items():
+        role = None if key in call.arguments else _role(key, kinds)
+        if role and role not in roles.values() and _fits(value, kinds[role]):
             options.setdefault(role, value)
     options |= {role: value for key, value in written.items() if (role := _role(key, kinds))}
-    customs = {
-        k: v for k, v in CUSTOMS.get(name, {}).items() if k not in {*options, *roles.values()}
-    }
-    return [
-        Named(
-            name,
-            operation,
-            call,
-            roles,
-            options | dict(zip(customs, values, strict=True)),
-            tuple(customs),
-        )
-        for values in itertools.product(*customs.values())
-    ]
+    customs = CUSTOMS.get(name, {})
+    assumed = tuple(key for key in customs if key not in {*options, *roles.values()})
+    guesses = itertools.product(*([(key, value) for value in customs[key]] for key in assumed))
+    return [Named(name, operation, call, roles, options | dict(one), assumed) for one in guesses]
+
+
+def _own_settings(function: Any) -> dict[str, Any]:
+    """What the function is already set to: its defaults, and what a module or `partial` holds."""
+    function = function.forward if isinstance(function, ByHand) else function
+    defaults = {parameter.name: parameter.default for parameter in parameters(function)}
+    return getattr(function, "__dict__", {}) | defaults | getattr(function, "keywords", {})
 
 
 def _spelling(name: str) -> str:

@@ -72,12 +72,18 @@ class Reference:
 
         return truth
 
-    def in_own_types(self, call: Call) -> Numbers:
-        """What the user's formula itself gives in the types under test, if it can be run so."""
-        call = replace(call, upstream={}) if self.is_differenced else call
+    def rounded_as(self, form: Format, call: Call) -> Numbers:
+        """What the formula itself gives with the rounding of the type under test, if known."""
+        call = (replace(call, upstream={}) if self.is_differenced else call).contiguous()
         with suppress(Misbehaviour):
             if self._as_given:
-                return self._as_given(call.contiguous())
+                return self._as_given(call)
+            if isinstance(self._runner.function, Named):
+                # NumPy lacks bfloat16, but a formula loses as many digits in any type.
+                single = call.with_each(lambda t: replace(t, dtype="float32").holding(t.values))
+                exact, rounded, wide = self._run(call), self._runner(single), self._run(single)
+                lost = {k: np.nan_to_num(rounded[k] - wide[k], posinf=0, neginf=0) for k in exact}
+                return {k: exact[k] + lost[k] * form.eps / FORMATS["float32"].eps for k in exact}
         return {}
 
     def _run(self, call: Call) -> Numbers:
@@ -86,20 +92,14 @@ class Reference:
     def _precision(self, call: Call, outputs: dict[str, Tensor]) -> Format:
         """float64, unless a step such as `x.float()` shows in an output's type or noise."""
         forms = [FORMATS[y.dtype] for y in outputs.values() if y.is_float]
-        names = [
-            k for k, tensor in call.tensors.items() if tensor.is_float and not is_table(call, k)
-        ]
+        names = [k for k, one in call.tensors.items() if one.is_float and not is_table(call, k)]
         with suppress(Misbehaviour):
             start = nudged(call, names, 2.0**-12, 0)  # off ties, and off numbers that float32 holds
-            runs = [
-                self.outputs_at(nudged(start, names, size, 1))
-                for size in (-(2.0**-21), 0, 2.0**-21)
-            ]
+            runs = [self.outputs_at(nudged(start, names, n * 2.0**-21, 1)) for n in (-1, 0, 1)]
             for label, middle in runs[1].items():
                 bend = np.abs(runs[0][label] - 2 * middle + runs[2][label])
-                is_noisy = np.quantile(np.nan_to_num(bend), 0.9) > 1e-9 * max(
-                    size_of(middle), scale_of(middle)
-                )
+                size = max(size_of(middle), scale_of(middle))
+                is_noisy = np.quantile(np.nan_to_num(bend), 0.9) > 1e-9 * size
                 is_short = (middle == middle.astype(np.float32)).all() and (middle % 1).any()
                 forms += [FORMATS["float32"]] * bool(is_noisy or is_short)
         return max([FORMATS["float64"], *forms], key=lambda form: form.eps)

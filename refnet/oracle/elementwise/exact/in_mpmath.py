@@ -14,6 +14,7 @@ from refnet.oracle.frameworks import require
 
 BITS = (128, 320, 1280, 3400)  # the last is enough for (x − sin x)/x³ at the smallest float64
 GUARD = 8  # the bits by which the second run is disturbed
+FAR, FAR_BITS = 1e6, 512  # with over 600 bits, mpmath takes seconds for the exp of a vast number
 
 
 def mpmath() -> Any:
@@ -73,24 +74,32 @@ def _operations(mp: Any) -> dict[str, tuple[int, Callable[..., Any]]]:
     """Each of the tracer's operations, with the number of its inputs."""
     vast = mp.ldexp(1, 1100)
 
-    def bounded(function: Callable[[Any], Any], most: Any = vast) -> Callable[[Any], Any]:
-        # The exponent of exp(exp(x)) would not fit in memory.
-        return lambda a: function(a * mp.inf if abs(a) > most else a)
+    def bounded(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        def operation(a: Any) -> Any:
+            if abs(a) < FAR:
+                return function(a)
+            # The exponent of exp(exp(x)) would not fit in memory.
+            return function(a * mp.inf if abs(a) > vast else a, prec=min(mp.prec, FAR_BITS))
 
-    exp, erfc = bounded(mp.exp), bounded(mp.erfc, 1e150)
-    one = {
-        name: getattr(mp, name) for name in ("sqrt", "sign", "floor", "ceil", "log", "log1p", "erf")
-    }
-    one |= {
-        name: bounded(getattr(mp, name))
-        for name in ("expm1", "sin", "cos", "tan", "sinh", "cosh", "tanh")
-    }
-    one |= {
-        f"arc{name}": getattr(mp, f"a{name}")
-        for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
-    }
+        return operation
+
+    def erfc(a: Any) -> Any:
+        # A tail is slow to sum, and needs no more bits however many its distance from 1 takes.
+        if not abs(a) > 3:
+            return mp.erfc(a)
+        size = abs(a)
+        tail = short_erfc(size) if size < FAR**2 else exp(-a * a) / size / mp.sqrt(mp.pi)
+        return tail if a > 0 else 2 - tail
+
+    exp, short_erfc = bounded(mp.exp), mp.workprec(100)(mp.erfc)
+    circular = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+    one = {name: getattr(mp, name) for name in ("sqrt", "sign", "floor", "ceil", "log", "log1p")}
+    one |= {name: bounded(getattr(mp, name)) for name in circular}
+    one |= {f"arc{name}": getattr(mp, f"a{name}") for name in circular}
     one |= {
         "exp": exp,
+        "expm1": lambda a: mp.expm1(a) if abs(a) < 1 else exp(a) - 1,
+        "erf": lambda a: mp.sign(a) * (1 - erfc(abs(a))) if abs(a) > 3 else mp.erf(a),
         "erfc": erfc,
         "negative": operator.neg,
         "absolute": abs,
