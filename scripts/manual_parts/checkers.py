@@ -1,4 +1,4 @@
-"""The scores of the three checkers, and the figure, of docs/checking-gradients.md."""
+"""The scores of `check` and its peers in docs/checkers.md, and the guide's report and figure."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ SPREADS = (1, 10)
 
 def generate(docs: Path) -> None:
     page = docs / "checking-gradients.md"
-    replace_block(page, "scores", scores())
+    replace_block(docs / "checkers.md", "scores", scores())
     report = refnet.check("gelu", value=gelu, grad=first_batch.tanh_gelu_grad, dtype="float32")
     save(report.plot().figure, docs / "figures" / "check-errors.png", dpi=100)
     report = refnet.check("tanh", value=np.tanh, grad=lambda x: 1 - np.tanh(x) ** 2)

@@ -1,4 +1,4 @@
-"""The table of docs/checking-gradients.md on how often `gradcheck` accuses a right gradient."""
+"""The table of docs/checkers.md on how often `gradcheck` accuses a right gradient."""
 
 from collections import Counter
 from pathlib import Path
@@ -35,5 +35,5 @@ def generate(docs: Path) -> None:
             for i, problem in enumerate(problems)
         )
         rows.append([name, *(str(found[verdict]) for verdict in VERDICTS)])
-    page = docs / "checking-gradients.md"
+    page = docs / "checkers.md"
     replace_block(page, "false-alarms", table(["right gradients of", *VERDICTS], rows))

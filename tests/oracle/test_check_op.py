@@ -157,7 +157,7 @@ def test_raising_on_one_case_is_reported_for_that_case():
         return product(a, b)
 
     report = refnet.check_op(fussy, "bilinear", (A, B))
-    assert [outcome.case for outcome in report.findings["call"].outcomes] == ["a of size 8192"]
+    assert [outcome.case for outcome in report.findings["call"].outcomes] == ["a of size 65536"]
     assert "OverflowError: too large" in str(report)
     assert (report.verdict, report.findings["grad_a"].verdict) == ("wrong", "accurate")
 
@@ -179,6 +179,8 @@ def test_options_come_from_the_name_or_from_the_function():
     assert refnet.check_op(partial(mine, axis=1), "softmax", A)
     assert refnet.check_op(lambda x: mine(x), "softmax:dim=0", A)
     assert refnet.check_op(lambda x: mine(x), "softmax", A).verdict == "wrong"
+    rows = partial(operations.cross_entropy, reduction="none")
+    assert refnet.check_op(lambda x, y: rows(x, y), "cross-entropy:reduction=none", (A, LABELS))
 
 
 def test_an_option_that_was_guessed_is_named():

@@ -6,6 +6,8 @@ from scipy.special import erf, expit
 
 import refnet
 from refnet.cli import main
+from refnet.oracle.elementwise.exact.formula import ExactFormula
+from refnet.oracle.elementwise.quantities import reference
 
 
 def serf(x):
@@ -31,6 +33,19 @@ def test_a_formula_that_loses_digits_is_imprecise_against_itself():
 def test_a_term_off_by_a_part_in_a_billion_is_wrong():
     refnet.check(serf, grad=serf_slope, domain=100).assert_not_wrong()
     assert refnet.check(serf, grad=lambda x: serf_slope(x, 1e-9), domain=100).verdict == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("formula", "name", "quantity"),
+    [
+        (lambda x: x * (1 + erf(x / 2**0.5)) / 2, "gelu", "value"),
+        (lambda x: np.tanh(x) ** 3 - np.tanh(x) * (np.tanh(x) ** 2 - 1), "tanh", "grad2"),
+    ],
+)
+def test_a_formula_keeps_every_digit_in_its_tails(formula, name, quantity):
+    x = np.array([-30, -9, -4.3, -1e-9, 0.7, 5, 30])
+    exact, f = reference(ExactFormula(formula), quantity, x), refnet.activation(name)
+    np.testing.assert_allclose(exact, reference(f, quantity, x), rtol=1e-12)
 
 
 def test_a_formula_with_a_kink():

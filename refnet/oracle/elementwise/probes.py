@@ -8,6 +8,7 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation
+from refnet.oracle.elementwise.exact.formula import ExactFormula
 from refnet.oracle.elementwise.quantities import centre_and_width, quantities_of, reference, rough
 from refnet.oracle.elementwise.roots import sign_changes
 from refnet.oracle.formats import Format
@@ -104,6 +105,7 @@ def _around(points: Any, form: Format) -> Array:
 
 def _zeros(f: Activation, grid: Array) -> Array:
     """Where the value or a derivative changes sign."""
+    grid = grid[::16] if isinstance(f, ExactFormula) else grid  # mpmath is slow
     quantities = [partial(reference, rough(f), quantity) for quantity in quantities_of(f)]
     return np.concatenate([[0.0], *(sign_changes(quantity, grid) for quantity in quantities)])
 

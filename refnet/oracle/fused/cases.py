@@ -16,7 +16,7 @@ KINDS = ("tiny", "huge", "zeros", "offset", "views")
 GIVEN = "the inputs as given"
 
 # As powers of two. All tensors at once grow only a little: their products would leave no digits.
-ALONE, TOGETHER = (-20, -9, 6, 13), (-14, -9, -4, 3)
+ALONE, TOGETHER = (-20, -9, 6, 16), (-14, -9, -4, 3)
 MASKED = -6e4
 ORDINARY = (2.0**-6, 2.0)
 
@@ -121,7 +121,7 @@ class Cases:
     def _scaled(self, names: list[str], power: int) -> Case:
         size, tensors = 2.0**power, self.plain.tensors
         values = {k: tensors[k].values * (size / scale_of(tensors[k].values)) for k in names}
-        name = f"{', '.join(names)} of size {size:.{4 if power > 0 else 1}g}"
+        name = f"{', '.join(names)} of size {size:.{5 if power > 0 else 1}g}"
         return self._changed(name, "huge" if power > 0 else "tiny", values)
 
     def _changed(self, name: str, kind: str, values: dict[str, Array]) -> Case:

@@ -157,7 +157,7 @@ def _read_options(settings: str) -> dict[str, Any]:
     for setting in filter(None, re.split(r",(?![^(]*\))", settings)):  # no comma in brackets
         key, _, text = (part.strip() for part in setting.partition("="))
         try:
-            options[key] = ast.literal_eval(text.capitalize())  # true is True
+            options[key] = ast.literal_eval(text.title() if text in ("true", "false") else text)
         except (SyntaxError, ValueError):
             if not text.isidentifier():
                 raise ValueError(f"cannot read {setting!r}: write as in rmsnorm:eps=1e-5") from None

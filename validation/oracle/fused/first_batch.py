@@ -79,6 +79,11 @@ class MeanOverIgnoredRowsToo(kernels.CrossEntropy):
         return len(labels)
 
 
+class LossOnlyIfAGradientIsWanted(kernels.CrossEntropy):  # linkedin/Liger-Kernel 507
+    def __call__(self, logits, labels):
+        return super().__call__(logits, labels) * logits.requires_grad
+
+
 class UpstreamTakenForOne(kernels.CrossEntropy):
     def backward(self, dy, logits, labels):
         return super().backward(1, logits, labels)

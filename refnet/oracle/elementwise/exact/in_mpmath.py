@@ -54,7 +54,12 @@ def _arithmetic(bits: int) -> tuple[Any, dict[str, Any], dict[str, Any]]:
 
 
 def _disturbed(operation: Callable[..., Any], factor: Any) -> Callable[..., Any]:
-    return lambda *inputs: np.multiply(operation(*inputs), np.array(factor, dtype=object))
+    def disturbed(*inputs: Any) -> Any:
+        result = operation(*inputs)
+        # Constants stay, or the 2 − 1 in the slope of a² would be no power of a negative number.
+        return result * np.array(factor, dtype=object) if np.ndim(result) else result
+
+    return disturbed
 
 
 def _real(mp: Any, operation: Callable[..., Any]) -> Callable[..., Any]:
