@@ -9,11 +9,18 @@ from matplotlib.figure import Figure
 
 import refnet
 
-forms = {"1 − tanh² x": lambda x: 1 - np.tanh(x) ** 2, "1 / cosh² x": lambda x: np.cosh(x) ** -2}
+forms = {"1 / cosh² x": lambda x: np.cosh(x) ** -2, "1 − tanh² x": lambda x: 1 - np.tanh(x) ** 2}
+x = np.linspace(0, 22, 1500)
+exact = refnet.activation("tanh").grad(x)
 
 figure = Figure(figsize=(10, 3.3), layout="constrained")
-for ax, (name, slope) in zip(figure.subplots(1, 2, sharey=True), forms.items(), strict=True):
-    report = refnet.check("tanh", grad=slope, domain=(0.1, 30))
-    report.plot(ax).set_title(f"{name} is {report.verdict}")
+tail, errors = figure.subplots(1, 2, subplot_kw={"xlabel": "x"})
+for name, slope in forms.items():
+    report = refnet.check("tanh", grad=slope, domain=22)
     print(report)
+    tail.plot(x[x > 17], slope(x[x > 17]), label=f"{name}: {report.verdict}")
+    errors.semilogy(x, np.abs(slope(x) / exact - 1), ".", markersize=2)
+tail.set_title("the slope of tanh, far out")
+tail.legend()
+errors.set_title("its relative error")
 figure.savefig("lost_digits.png")

@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -31,8 +32,9 @@ def test_a_formula_that_loses_digits_is_imprecise_against_itself():
 
 
 def test_a_term_off_by_a_part_in_a_billion_is_wrong():
-    refnet.check(serf, grad=serf_slope, domain=100).assert_not_wrong()
-    assert refnet.check(serf, grad=lambda x: serf_slope(x, 1e-9), domain=100).verdict == "wrong"
+    check = partial(refnet.check, ExactFormula(serf), domain=(-3, 3))  # which keeps its results
+    check(grad=serf_slope).assert_not_wrong()
+    assert check(grad=lambda x: serf_slope(x, 1e-9)).verdict == "wrong"
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,8 @@ class Judge:
         kept = self.domain.covers(x) | ~np.isfinite(x) | (abs(x) < 1e6)
         kept[:: len(x) // 400 + 1] = True
         x, got = x[kept], got[kept]
-        undefined = np.isnan([reference(self.f, name, x) for name in ("value", quantity)]).any(0)
+        undefined = np.isnan(reference(self.f, "value", x))
+        undefined |= np.isnan(reference(self.f, quantity, x))
         inside = self.domain.covers(x)
         if undefined[inside].all():
             raise ValueError(f"{self.f.name} has no real {quantity} for {self.domain}")

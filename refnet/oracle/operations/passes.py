@@ -11,8 +11,11 @@ Passes: TypeAlias = tuple[Array, Callable[[Array], tuple[Any, ...]]]
 
 
 def summed_like(argument: Array | None, gradient: Array) -> Array | None:
-    """The gradient of an argument that was broadcast: the sum over its copies."""
-    if argument is None:
+    """The gradient of an argument that was broadcast: the sum over its copies.
+
+    One that is absent or a mask of True and False has none.
+    """
+    if argument is None or np.asarray(argument).dtype.kind == "b":
         return None
     shape = (1,) * (gradient.ndim - np.ndim(argument)) + np.shape(argument)
     copied = tuple(axis for axis, length in enumerate(shape) if length == 1)

@@ -79,7 +79,7 @@ def _operations(mp: Any) -> dict[str, tuple[int, Callable[..., Any]]]:
     """Each of the tracer's operations, with the number of its inputs."""
     vast = mp.ldexp(1, 1100)
 
-    def bounded(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def bounded(function: Callable[..., Any]) -> Callable[[Any], Any]:
         def operation(a: Any) -> Any:
             if abs(a) < FAR:
                 return function(a)
