@@ -39,7 +39,7 @@ def bell_d_theta(x, theta):
 # and the extrema of a Legendre polynomial.
 def lobatto(n):
     p = Legendre.basis(n - 1)
-    nodes = np.concatenate([[-1], p.deriv().roots(), [1]])
+    nodes = np.concatenate([[-1], p.deriv().roots().real, [1]])
     return nodes, 2 / (n * (n - 1) * p(nodes) ** 2)
 
 

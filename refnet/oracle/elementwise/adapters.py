@@ -68,7 +68,10 @@ def check_jax(
     rtol: float | None = None,
     atol: float | None = None,
 ) -> CheckReport:
-    """As `check_torch`, for a JAX function. 64-bit mode is on for the length of a float64 check.
+    """Judge a JAX function's value and gradient. 64-bit mode is on during a float64 check.
+
+    Args:
+        activation, function, grad2, params, dtype, domain, rtol, atol: as for `check_torch`.
 
     >>> import jax
     >>> check_jax("relu", jax.nn.relu, dtype="float32").verdict
