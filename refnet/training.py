@@ -129,7 +129,7 @@ def train(
     losses, done = np.empty(epochs), 0
     while done < epochs:
         part = min(epochs - done, most, every - done % every if callback else most)
-        orders = np.stack([rng.permutation(count) for _ in range(part)]) if rng else None
+        orders = _shuffles(rng, part, count) if rng else None
         steps = np.arange(done * batches, (done + part) * batches).reshape(part, batches)
         try:
             finished = trainer.run(rate_at(steps / (epochs * batches)), orders)
@@ -169,6 +169,12 @@ def predict(net: Network | ProductNetwork, x: ArrayLike, backend: str = "auto") 
     inputs = net.checked_inputs(x)
     outputs = _on_kernels(backend, lambda trainers: trainers.predict(net, inputs))
     return net(inputs) if outputs is None else outputs
+
+
+def _shuffles(rng: np.random.Generator, epochs: int, samples: int) -> Array:
+    """`rng.permutation(samples)` for each epoch, in one call that lets other threads run."""
+    orders = np.tile(np.arange(samples), (epochs, 1))
+    return rng.permuted(orders, axis=1, out=orders)
 
 
 def _checked_recipe(

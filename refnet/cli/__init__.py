@@ -29,14 +29,14 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
     parser = _Parser(
         prog="refnet",
         description="Activation functions: reproduce two papers, check gradients, compare on data.",
     )
     parser.add_argument("--version", action="version", version=f"refnet {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMANDS:
+    for name in names:
         module = importlib.import_module(f"refnet.cli.{name}".replace("-", "_"))
         summary = (module.__doc__ or "").partition("\n")[0]
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
@@ -48,7 +48,11 @@ def build_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. Bad input ends in one line on standard error and status 2."""
     spell_out_symbols(sys.stdout, sys.stderr)
-    args = build_parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else list(argv)
+    # Importing the other commands would take as long as a small fit.
+    args = build_parser([name for name in words[:1] if name in COMMANDS] or COMMANDS).parse_args(
+        words
+    )
     try:
         return int(args.run(args))
     except BrokenPipeError:

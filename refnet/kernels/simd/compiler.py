@@ -30,12 +30,7 @@ Integers = Annotated[Any, "of 64 bits"]
 
 def inline(function: Function) -> Function:
     """Mark a helper of routines. It becomes part of its caller."""
-    return cast(Function, register_jitable(inline="always", **_OPTIONS)(function))
-
-
-def kernel(function: Function) -> Function:
-    """Compile at the first call from Python. The result runs without the interpreter lock."""
-    return cast(Function, _cached(function, function.__name__, nogil=True))
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def routine(function: Callable[..., None]) -> Callable[[DType], Routine]:
@@ -53,7 +48,7 @@ def routine(function: Callable[..., None]) -> Callable[[DType], Routine]:
         }
         names = [kind for name, kind in function.__annotations__.items() if name != "return"]
         with global_compiler_lock:
-            dispatcher = _cached(function, f"{function.__name__}_{dtype}", no_cpython_wrapper=True)
+            dispatcher = _cached(function, f"{function.__name__}_{dtype}")
             result = dispatcher.get_compile_result(types.void(*[kinds[name] for name in names]))
         return Routine(types.CompileResultWAP(result).address, dispatcher)
 
@@ -92,10 +87,10 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             notice("cannot write to the kernel cache: set NUMBA_CACHE_DIR to a writable folder")
 
 
-def _cached(function: Callable[..., Any], name: str, **options: Any) -> Any:
+def _cached(function: Callable[..., Any], name: str) -> Any:
     # Numba would notice a change to the function's own file only, and not to a helper's.
     function.__qualname__ = f"{name}_{VERSION}"
-    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    dispatcher = numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
     with suppress(RuntimeError):  # no cache folder is writable
         dispatcher._cache = _Cache(function)
     return dispatcher

@@ -7,8 +7,6 @@ Calls are grouped into tasks, and tasks into phases. The tasks of a phase may ru
 on different threads. Each writes arrays of its own, so no digit depends on who does it.
 """
 
-from __future__ import annotations
-
 import ctypes
 import os
 from collections.abc import Sequence
@@ -19,9 +17,15 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.kernels.simd.assembly import Routine
-from refnet.kernels.simd.compiler import kernel
-from refnet.kernels.simd.machine import CACHE_LINE
-from refnet.kernels.trainers.intrinsics import ARGUMENTS, call, fetch_and_add, flush_subnormals
+from refnet.kernels.simd.compiler import Integers, Numbers, routine
+from refnet.kernels.simd.machine import CACHE_LINE, DOUBLE
+from refnet.kernels.trainers.intrinsics import (
+    ARGUMENTS,
+    call,
+    fetch_and_add,
+    flush_subnormals,
+    pointer_like,
+)
 
 # A call is made for every block, or only for the last block of a batch, or of an epoch.
 BLOCK, BATCH, EPOCH = range(3)
@@ -29,7 +33,6 @@ BLOCK, BATCH, EPOCH = range(3)
 # `now` tells a call where the run is. Its first two entries are the span of the block's rows.
 ZERO, COUNT, START, BATCH_SIZE, ORDER, LOSS, INPUTS, TARGETS, WEIGHTS = range(9)
 
-_NO_ORDERS = np.empty((0, 0), np.int64)
 _library = ctypes.CDLL("kernel32" if os.name == "nt" else None)
 _YIELD = ctypes.cast(
     _library["SwitchToThread" if os.name == "nt" else "sched_yield"], ctypes.c_void_p
@@ -60,10 +63,10 @@ class Plan:
         self.data: dict[int, Array | None] = {}  # the arrays whose addresses `now` is to hold
         self.phases: list[list[Task]] = []
         self._now = np.zeros((threads, 2 * CACHE_LINE // 8), np.int64)
-        self._clock = np.ones((threads, 2, CACHE_LINE // 8))
+        self._clock = np.ones((threads, 2 * CACHE_LINE // 8))
         self.now, self.count, self.start = (Private(self._now[:, i:]) for i in (ZERO, COUNT, START))
         # The step's number, counted from 1, and the schedule's factor for it.
-        self.step, self.rate = Private(self._clock[:, 0]), Private(self._clock[:, 1])
+        self.step, self.rate = Private(self._clock), Private(self._clock[:, 1:])
         self._tables: list[Array] = []
         self._calls: list[Array] = []
 
@@ -74,23 +77,17 @@ class Plan:
         for entry, array in self.data.items():
             self._now[:, entry] = 0 if array is None else array.ctypes.data
         losses, counters = np.zeros(len(rates)), np.zeros(2, np.int64)
-        order = _NO_ORDERS if orders is None else np.ascontiguousarray(orders, np.int64)
-        shared: tuple[Any, ...] = (
-            self._tasks,
-            counters,
-            _YIELD.value,
-            self.samples,
-            self.batch_size,
-            self.block_size,
-            order,
-            rates,
-            steps,
-            stage,
-            losses,
+        order = 0 if orders is None else np.ascontiguousarray(orders, np.int64)
+        shared = (
+            *(self._tasks, len(self._tasks), counters, _YIELD.value),
+            *(self.samples, self.batch_size, self.block_size, order),
+            *(np.ascontiguousarray(rates, DOUBLE), *rates.shape, steps, stage, losses),
         )
+        drive = _drive(DOUBLE)
 
         def work(thread: int) -> None:
-            _drive(self._calls[thread], self._now[thread], self._clock[thread], *shared)
+            own = self._calls[thread], self._now[thread], self._clock[thread]
+            drive(*words((*own, *shared), thread, []))  # without the interpreter lock
 
         if self.threads == 1:
             work(0)
@@ -135,48 +132,53 @@ def make_now(calls: Sequence[Call]) -> None:
         one.routine(*words(one.arguments, 0, tables))
 
 
-@kernel
+@routine
 def _drive(
-    calls: Array,
-    now: Array,
-    clock: Array,
-    tasks: Array,
-    counters: Array,
+    calls: int,
+    now: Integers,
+    clock: Numbers,
+    tasks: Integers,
+    task_count: int,
+    counters: int,
     pause: int,
     samples: int,
     batch_size: int,
     block_size: int,
-    orders: Array,
-    rates: Array,
+    orders: int,
+    rates: Numbers,
+    epochs: int,
+    batches: int,
     steps: int,
     last_stage: int,
-    losses: Array,
+    losses: int,
 ) -> None:
     """Every thread counts through all tasks, and does those whose number it has drawn."""
-    tickets, finished = counters.ctypes.data, counters.ctypes.data + 8
+    tickets, finished = counters, counters + 8
     mode = flush_subnormals(-1)
     number, awaited, drawn = 0, 0, fetch_and_add(tickets, 1)
-    for epoch in range(len(rates)):
-        now[ORDER] = orders.ctypes.data + 8 * samples * epoch if len(orders) else 0
-        now[LOSS] = losses.ctypes.data + 8 * epoch
-        for batch in range(rates.shape[1]):
+    for epoch in range(epochs):
+        now[ORDER] = orders + 8 * samples * epoch if orders else 0
+        now[LOSS] = losses + 8 * epoch
+        for batch in range(batches):
             steps += 1
-            clock[0, 0], clock[1, 0] = steps, rates[epoch, batch]
+            clock[0], clock[1] = steps, rates[epoch * batches + batch]
             start, end = batch * batch_size, min((batch + 1) * batch_size, samples)
             now[BATCH_SIZE] = end - start
             while start < end:
                 now[START], now[COUNT] = start, min(block_size, end - start)
                 start += block_size
                 stage = min(last_stage, BLOCK if start < end else BATCH if end < samples else EPOCH)
-                for task in range(len(tasks)):
-                    if tasks[task, 0]:  # a phase begins, once all before it have ended
+                for task in range(task_count):
+                    if tasks[3 * task]:  # a phase begins, once all before it have ended
                         awaited = number
                     if number == drawn:
                         while fetch_and_add(finished, 0) < awaited:
-                            call(pause, calls.ctypes.data)
-                        for i in range(tasks[task, 1], tasks[task, 2]):
-                            if calls[i, 0] <= stage:
-                                call(calls[i, 1], calls.ctypes.data + 8 * (i * calls.shape[1] + 2))
+                            call(pause, calls)
+                        for i in range(tasks[3 * task + 1], tasks[3 * task + 2]):
+                            address = calls + 8 * (2 + ARGUMENTS) * i
+                            row = pointer_like(now, address)  # when, the routine, its arguments
+                            if row[0] <= stage:
+                                call(row[1], address + 16)
                         fetch_and_add(finished, 1)
                         drawn = fetch_and_add(tickets, 1)
                     number += 1
