@@ -166,3 +166,53 @@ def test_labels_out_of_range(label):
 def test_bad_optimizer_settings(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         refnet.Adam(**settings)
+
+
+@both_backends
+def test_the_cosine_runs_on_through_callbacks(backend):
+    whole, in_parts = network(), network()
+    options = {"epochs": 6, "batch_size": 20, "seed": 0, "schedule": "cosine", "backend": backend}
+    refnet.train(whole, X, Y, **options)
+    refnet.train(in_parts, X, Y, callback=print, every=2, **options)
+    np.testing.assert_equal(in_parts.params, whole.params)
+
+
+def test_each_epoch_takes_the_seeds_next_permutation():
+    seen = []
+
+    def loss(outputs, targets):
+        seen.extend(targets[:, 0])
+        return 0.0, np.zeros_like(outputs)
+
+    refnet.train(network(), X, np.arange(50.0), loss=loss, epochs=3, batch_size=7, seed=4)
+    rng = np.random.default_rng(4)
+    assert seen == [row for _ in range(3) for row in rng.permutation(50)]
+
+
+class Scaled(refnet.Activation):
+    W = refnet.Parameter(2.0, trained=True)
+
+    def value(self, x):
+        return self.W * x
+
+    def slope(self, x):
+        return self.W * np.ones_like(x)
+
+    def d_W(self, x):
+        return x
+
+
+@both_backends
+def test_a_parameter_called_w_is_no_weight_matrix(backend):
+    net = network(Scaled())
+    before, optimizer = net.copy().params, refnet.Adam(0.1, weight_decay=1.0)
+    refnet.train(net, 0 * X, 0 * Y, optimizer=optimizer, epochs=1, backend=backend)
+    np.testing.assert_equal(net.params["W_0"], np.full(8, 2.0))
+    np.testing.assert_allclose(net.params["W0"], 0.9 * before["W0"], rtol=1e-14)
+
+
+def test_a_bell_needs_its_widths():
+    net = network()
+    del net.params["theta0"]
+    with pytest.raises(ValueError, match="needs the parameter theta0"):
+        refnet.train(net, X, Y)

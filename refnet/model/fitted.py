@@ -198,5 +198,6 @@ def scores(outputs: Array, data: Dataset) -> tuple[float, float | None]:
     if data.classes is None:
         errors = (outputs[:, 0] - data.y) * np.sqrt(shares)
         return float(np.hypot.reduce(errors, initial=0) / math.sqrt(len(data))), None
-    loss, _ = cross_entropy(outputs, data.y, shares[:, None])
+    losses = cross_entropy.value(outputs, data.y)[:, 0]
+    loss = float(np.mean(shares * np.where(shares > 0, losses, 0)))
     return loss, float(np.mean(shares * (outputs.argmax(axis=1) == data.y)))

@@ -136,3 +136,28 @@ def test_bad_decay(decay):
 
 def test_an_unknown_schedule():
     assert_refused("unknown schedule 'linear'", schedule="linear")
+
+
+def test_an_infinite_slope_counts_for_nothing_at_weight_zero():
+    value, slopes = LOSSES["mse"](np.array([[np.inf], [3]]), np.ones((2, 1)), np.array([[0], [2]]))
+    assert (value, slopes.tolist()) == (4, [[0], [4]])
+
+
+def test_weights_whose_sum_overflows():
+    weights = relative_weights([1.5e308, 0.5e308], 2, "float64")
+    np.testing.assert_allclose(weights, [[1.5], [0.5]], rtol=1e-15)
+
+
+def test_loss_and_grads_takes_weights():
+    net, counts = refnet.mlp([1, 3, 1], "tanh", seed=0), np.arange(len(X))
+    value, grads = net.loss_and_grads(X, Y, sample_weight=counts)
+    expected, expected_grads = net.loss_and_grads(X.repeat(counts), Y.repeat(counts))
+    assert value == pytest.approx(expected, rel=1e-14)
+    for key, grad in grads.items():
+        np.testing.assert_allclose(grad, expected_grads[key], rtol=1e-12)
+
+
+@pytest.mark.parametrize("delta", [0, -1, np.nan])
+def test_bad_delta(delta):
+    with pytest.raises(ValueError, match="delta"):
+        Huber(delta)

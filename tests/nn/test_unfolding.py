@@ -73,3 +73,9 @@ def test_float32_unfolds_into_float64():
     plain, x = refnet.unfold(net), np.linspace(-0.1, 0.1, 21)
     assert plain.dtype == np.float64
     np.testing.assert_allclose(plain(x), wide(x), atol=1e-11)
+
+
+def test_a_bell_without_a_bias():
+    net, x = refnet.mlp([2, 3, 1], "b-gelu", seed=0), np.linspace(-2, 2, 10).reshape(5, 2)
+    del net.params["b0"]
+    np.testing.assert_allclose(refnet.unfold(net)(x), net(x), atol=1e-14)
