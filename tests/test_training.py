@@ -216,3 +216,10 @@ def test_a_bell_needs_its_widths():
     del net.params["theta0"]
     with pytest.raises(ValueError, match="needs the parameter theta0"):
         refnet.train(net, X, Y)
+
+
+@both_backends
+def test_a_width_that_underflows_to_zero_is_divergence(backend):
+    net = refnet.mlp([1, 1], "b-tanh", output="b-tanh", frozen=["W0", "b0"], seed=0)
+    with pytest.raises(refnet.DivergenceError):
+        refnet.train(net, [0.0], [100.0], optimizer=refnet.Adam(1e3), epochs=1, backend=backend)

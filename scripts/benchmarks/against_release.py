@@ -1,12 +1,12 @@
-"""Whole commands against those of the released commit, by the CPU time of their processes."""
+"""Whole commands against those of the released commit, from the start of a process to its end."""
 
 import io
 import os
-import resource
 import subprocess
 import sys
 import tarfile
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -23,14 +23,14 @@ ITS_SETTINGS = (
 
 
 def release(options):
-    """Whole commands against the released commit, in CPU time"""
+    """Whole commands against the released commit"""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         old, (title, path) = _released_code(folder), _wine(folder)
 
         def seconds(code, cache, command, *flags):
             kernels = folder / f"{cache}-{'old' if code == old else 'new'}"
-            return _cpu_time(code, kernels, folder, command, path, "--target", "-1", *flags)
+            return _timed(code, kernels, folder, command, path, "--target", "-1", *flags)
 
         for code, flags in (old, ()), (ROOT, ()), (ROOT, ITS_SETTINGS):  # these compile
             seconds(code, "warm", "compare", *flags, "--epochs", "1", "--repeats", "1")
@@ -49,7 +49,7 @@ def release(options):
 
 def _row(work, times):
     then, now = np.transpose(times)
-    return Row(work, f"commit {RELEASE}, CPU time", [Case(np.median(now), np.median(then / now))])
+    return Row(work, f"commit {RELEASE}", [Case(np.median(now), np.median(then / now))])
 
 
 def _released_code(folder):
@@ -70,11 +70,11 @@ def _wine(folder):
     return "a made-up table", folder / "made-up.csv"
 
 
-def _cpu_time(code, kernels, folder, *arguments):
+def _timed(code, kernels, folder, *arguments):
     environment = os.environ | {"PYTHONPATH": str(code), "NUMBA_CACHE_DIR": str(kernels)}
     command = [sys.executable, "-m", "refnet", *arguments]
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    start = time.perf_counter()
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{command} failed with the code in {code}:\n{done.stderr}")
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    return time.perf_counter() - start

@@ -166,3 +166,15 @@ def test_a_loss_and_a_way_of_stepping_of_ones_own(sizes):
     start = net.params["beta0"].copy()
     assert_agrees(net, x, y, loss=LogCosh(), sample_weight=np.arange(len(x)))
     assert np.abs(net.params["beta0"] - start).max() == pytest.approx(0.003)
+
+
+@pytest.mark.parametrize("n", [-2.5, -2, -1, -0.5, 0.5, 1.5, 3, 0.3])
+def test_each_kind_of_constant_power(n):
+    class Power(refnet.Activation):
+        def value(self, x):
+            return (1 + x * x / 9) ** n
+
+        def slope(self, x):
+            return 2 * n * x / 9 * (1 + x * x / 9) ** (n - 1)
+
+    assert_agrees(*problem((2, 5, 1), Power()))
