@@ -1,6 +1,8 @@
 """What people use in place of `check_op`, at its default settings."""
 
+import sys
 import warnings
+from unittest.mock import patch
 
 import torch
 
@@ -12,8 +14,10 @@ def leaves(args, dtype=None):
 
 
 def gradcheck_rejects(kernel, dtype):
-    """With `fast_mode`, as whole Jacobians of these sizes would take hours."""
-    with warnings.catch_warnings():
+    """In fast mode, and without the gigabytes of Jacobian that it builds for an error's text."""
+    module = sys.modules["torch.autograd.gradcheck"]
+    no_text = patch.object(module, "_run_slow_mode_and_get_error", return_value="")
+    with warnings.catch_warnings(), no_text:
         warnings.simplefilter("ignore")  # that it is meant for float64
         return not torch.autograd.gradcheck(
             kernel, leaves(kernel.args(dtype)), fast_mode=True, raise_exception=False
