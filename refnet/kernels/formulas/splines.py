@@ -37,8 +37,9 @@ def _whole_power(x: Any, n: Any) -> Any:
 def _spline(k: Any, u: Any) -> tuple[Any, Any]:
     """The centred B-spline Sₖ and its slope. At −|u| at most half of its powers are non-zero."""
     value = ascent = 0.0
+    inside = (k + 1) / 2 - abs(u)  # rounded once, as the powers would magnify separate roundings
     for i in range(5 if isinstance(k, Traced) else int(k) // 2 + 1):
-        x = np.maximum(((k + 1) / 2 - i) - abs(u), 0)
+        x = np.maximum(inside - i, 0)
         power = _whole_power(x, k - 1)
         lower = _weight(k, i) * np.where(k > 1, power, np.where(x > 0, 1, 0))
         if i > 1:

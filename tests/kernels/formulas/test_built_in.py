@@ -96,3 +96,7 @@ def test_nothing_is_lost_outside_a_window(name, dtype):
     outside = GRID[np.abs(GRID) >= reach]
     assert len(outside) > 50
     assert np.abs([f(outside), f.grad(outside)]).max() < TOLERANCE[dtype.name] / 100
+
+
+def test_the_small_difference_of_the_highest_splines():
+    assert_close(built_in("b-spline", q=7, theta=1.5), GRID[::3], ["theta", "q"])
