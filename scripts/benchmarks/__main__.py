@@ -63,6 +63,8 @@ def _machine():
     cpu = Path("/proc/cpuinfo").read_text().partition("model name\t: ")[2].partition("\n")[0]
     packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "jax", "torch"))
     hardware = f"{cpu or platform.machine()}, {available_cores()} cores"
+    if forced := os.environ.get("OPENBLAS_CORETYPE"):
+        print(f"OPENBLAS_CORETYPE holds BLAS to its {forced} kernels", file=sys.stderr)
     return f"{hardware}; Python {platform.python_version()}, {packages}."
 
 

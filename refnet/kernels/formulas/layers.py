@@ -6,6 +6,7 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell, is_builtin
+from refnet.activations.bells import DifferenceBell
 from refnet.kernels.formulas.tracer import Program, Untraceable, symbol, trace, trace_activation
 from refnet.kernels.formulas.tuned import Unit, tuned_unit
 from refnet.nn.network import Network, unit_key
@@ -19,6 +20,7 @@ class LayerFormula(NamedTuple):
     reach: Program | None = None  # the |x| from which on it may be taken for 0
     is_precise: bool = False  # it must be computed in float64
     is_tested: bool = False  # so that it need not be tried out first
+    is_scaled: bool = False  # it is g(x/θ)/θ
 
 
 _built_in: dict[Any, LayerFormula] = {}
@@ -73,7 +75,10 @@ def _traced(
     about = quantities, symbols, tuple((f"self.{name}", key) for name, key in trained or ())
     if (tuned := tuned_unit(f)) is None:
         program = trace_activation(f, quantities, symbolic, plain=True)
-        return LayerFormula(program, *about, is_tested=is_builtin(f) and not isinstance(f, Bell))
+        is_tested = is_builtin(f) and not isinstance(f, Bell)
+        return LayerFormula(
+            program, *about, is_tested=is_tested, is_scaled=type(f) is DifferenceBell
+        )
     bell: Any = f.with_unchecked(**dict(zip(symbolic, map(symbol, symbols), strict=True)))
 
     def unit(u: Any) -> Unit:
@@ -89,6 +94,5 @@ def _traced(
     )
     _, _, reach, _, is_precise = unit(symbol("u"))
     window = None if reach is None else trace(lambda: [reach * bell.theta])
-    return LayerFormula(
-        trace_activation(fast, quantities, plain=True), *about, window, bool(is_precise), True
-    )
+    program = trace_activation(fast, quantities, plain=True)
+    return LayerFormula(program, *about, window, bool(is_precise), is_tested=True, is_scaled=True)

@@ -24,7 +24,7 @@ _CHEAP = COMPARISONS | {
     "sign",
     "where",
 }
-_WORTH_KEEPING = 24  # cheap operations that cost as much as a store and a load
+_WORTH_KEEPING = 12  # cheap operations that cost as much as a store and a load
 
 
 def only_if(test: Any, *values: Any) -> list[Any]:

@@ -62,8 +62,12 @@ def elementwise(program: Program, shape: Shape, prelude_lanes: int) -> Elementwi
 
 def _rows_together(program: Program, shape: Shape, precision: DType) -> int:
     """While one row waits for a result another has work to do, as far as the registers go."""
-    is_roomy = REGISTERS == 32 and len(shape.sums) < 2 and 20 < len(program.steps) < 150
-    return (4 if is_roomy else 2) * shape.dtype.itemsize // precision.itemsize
+    steps, is_roomy = len(program.steps), REGISTERS == 32
+    if len(shape.sums) < 2:
+        rows = 4 if (20 if is_roomy else 50) < steps < 150 else 2
+    else:
+        rows = 2 if is_roomy or steps < 25 else 1
+    return max(rows * shape.dtype.itemsize // precision.itemsize, 1)
 
 
 def _loop(program: Program, shape: Shape, one_row_lanes: int = 0) -> Loop:

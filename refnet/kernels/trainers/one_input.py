@@ -19,10 +19,11 @@ from refnet.kernels.simd.machine import aligned_zeros, lane_count, round_up
 from refnet.kernels.trainers.base import Blueprint, CompiledTrainer
 from refnet.kernels.trainers.binding import Extent, bind
 from refnet.kernels.trainers.losses import tally
-from refnet.kernels.trainers.plan import BLOCK, COUNT, START, Call, Plan
+from refnet.kernels.trainers.plan import BATCH, BLOCK, COUNT, START, Call, Plan
 from refnet.nn.descent import Samples
 
 _BLOCK = 1024
+_THETA = "self.theta"
 _WEIGHTS = {"w": "W0", "b": "b0", "v": "W1", "c": "b1"}  # the network is Σ v·σ(w·x + b) + c
 
 
@@ -40,7 +41,8 @@ def _programs(formula: LayerFormula, fixed: tuple[str, ...], wanted: tuple[bool,
     window = record([-b / w - radius, -b / w + radius])
 
     unit = simplified(record(retraced(formula.program, {"x": w * x + b})), fixed)
-    names = {step: f"kept {n}" for n, step in enumerate(worth_keeping(unit, fixed))}
+    needed = Program(unit.steps, tuple(compress(unit.results, (True, True, *wanted[3:]))))
+    names = {step: f"kept {n}" for n, step in enumerate(worth_keeping(needed, fixed))}
     value, *kept = retraced(Program(unit.steps, (unit.results[0], *names)), {})
     forward = record([symbol("output") + v * value, *kept])
 
@@ -60,6 +62,13 @@ def _with_output_bias(loss: Program) -> Program:
     """It also clears the outputs for the next block, and sums the gradient of c."""
     upstream, value = retraced(loss, {"output": symbol("output") + symbol("c")})
     return record([upstream, 0, value, upstream])
+
+
+@lru_cache(maxsize=1)
+def _by_scaling() -> Program:
+    """Scaling w, b, v and θ alike leaves v·g((wx + b)/θ)/θ as it is. So Σ p·∂loss/∂p = 0."""
+    w, b, v = (symbol(name) * symbol(f"d {name}") for name in "wbv")
+    return record([-(w + b + v) / symbol(_THETA)])
 
 
 class OneInputTrainer(CompiledTrainer):
@@ -82,7 +91,12 @@ class OneInputTrainer(CompiledTrainer):
             )
 
         moved = [name for name in keys if name != "c"]
-        wanted = tuple(keys[name] in self.steps.programs for name in moved)
+        trained = {name for name in moved if keys[name] in self.steps.programs}
+        by_unit = Extent(-(-units // lanes), [0, 1])
+        if layer.is_scaled and trained >= {*"wbv", _THETA}:
+            trained.remove(_THETA)
+            steps[:0] = bind(_by_scaling(), Shape(dtype, (f"d {_THETA}",)), arrays, by_unit, BATCH)
+        wanted = tuple(name in trained for name in moved)
         sums = tuple(f"d {name}" for name in compress(moved, wanted))
         programs = _programs(layer, fixed, wanted)
         self.data = self.zeros(3, round_up(count, lanes))
@@ -98,12 +112,7 @@ class OneInputTrainer(CompiledTrainer):
         unit = whole._replace(is_precise=layer.is_precise)
         loss = whole._replace(stores=("upstream", "output"), sums=("loss", "d c"))
         calls = [
-            *bind(
-                programs.window,
-                Shape(dtype, ("low", "high")),
-                arrays,
-                Extent(-(-units // lanes), [0, 1]),
-            ),
+            *bind(programs.window, Shape(dtype, ("low", "high")), arrays, by_unit),
             Call(
                 _find_windows(dtype),
                 (plan.now, self.data, lanes, units, arrays["low"], arrays["high"], spans),
