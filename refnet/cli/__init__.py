@@ -50,9 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     spell_out_symbols(sys.stdout, sys.stderr)
     words = sys.argv[1:] if argv is None else list(argv)
     # Importing the other commands would take as long as a small fit.
-    args = build_parser([name for name in words[:1] if name in COMMANDS] or COMMANDS).parse_args(
-        words
-    )
+    named = [name for name in words[:1] if name in COMMANDS]
+    args = build_parser(named or COMMANDS).parse_args(words)
     try:
         return int(args.run(args))
     except BrokenPipeError:

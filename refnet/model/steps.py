@@ -57,12 +57,13 @@ class Steps:
         inputs = len(data.inputs)
         x, means = np.empty((len(data), inputs + len(self.column)), dtype), []
         x[:, :inputs] = data.x
-        for k, j in enumerate(self.column):
+        for j in np.unique(self.column):
             values, rows = np.unique(data.x[:, j], return_inverse=True)
-            z = (values - self.centre[k]) / self.width[k]
-            step = HEIGHT * (self.f(z + 1) - self.f(z - 1))[rows]
-            means.append(step.mean())
-            x[:, inputs + k] = step - means[-1]
+            for k in np.flatnonzero(self.column == j):
+                z = (values - self.centre[k]) / self.width[k]
+                step = HEIGHT * (self.f(z + 1) - self.f(z - 1))[rows]
+                means.append(step.mean())
+                x[:, inputs + k] = step - means[-1]
         return replace(data, x=x, inputs=numbered_names(x.shape[1])), np.array(means)
 
     def before(self, net: Network, means: Array) -> Network:
