@@ -23,8 +23,9 @@ from refnet.approximation.products import ProductNetwork
 from refnet.approximation.projection import solve_qbnn
 from refnet.approximation.quadrature import quadrature_rule
 from refnet.approximation.series import quadrature_series
+from refnet.building import mlp
 from refnet.nn.losses import Loss
-from refnet.nn.network import Network, mlp, qbnn
+from refnet.nn.network import Network, qbnn
 from refnet.nn.optimizers import Adam, Momentum
 from refnet.nn.unfolding import unfold
 from refnet.training import DivergenceError, History, predict, train

@@ -13,19 +13,21 @@ PACKAGE = Path(refnet.__file__).parent
 
 # From the top down. A module may import from its own layer and from those below.
 LAYERS = [
-    "__main__ __init__",
+    "__main__ __init__ _pickles",
     "cli",
     "reproduce",
     "study",
     "sklearn",
     "bridges",
     "model",
+    "equations",
     "oracle",
     "reporting",
     "plots",
     "data",
-    "training",
+    "training building",
     "kernels",
+    "tracing",
     "approximation",
     "nn",
     "activations",

@@ -15,7 +15,7 @@ import numpy as np
 
 from refnet.activations.special import expit
 from refnet.bridges.rewriting import fixed, follow
-from refnet.kernels.formulas.tracer import COMPARISONS, Program, apply, record, symbol
+from refnet.tracing.tracer import COMPARISONS, Program, apply, record, symbol
 
 _TWO_OVER_ROOT_PI = 2 / math.sqrt(math.pi)
 

@@ -14,7 +14,7 @@ from refnet.activations.kinds import FAR_IN_FLOAT32
 from refnet.activations.parameter import FLOOR
 from refnet.bridges.differentiation import differentiate
 from refnet.bridges.rewriting import follow
-from refnet.kernels.formulas.tracer import (
+from refnet.tracing.tracer import (
     Program,
     Untraceable,
     apply,

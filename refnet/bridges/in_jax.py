@@ -11,7 +11,7 @@ from jax.scipy import special
 from refnet.bridges.formulas import Formula, run
 from refnet.bridges.pipeline import Pipeline
 from refnet.bridges.underflow import without_underflow
-from refnet.kernels.formulas.tracer import OPERATIONS
+from refnet.tracing.tracer import OPERATIONS
 
 
 def _erfcx(x: Any) -> Any:

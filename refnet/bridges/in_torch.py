@@ -8,7 +8,7 @@ import torch
 
 from refnet.bridges.formulas import Formula, run
 from refnet.bridges.pipeline import Pipeline
-from refnet.kernels.formulas.tracer import OPERATIONS
+from refnet.tracing.tracer import OPERATIONS
 
 _SPELT_OTHERWISE = {
     "equal": torch.eq,

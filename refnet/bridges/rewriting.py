@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from refnet.kernels.formulas.tracer import OPERATIONS, Program, symbol
+from refnet.tracing.tracer import OPERATIONS, Program, symbol
 
 
 def fixed(number: float) -> Any:

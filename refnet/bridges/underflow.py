@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from refnet.bridges.rewriting import follow
-from refnet.kernels.formulas.tracer import Program, apply, record, symbol
+from refnet.tracing.tracer import Program, apply, record, symbol
 
 _SHIFT = 32.0
 _LIFT = math.exp(_SHIFT)

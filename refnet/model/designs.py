@@ -9,9 +9,10 @@ import numpy as np
 from refnet._support.arrays import choice, whole_number
 from refnet.activations import Activation, Bell
 from refnet.approximation.quadrature import quadrature_rule
+from refnet.building import mlp
 from refnet.model.limits import within_limit
 from refnet.model.rows import Dataset
-from refnet.nn.network import Network, mlp, qbnn
+from refnet.nn.network import Network, qbnn
 
 # A plain activation has only the first. In it a bell's θ is trained, and in the second it is not.
 ARCHITECTURES = ("mlp", "fixed-theta", "qbnn")

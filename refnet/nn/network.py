@@ -2,14 +2,13 @@
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from refnet import activations as registry
-from refnet._support.arrays import Array, Seed, as_columns, float_dtype, whole_number
+from refnet._support.arrays import Array, as_columns, float_dtype
 from refnet.activations import Activation, Parameter
 from refnet.nn import input_derivatives
 from refnet.nn.constraints import check_arrays
@@ -185,45 +184,6 @@ class Network:
         check_arrays(self)
 
 
-def mlp(
-    sizes: Sequence[int],
-    activation: str | Activation,
-    *,
-    output: str | Activation = "linear",
-    train: Iterable[str] = (),
-    frozen: Iterable[str] = (),
-    train_q: bool = False,
-    seed: Seed = None,
-    dtype: DTypeLike = "float64",
-) -> Network:
-    """A network with `sizes` = (inputs, hidden units ..., outputs).
-
-    Weights are drawn with variance 1/inputs, which keeps each layer's sums of order 1, and
-    biases are 0.
-
-    Args:
-        sizes: the number of inputs, then of each layer's units.
-        activation, output: the activation of the hidden layers, and of the last.
-        train: parameters of the activations to train, one for each unit. Some, such as a bell's
-            θ, are trained anyway.
-        frozen: the keys of arrays not to train, such as "theta0".
-        train_q: short for `train=["q"]`.
-        seed: for the weights.
-        dtype: float32 or float64.
-
-    >>> mlp([2, 8, 1], "sigmoid", train=["beta"], seed=0).trained
-    ('W0', 'b0', 'beta0', 'W1', 'b1')
-    """
-    if np.ndim(sizes) != 1 or len(sizes) < 2:
-        raise ValueError(f"sizes must list the inputs, any hidden layers and the outputs: {sizes}")
-    counts = [whole_number(size, "each of sizes") for size in sizes]
-    rng = np.random.default_rng(seed)
-    weights = [rng.normal(0, inputs**-0.5, (inputs, units)) for inputs, units in pairwise(counts)]
-    layers = [registry.activation(activation)] * (len(counts) - 2) + [registry.activation(output)]
-    biases = [np.zeros(units) for units in counts[1:]]
-    return _assemble(weights, biases, layers, _names(train, train_q), frozen, dtype)
-
-
 def qbnn(
     nodes: ArrayLike,
     activation: str | Activation,
@@ -253,16 +213,16 @@ def qbnn(
     weights = [np.ones_like(centres.T), np.zeros_like(centres)]
     biases = [-centres[:, 0], np.zeros(1) if bias else None]
     layers = [registry.activation(activation), registry.activation("linear")]
-    net = _assemble(weights, biases, layers, _names(train, train_q), frozen, dtype)
+    net = assemble(weights, biases, layers, names_to_train(train, train_q), frozen, dtype)
     net.frozen |= {"W0", "b0"}
     return net
 
 
-def _names(train: Iterable[str], train_q: bool) -> list[str]:
+def names_to_train(train: Iterable[str], train_q: bool) -> list[str]:
     return [*([train] if isinstance(train, str) else train), *["q"] * bool(train_q)]
 
 
-def _assemble(
+def assemble(
     weights: Sequence[Array],
     biases: Sequence[Array | None],
     layers: Sequence[Activation],

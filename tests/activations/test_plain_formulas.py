@@ -9,7 +9,7 @@ from scipy import special
 
 from refnet import activation, activation_names, bell
 from refnet.activations.tails import plain_formulas
-from refnet.kernels.formulas.tracer import OPERATIONS, trace_activation
+from refnet.tracing.tracer import OPERATIONS, trace_activation
 from tests.activations.test_subclassing import Leaky, TallTanh
 
 EVERY = [activation(name) for name in activation_names() if name not in ("b-repu", "b-spline")]
@@ -60,7 +60,7 @@ def test_asymptotes_that_depend_on_a_symbol_are_found_in_float32(f):
 
 def test_tracing_gelu_does_not_wait_for_scipy():
     code = (
-        "import sys, refnet; from refnet.kernels.formulas.tracer import trace_activation;"
+        "import sys, refnet; from refnet.tracing.tracer import trace_activation;"
         "trace_activation(refnet.activation('b-gelu'), ['value', 'slope'], ['theta'], plain=True);"
         "sys.exit('scipy.special' in sys.modules)"
     )

@@ -5,7 +5,7 @@ import pytest
 from scipy import special
 
 import refnet
-from refnet.kernels.formulas.tracer import ARITHMETIC, COMPARISONS, LOGIC
+from refnet.tracing.tracer import ARITHMETIC, COMPARISONS, LOGIC
 
 X = np.array([-0.8, -0.3, 0.2, 0.7, 1.3, 2.5, 7.1])
 

@@ -7,9 +7,9 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell, is_builtin
 from refnet.activations.bells import DifferenceBell
-from refnet.kernels.formulas.tracer import Program, Untraceable, symbol, trace, trace_activation
 from refnet.kernels.formulas.tuned import Unit, tuned_unit
 from refnet.nn.network import Network, unit_key
+from refnet.tracing.tracer import Program, Untraceable, symbol, trace, trace_activation
 
 
 class LayerFormula(NamedTuple):

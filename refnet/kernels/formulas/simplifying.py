@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from refnet.kernels.formulas.tracer import COMPARISONS, Node, Program, Traced, apply, record, symbol
+from refnet.tracing.tracer import COMPARISONS, Node, Program, Traced, apply, record, symbol
 
 _NEVER_REACHED = 1e80  # a bound this far out only serves the limits at ±∞
 _BRANCHES = ("only_if", "item")

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from refnet.kernels.formulas.simplifying import only_if
-from refnet.kernels.formulas.tracer import Traced
+from refnet.tracing.tracer import Traced
 
 _DEGREES = range(1, 9)
 

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from refnet.kernels.formulas.fitting import fitted
-from refnet.kernels.formulas.tracer import Node, Traced, apply
 from refnet.kernels.simd.machine import DType
+from refnet.tracing.tracer import Node, Traced, apply
 
 LN2, SQRT2, PI = math.log(2), math.sqrt(2), math.pi
 

@@ -9,12 +9,12 @@ from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from refnet.kernels.formulas.simplifying import hoisted, retraced, simplified
-from refnet.kernels.formulas.tracer import Program, record
 from refnet.kernels.simd.assembly import Code, Routine, Value
 from refnet.kernels.simd.elementary import Elementary
 from refnet.kernels.simd.instructions import written
 from refnet.kernels.simd.keeping import kept
 from refnet.kernels.simd.machine import DOUBLE, REGISTERS, DType
+from refnet.tracing.tracer import Program, record
 
 
 class Shape(NamedTuple):

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from refnet.kernels.formulas.tracer import Program
 from refnet.kernels.simd.assembly import Code, Value
 from refnet.kernels.simd.machine import IS_X86, REGISTER_BYTES, DType, lane_count
+from refnet.tracing.tracer import Program
 
 _COMPARISONS = {
     "less": "<",

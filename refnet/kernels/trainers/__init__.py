@@ -9,7 +9,6 @@ from numba.core import config
 
 from refnet._support.arrays import Array
 from refnet.activations.powers import Linear
-from refnet.kernels.formulas.tracer import Untraceable
 from refnet.kernels.trainers.activations import compiled_formula
 from refnet.kernels.trainers.base import Blueprint, CompiledTrainer
 from refnet.kernels.trainers.layered import LayeredTrainer
@@ -19,6 +18,7 @@ from refnet.kernels.trainers.predicting import predict
 from refnet.kernels.trainers.steps import step_programs
 from refnet.nn.descent import Recipe, Samples
 from refnet.nn.network import Network
+from refnet.tracing.tracer import Untraceable
 
 __all__ = ["Untraceable", "is_switched_off", "predict", "trainer"]
 

@@ -9,12 +9,12 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell
 from refnet.kernels.formulas.layers import LayerFormula, layer_formula
-from refnet.kernels.formulas.tracer import Program, Untraceable
 from refnet.kernels.simd.elementwise import Shape
 from refnet.kernels.simd.machine import DOUBLE, DType, aligned_zeros, lane_count
 from refnet.kernels.trainers.binding import Extent, bind
 from refnet.kernels.trainers.plan import make_now
 from refnet.nn.network import Network
+from refnet.tracing.tracer import Program, Untraceable
 
 # From −1,500 to 1,500, closest near 0, and clear of the round numbers where kinks lie.
 _POINTS = np.sinh(np.linspace(-8, 8, 512) + 0.001 * np.pi).astype(np.float32).astype(float)

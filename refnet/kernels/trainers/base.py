@@ -8,7 +8,6 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.kernels.formulas.layers import LayerFormula, fill_row
-from refnet.kernels.formulas.tracer import Program
 from refnet.kernels.simd.machine import DType, aligned_zeros
 from refnet.kernels.trainers.losses import tally
 from refnet.kernels.trainers.plan import EPOCH, Call, Plan
@@ -16,6 +15,7 @@ from refnet.kernels.trainers.steps import Steps
 from refnet.nn.descent import Samples
 from refnet.nn.network import Network
 from refnet.nn.optimizers import Optimizer
+from refnet.tracing.tracer import Program
 
 
 class Blueprint(NamedTuple):

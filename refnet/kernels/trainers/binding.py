@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.kernels.formulas.tracer import Program
 from refnet.kernels.simd.elementwise import Loop, Shape, elementwise
 from refnet.kernels.simd.machine import DOUBLE, REGISTER_BYTES, aligned_zeros, lane_count
 from refnet.kernels.trainers.plan import BLOCK, Call, Private
+from refnet.tracing.tracer import Program
 
 _ONE_ROW = np.array([0, 1])
 

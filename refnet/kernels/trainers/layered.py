@@ -17,7 +17,6 @@ from numba.core import config
 
 from refnet._support.arrays import Array
 from refnet.kernels.formulas.simplifying import retraced
-from refnet.kernels.formulas.tracer import Program, record, symbol
 from refnet.kernels.simd.elementwise import Shape
 from refnet.kernels.simd.machine import CACHE_LINE, aligned_zeros, lane_count, round_up
 from refnet.kernels.trainers.base import Blueprint, CompiledTrainer
@@ -33,6 +32,7 @@ from refnet.kernels.trainers.products import (
 )
 from refnet.kernels.trainers.samples import fetch, fetch_sparse, point_at
 from refnet.nn.descent import Samples
+from refnet.tracing.tracer import Program, record, symbol
 
 _BLOCK_BYTES = 2**18  # of a block's working arrays: a share of a second-level cache
 _BLOCK_SIZES = (128, 512)

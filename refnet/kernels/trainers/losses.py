@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.kernels.formulas.tracer import Program, Untraceable, symbol, trace
 from refnet.kernels.simd.compiler import Integers, Numbers, routine
 from refnet.kernels.simd.elementwise import Shape
 from refnet.kernels.simd.machine import lane_count, round_up
@@ -17,6 +16,7 @@ from refnet.kernels.trainers.plan import BLOCK, LOSS, Call, Plan
 from refnet.kernels.trainers.products import transposition
 from refnet.kernels.trainers.samples import fetch_targets
 from refnet.nn.losses import LOSSES, CrossEntropy, Loss
+from refnet.tracing.tracer import Program, Untraceable, symbol, trace
 
 
 def loss_program(loss: Loss) -> Program | None:

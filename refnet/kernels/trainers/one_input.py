@@ -12,7 +12,6 @@ import numpy as np
 
 from refnet.kernels.formulas.layers import LayerFormula
 from refnet.kernels.formulas.simplifying import cut, retraced, simplified, worth_keeping
-from refnet.kernels.formulas.tracer import Program, record, symbol
 from refnet.kernels.simd.compiler import Integers, Numbers, routine
 from refnet.kernels.simd.elementwise import Shape
 from refnet.kernels.simd.machine import aligned_zeros, lane_count, round_up
@@ -21,6 +20,7 @@ from refnet.kernels.trainers.binding import Extent, bind
 from refnet.kernels.trainers.losses import tally
 from refnet.kernels.trainers.plan import BATCH, BLOCK, COUNT, START, Call, Plan
 from refnet.nn.descent import Samples
+from refnet.tracing.tracer import Program, record, symbol
 
 _BLOCK = 1024
 _THETA = "self.theta"

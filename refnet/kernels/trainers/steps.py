@@ -7,7 +7,6 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Parameter
-from refnet.kernels.formulas.tracer import Node, Program, Traced, Untraceable, symbol, trace
 from refnet.kernels.simd.elementwise import Shape
 from refnet.kernels.simd.machine import DType, aligned_zeros, lane_count
 from refnet.kernels.trainers.binding import Extent, bind
@@ -15,6 +14,7 @@ from refnet.kernels.trainers.plan import BATCH, Call, Plan, Private
 from refnet.nn.descent import Recipe, updater
 from refnet.nn.network import Network
 from refnet.nn.optimizers import Adam, Momentum, State, is_weight_matrix
+from refnet.tracing.tracer import Node, Program, Traced, Untraceable, symbol, trace
 
 # Settings are symbols, so that another learning rate needs no compiling.
 _SETTINGS = tuple(dict.fromkeys(field.name for kind in (Adam, Momentum) for field in fields(kind)))

@@ -12,7 +12,8 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation
-from refnet.nn.network import Network, mlp
+from refnet.building import mlp
+from refnet.nn.network import Network
 from refnet.nn.optimizers import Momentum
 from refnet.training import History, train
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import activation
-from refnet.nn.network import Network, mlp
+from refnet.building import mlp
+from refnet.nn.network import Network
 from refnet.nn.optimizers import Adam
 from refnet.training import DivergenceError, predict, train
 

@@ -18,10 +18,11 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations import PAPER_BELLS, Activation, activation
 from refnet.approximation.quadrature import quadrature_rule
+from refnet.building import mlp
 from refnet.data.targets import FAMILIES, noisy_sample, random_target
 from refnet.nn.descent import Recipe, Samples
 from refnet.nn.losses import mse
-from refnet.nn.network import Network, mlp, qbnn
+from refnet.nn.network import Network, qbnn
 from refnet.nn.optimizers import Adam
 from refnet.reproduce.protocols import Protocol
 from refnet.study.executors import run_tasks

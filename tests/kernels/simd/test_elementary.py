@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import special
 
-from refnet.kernels.formulas.tracer import ARITHMETIC, symbol, trace
 from refnet.kernels.simd.elementwise import Shape
 from refnet.kernels.trainers.binding import Extent, bind
 from refnet.kernels.trainers.plan import make_now
+from refnet.tracing.tracer import ARITHMETIC, symbol, trace
 
 RNG = np.random.default_rng(0)
 SPECIAL = [0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 1e-20, -1e-20, 1e15, -1e15, np.nan, 100, -100]

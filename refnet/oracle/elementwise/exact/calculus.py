@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from refnet._support.arrays import Array
-from refnet.kernels.formulas.tracer import (
+from refnet.tracing.tracer import (
     COMPARISONS,
     LOGIC,
     OPERATIONS,

@@ -10,10 +10,10 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations import Activation
 from refnet.activations.base import ascending
-from refnet.kernels.formulas.tracer import Untraceable, symbol, trace
 from refnet.oracle.elementwise.exact.calculus import EPS, derivative, in_float64, switches
 from refnet.oracle.elementwise.exact.in_mpmath import in_mpmath, mpmath
 from refnet.oracle.elementwise.roots import sign_changes
+from refnet.tracing.tracer import Untraceable, symbol, trace
 
 ROUGH = 2.0**-36  # a relative error that is nothing beside float32's
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.kernels.formulas.tracer import Program
 from refnet.oracle.elementwise.exact.calculus import PARTIALS
 from refnet.oracle.frameworks import require
+from refnet.tracing.tracer import Program
 
 BITS = (128, 320, 1280, 3400)  # the last is enough for (x − sin x)/x³ at the smallest float64
 GUARD = 8  # the bits by which the second run is disturbed

@@ -16,7 +16,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from refnet.activations import Activation
 from refnet.activations.bells import DifferenceBell
 from refnet.activations.tails import plain_formulas
-from refnet.kernels.formulas.conversions import ShapeOf, see_through_conversions
+from refnet.tracing.conversions import ShapeOf, see_through_conversions
 
 # Each has the meaning of the NumPy or SciPy ufunc of its name.
 COMPARISONS = {"less", "less_equal", "greater", "greater_equal", "equal", "not_equal"}
