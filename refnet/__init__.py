@@ -98,6 +98,7 @@ __all__ = [
 _LOADED_ON_USE = {
     "Comparison": "refnet.study.comparison",
     "Model": "refnet.model",
+    "Solution": "refnet.equations",
     "Table": "refnet.data.table",
     "Watcher": "refnet.plots.watcher",
     "barycentric": "refnet.plots.barycentric_map",
@@ -113,6 +114,7 @@ _LOADED_ON_USE = {
     "plot_barycentric": "refnet.plots.barycentric",
     "read_table": "refnet.data.table",
     "save": "refnet.model.storage",
+    "solve": "refnet.equations",
     "to_jax": "refnet.bridges",
     "to_torch": "refnet.bridges",
 }
