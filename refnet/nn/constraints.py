@@ -1,53 +1,12 @@
-"""What a network's arrays must satisfy: to be a network at all, and to be trained in place."""
-
-from __future__ import annotations
+"""What a network must satisfy to be trained in place."""
 
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from refnet._support.arrays import Array, choice, float_dtype
+from refnet._support.arrays import Array
 from refnet.activations.consistency import check_once
-
-if TYPE_CHECKING:
-    from refnet.nn.network import Network
-
-
-def check_arrays(net: Network) -> None:
-    """Raise a ValueError unless the arrays fit together, and each is within its range."""
-    shapes = _expected_shapes(net)
-    for key in net.frozen:
-        choice(key, net.params, "parameter to freeze")
-    dtype, rules = float_dtype(net.dtype), net.rules()
-    for key, value in net.params.items():
-        shape = shapes[choice(key, shapes, "parameter")]
-        if not isinstance(value, np.ndarray) or value.shape != shape or value.dtype != dtype:
-            raise ValueError(
-                f"{key} must be a {dtype} array of shape {shape}, not "
-                f"{np.asarray(value).dtype} of shape {np.shape(value)}"
-            )
-        if problem := rules[key].problem(value):
-            is_finite = np.isfinite(value).all()
-            raise ValueError(f"{key} {problem if is_finite else 'holds NaN or infinity'}")
-
-
-def _expected_shapes(net: Network) -> dict[str, tuple[int, ...]]:
-    if not net.activations:
-        raise ValueError("a network needs at least one layer")
-    shapes: dict[str, tuple[int, ...]] = {}
-    for i, f in enumerate(net.activations):
-        weights = net.params.get(f"W{i}")
-        if not isinstance(weights, np.ndarray) or weights.ndim != 2 or weights.size == 0:
-            raise ValueError(f"W{i} must be an array of shape (inputs, units)")
-        inputs = shapes[f"W{i - 1}"][1] if i else len(weights)
-        shapes[f"W{i}"] = (inputs, weights.shape[1])
-        held = net.unit_keys(i)
-        shapes |= dict.fromkeys([f"b{i}", *held.values()], weights.shape[1:])
-        for name, rule in f.declared.items():
-            if rule.per_unit and name not in held:
-                raise ValueError(f"layer {i} is {f.name}, which needs the parameter {name}{i}")
-    return shapes
+from refnet.nn.network import Network
 
 
 def check_trainable(net: Network, **data: Array | None) -> None:

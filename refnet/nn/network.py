@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from refnet import activations as registry
-from refnet._support.arrays import Array, as_columns, float_dtype
+from refnet._support.arrays import Array, as_columns, choice, float_dtype
 from refnet.activations import Activation, Parameter
 from refnet.nn import input_derivatives
-from refnet.nn.constraints import check_arrays
 from refnet.nn.losses import Loss, LossLike, as_loss, checked_targets, relative_weights
 
 _FREE = Parameter(0.0)  # the rule for weights and biases: any value, and plain steps
@@ -181,7 +180,7 @@ class Network:
 
     def validate(self) -> None:
         """Raise a ValueError unless `params`, which anyone may edit, still make a network."""
-        check_arrays(self)
+        _check_arrays(self)
 
 
 def qbnn(
@@ -219,7 +218,8 @@ def qbnn(
 
 
 def names_to_train(train: Iterable[str], train_q: bool) -> list[str]:
-    return [*([train] if isinstance(train, str) else train), *["q"] * bool(train_q)]
+    names = [train] if isinstance(train, str) else list(train)
+    return [*names, "q"] if train_q else names
 
 
 def assemble(
@@ -257,3 +257,39 @@ def assemble(
     net = Network(params, layers, frozen)
     net.frozen |= untrained
     return net
+
+
+def _check_arrays(net: Network) -> None:
+    """Raise a ValueError unless the arrays fit together, and each is within its range."""
+    shapes = _expected_shapes(net)
+    for key in net.frozen:
+        choice(key, net.params, "parameter to freeze")
+    dtype, rules = float_dtype(net.dtype), net.rules()
+    for key, value in net.params.items():
+        shape = shapes[choice(key, shapes, "parameter")]
+        if not isinstance(value, np.ndarray) or value.shape != shape or value.dtype != dtype:
+            raise ValueError(
+                f"{key} must be a {dtype} array of shape {shape}, not "
+                f"{np.asarray(value).dtype} of shape {np.shape(value)}"
+            )
+        if problem := rules[key].problem(value):
+            is_finite = np.isfinite(value).all()
+            raise ValueError(f"{key} {problem if is_finite else 'holds NaN or infinity'}")
+
+
+def _expected_shapes(net: Network) -> dict[str, tuple[int, ...]]:
+    if not net.activations:
+        raise ValueError("a network needs at least one layer")
+    shapes: dict[str, tuple[int, ...]] = {}
+    for i, f in enumerate(net.activations):
+        weights = net.params.get(f"W{i}")
+        if not isinstance(weights, np.ndarray) or weights.ndim != 2 or weights.size == 0:
+            raise ValueError(f"W{i} must be an array of shape (inputs, units)")
+        inputs = shapes[f"W{i - 1}"][1] if i else len(weights)
+        shapes[f"W{i}"] = (inputs, weights.shape[1])
+        held = net.unit_keys(i)
+        shapes |= dict.fromkeys([f"b{i}", *held.values()], weights.shape[1:])
+        for name, rule in f.declared.items():
+            if rule.per_unit and name not in held:
+                raise ValueError(f"layer {i} is {f.name}, which needs the parameter {name}{i}")
+    return shapes
