@@ -1,10 +1,9 @@
 """Activation functions and small networks in plain NumPy, with derivatives written by hand."""
 
 import importlib
-import sys
 from typing import TYPE_CHECKING, Any
 
-from refnet._support.aliases import MOVED, Redirect
+from refnet import _pickles  # noqa: F401
 from refnet._support.version import __version__
 from refnet.activations import (
     Activation,
@@ -120,12 +119,7 @@ _LOADED_ON_USE = {
 }
 
 
-sys.meta_path.append(Redirect())
-
-
 def __getattr__(name: str) -> Any:
-    if name in MOVED:
-        return importlib.import_module(f"refnet.{name}")
     if name not in _LOADED_ON_USE:
         raise AttributeError(f"module 'refnet' has no attribute {name!r}")
     return getattr(importlib.import_module(_LOADED_ON_USE[name]), name)

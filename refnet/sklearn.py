@@ -1,6 +1,7 @@
 """`refnet.fit` as scikit-learn estimators. This is the only module that needs scikit-learn."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,9 @@ from refnet.activations import Activation
 from refnet.model import Model, fit
 from refnet.model.dataset import ClassWeight, target_cells
 from refnet.model.frames import TableLike, as_cells, columns_of, one_column
-from refnet.model.tuning import HOLDOUT
+from refnet.model.schedule import HOLDOUT
+from refnet.model.storage import from_bytes, to_bytes
+from refnet.model.stored_activations import own_activations
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
@@ -31,10 +34,6 @@ __all__ = ["NetworkClassifier", "NetworkRegressor"]
 
 class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
     model_: Model
-    # For estimators that were pickled before there were such parameters.
-    train: Sequence[str] = ()
-    categories: Sequence[str | int] | None = None
-    class_weight: ClassWeight = None
 
     def __init__(
         self,
@@ -92,6 +91,24 @@ class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
         if names and all(isinstance(label, str) for label in labels_of(x) or names):
             self.feature_names_in_ = np.array(names, dtype=object)
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the model's file, which every later refnet reads, and not its classes."""
+        state = dict(super().__getstate__())
+        if "model_" in state:
+            own = own_activations(self.model_.network.activations)
+            own = [f for f in own if not type(f).__module__.startswith("refnet.")]
+            with suppress(ValueError):  # no file can hold a lookup table, so that stays an object
+                state["model_file"] = to_bytes(self.model_, own), own
+                del state["model_"]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A parameter that is newer than the pickle has its default."""
+        state = vars(_NetworkEstimator()) | state
+        if "model_file" in state:
+            state["model_"] = from_bytes(*state.pop("model_file"))
+        super().__setstate__(state)
 
     def _scored(self, x: Any, y: Any, weights: Any) -> tuple[Array, Array, Array | None]:
         """The targets, predictions and weights of the rows with a target, matched as in `fit`."""

@@ -1,11 +1,12 @@
 """Networks and fitted models as one .npz file, which holds arrays and JSON but never a pickle."""
 
+import io
 import json
 import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from tokenize import TokenError
 from typing import Any, BinaryIO
 
@@ -14,7 +15,7 @@ import numpy as np
 from refnet._support.arrays import Array, choice, whole_number
 from refnet._support.files import write_atomically
 from refnet._support.version import __version__
-from refnet.activations import Activation, Bell
+from refnet.activations import Activation
 from refnet.approximation.products import ProductNetwork
 from refnet.model import stored_activations, stored_table
 from refnet.model.fitted import AnyNetwork, Model
@@ -22,7 +23,7 @@ from refnet.model.stored_activations import CannotRead, Own, own_activations
 from refnet.nn.network import Network
 
 FORMAT = "refnet model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 NETWORKS: dict[str, type[AnyNetwork]] = {"layers": Network, "products": ProductNetwork}
 
 # What zipfile, NumPy, json and the readers below raise on bytes that are not as they were written.
@@ -40,8 +41,6 @@ def save(
 ) -> None:
     """Write a fitted model or a bare network to exactly `path`, atomically.
 
-    The file has format 1 unless a reader of that format would get it wrong.
-
     Args:
         model: what `refnet.fit`, `refnet.mlp` or `refnet.qbnn` returned.
         path: the file.
@@ -55,12 +54,19 @@ def save(
     """
     if not isinstance(model, Model | AnyNetwork):
         raise ValueError(f"save takes a Model or a Network, then a path; got {model!r} first")
-    net, given = model.network if isinstance(model, Model) else model, own_activations(activation)
+    content = to_bytes(model, own_activations(activation))
+    with write_atomically(path) as file:
+        file.write(content)
+
+
+def to_bytes(model: Model | AnyNetwork, given: Sequence[Activation]) -> bytes:
+    """The model file, which may use the `given` activations."""
+    net = model.network if isinstance(model, Model) else model
     net.validate()
     arrays: dict[str, Any] = dict(net.params)
     header: dict[str, Any] = {
         "format": FORMAT,
-        "format_version": None,
+        "format_version": FORMAT_VERSION,
         "refnet": __version__,
         "network": next(name for name, kind in NETWORKS.items() if isinstance(net, kind)),
         "activations": [stored_activations.describe(f, given) for f in net.activations],
@@ -71,10 +77,14 @@ def save(
     if isinstance(model, Model):
         header["table"], more = stored_table.describe(model)
         arrays |= more
-    is_plain = all(map(stored_activations.fits_format_1, header["activations"]))
-    header["format_version"] = 1 if is_plain and not _beyond_format_1(net, header) else 2
-    with write_atomically(path) as file:
-        np.savez(file, header=np.array(json.dumps(header)), **arrays)
+    file = io.BytesIO()
+    np.savez(file, header=np.array(json.dumps(header)), **arrays)
+    return file.getvalue()
+
+
+def from_bytes(content: bytes, given: Sequence[Activation]) -> Model | AnyNetwork:
+    """The inverse of `to_bytes`."""
+    return _read(_arrays(io.BytesIO(content)), given)
 
 
 def load(
@@ -99,17 +109,6 @@ def load(
         except _DAMAGE as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise ValueError(f"{path} is damaged or is not a refnet model: {cause}") from error
-
-
-def _beyond_format_1(net: AnyNetwork, header: Mapping[str, Any]) -> list[str]:
-    """What a reader of format 1 does not know. Of a unit's parameters it knows a bell's θ and q."""
-    if not isinstance(net, Network):
-        return ["network"]
-    unknown = [key for key in stored_table.NEW_KEYS if key in (header["table"] or ())]
-    for i, f in enumerate(net.activations):
-        known = ("theta", "q") if isinstance(f, Bell) else ()
-        unknown += [key for name, key in net.unit_keys(i).items() if name not in known]
-    return unknown
 
 
 def _arrays(file: BinaryIO) -> dict[str, Array]:
@@ -140,8 +139,6 @@ def _read(arrays: dict[str, Array], given: Sequence[Activation]) -> Model | AnyN
     kind = NETWORKS[choice(header.get("network", "layers"), NETWORKS, "network")]
     net = kind(params, layers, header["frozen"])
     _check_settings(net.bells if isinstance(net, ProductNetwork) else net)
-    if version == 1 and (unknown := _beyond_format_1(net, header)):
-        raise ValueError(f"it claims format 1, which has no {', '.join(unknown)}")
     loaded = net if header["table"] is None else stored_table.read(net, header["table"], arrays)
     _refuse_unlisted(arrays, stored_table.ARRAY_NAMES)
     return loaded

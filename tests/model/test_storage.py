@@ -101,7 +101,7 @@ def edited(folder, header=None, **changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"header": {"format_version": 3}}, "format 3.*upgrade"),
+        ({"header": {"format_version": 4}}, "format 4.*upgrade"),
         ({"header": {"format": "other"}}, "not a refnet model"),
         ({"header": {"table": {}}}, "lacks 'inputs'"),
         ({"W1": None}, "lacks 'W1'"),
@@ -159,23 +159,22 @@ MIXED = {"kind": list("abcd") * 10, "t": np.where(LINE < 0.1, np.nan, 9 ** (9 * 
 
 
 @pytest.mark.parametrize(
-    ("make", "version"),
+    "make",
     [
-        (lambda: small(LINE), 1),
-        (lambda: small(LINE, sample_weight=1 + LINE, groups=LINE > 0.5), 1),
-        (lambda: refnet.mlp([1, 2, 1], "b-repu", train=["q"]), 1),
-        (lambda: refnet.mlp([1, 2, 1], "repu", train=["q"]), 2),
-        (lambda: small(LINE, activation="b-sigmoid", train=["beta"]), 2),
-        (lambda: refnet.mlp([1, 2, 1], "squareplus"), 2),
-        (lambda: small(list("ab") * 20), 2),
-        (lambda: small(np.append(LINE[1:], np.nan)), 2),
-        (lambda: small(np.append(LINE[1:], 1e6)), 2),
+        lambda: small(LINE),
+        lambda: small(LINE, sample_weight=1 + LINE, groups=LINE > 0.5),
+        lambda: refnet.mlp([1, 2, 1], "b-repu", train=["q"]),
+        lambda: refnet.mlp([1, 2, 1], "repu", train=["q"]),
+        lambda: small(LINE, activation="b-sigmoid", train=["beta"]),
+        lambda: refnet.mlp([1, 2, 1], "squareplus"),
+        lambda: small(list("ab") * 20),
+        lambda: small(np.append(LINE[1:], np.nan)),
+        lambda: small(np.append(LINE[1:], 1e6)),
     ],
 )
-def test_format_2_is_written_only_when_needed(make, version, tmp_path):
+def test_parameters_survive(make, tmp_path):
     thing = make()
     refnet.save(thing, tmp_path / "m.npz")
-    assert header_of(tmp_path / "m.npz")["format_version"] == version
     again = refnet.load(tmp_path / "m.npz")
     nets = [getattr(each, "network", each) for each in (thing, again)]
     np.testing.assert_equal(nets[0].params, nets[1].params)
@@ -194,17 +193,15 @@ def test_products_of_bells_survive(tmp_path):
     net = ProductNetwork.on_grid([[0, 1], [0, 1, 2]], refnet.activation("b-gelu"), [1, 2])
     net.params["W1"][1, 2] = 3
     refnet.save(net, tmp_path / "m.npz")
-    assert header_of(tmp_path / "m.npz")["format_version"] == 2
     assert refnet.load(tmp_path / "m.npz")([[0.5, 1]]) == net([[0.5, 1]]) != 0
 
 
 @pytest.mark.parametrize("as_bell", [False, True])
-@pytest.mark.parametrize(("name", "version"), [("Mine", 1), ("Squareplus", 1), ("Mish", 2)])
-def test_a_users_class_is_never_taken_for_another(name, version, as_bell, tmp_path):
+@pytest.mark.parametrize("name", ["Mine", "Squareplus", "Mish"])
+def test_a_users_class_is_never_taken_for_another(name, as_bell, tmp_path):
     own, path = own_class(name), tmp_path / "m.npz"
     net = refnet.mlp([1, 2, 1], refnet.bell(own()) if as_bell else own(), seed=0)
     refnet.save(net, path, activation=own)
-    assert header_of(path)["format_version"] == version
     assert refnet.load(path, activation=own)([1.0]) == net([1.0])
     with pytest.raises(ValueError, match=f"activation={name}"):
         refnet.load(path)
@@ -244,7 +241,6 @@ def test_a_built_in_is_never_taken_for_a_users_class(tmp_path, monkeypatch):
             "3 of beta",
         ),
         (lambda h, t, a: h.update(table=None), "holds x_mean"),
-        (lambda h, t, a: h.update(format_version=1), "format 1, which has no categories"),
         (lambda h, t, a: a.update(y_mean=np.zeros(1)), "holds y_mean"),
         (lambda h, t, a: t.pop("squashed"), "holds x_centre"),
         (lambda h, t, a: t["categories"]["kind"].pop(), "levels of kind"),

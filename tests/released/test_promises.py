@@ -1,10 +1,10 @@
-"""What users wrote and saved with the released commit still works."""
+"""What users wrote and saved with the released commits, cacd9d6 and c5dc166, still works."""
 
-import importlib
 import importlib.util
 import json
 import os
 import pickle
+import re
 import shlex
 import subprocess
 import sys
@@ -14,14 +14,17 @@ import numpy as np
 import pytest
 
 import refnet
-from refnet._support.aliases import MOVED
 from refnet.activations import registry
 from refnet.cli import build_parser
-from tests.released.record import Squareplus, rows
+from tests.released.c5dc166.record import Ramp, answers, new_rows
+from tests.released.cacd9d6.record import Squareplus, rows
 
 HERE = Path(__file__).parent
-STORED = HERE / "stored"
+IMPORTS = [HERE.parents[1], HERE.parents[1] / "docs" / "examples"]  # the lesson imports its script
+STORED = HERE / "cacd9d6"
 OUTPUTS = json.loads((STORED / "outputs.json").read_text())
+ANSWERS = json.loads((HERE / "c5dc166" / "answers.json").read_text())
+PYTHON = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
 def assert_as_recorded(thing, name):
@@ -79,22 +82,64 @@ def test_pickled_activations_optimizers_and_networks():
     assert len(history.loss) == 2
 
 
-@pytest.mark.parametrize("old", MOVED)
-def test_old_module_paths(old):
-    module = importlib.import_module(f"refnet.{old}")
-    assert module is importlib.import_module(f"refnet.{MOVED[old]}")
-    assert module.__spec__.name == f"refnet.{MOVED[old]}"
+def assert_same_answers(model, name):
+    found, recorded = answers(model), ANSWERS[name]
+    tolerance = 1e-4 if model.network.dtype == np.float32 else 1e-9
+    for key in recorded:
+        if key == "predictions" and model.classes:
+            assert found[key] == recorded[key]
+        else:
+            np.testing.assert_allclose(found[key], recorded[key], tolerance, tolerance)
+
+
+@pytest.mark.parametrize("name", [name for name in ANSWERS if name.endswith(".npz")])
+def test_files_of_c5dc166_load_and_can_be_saved_again(name, tmp_path):
+    own = Ramp if name.startswith("own") else None
+    model = refnet.load(HERE / "c5dc166" / name, activation=own)
+    assert_same_answers(model, name)
+    refnet.save(model, tmp_path / name, activation=own)
+    assert_same_answers(refnet.load(tmp_path / name, activation=own), name)
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle estimator")
+@pytest.mark.parametrize("name", [name for name in ANSWERS if name.endswith(".pickle")])
+def test_estimators_of_c5dc166_predict_and_can_be_pickled_again(name):
+    from sklearn.base import clone, is_classifier
+
+    estimator = pickle.loads((HERE / "c5dc166" / name).read_bytes())
+    for twin in (estimator, pickle.loads(pickle.dumps(estimator))):
+        assert_same_answers(twin.model_, name)
+        found, recorded = twin.predict(new_rows(twin.model_)), ANSWERS[name]["predictions"]
+        assert found.tolist() == (recorded if is_classifier(twin) else pytest.approx(recorded))
+        assert clone(twin).get_params() == twin.get_params()
+    if "lookup" not in name:
+        assert b"refnet.model" not in pickle.dumps(estimator)
+
+
+def test_every_activation_that_an_estimator_of_c5dc166_could_hold():
+    x = np.linspace(-3, 3, 13)
+    for f in pickle.loads((HERE / "c5dc166" / "activations.pickle").read_bytes()):
+        assert f == refnet.activation(f.name)
+        np.testing.assert_equal(f.grad(x), refnet.activation(f.name).grad(x))
+
+
+def test_a_released_pickle_opens_in_a_new_process():
+    program = "import pickle, sys; pickle.load(open(sys.argv[1], 'rb'))"
+    subprocess.run([sys.executable, "-c", program, STORED / "objects.pickle"], check=True)
 
 
 @pytest.mark.parametrize("page", sorted(path.stem for path in (HERE / "manual").glob("*.txt")))
 def test_the_released_manuals_examples(page, tmp_path):
     blocks = (HERE / "manual" / f"{page}.txt").read_text(encoding="utf-8").split("# %%\n")
+    today = HERE.parents[1] / ("README.md" if page == "readme" else f"docs/{page}.md")
+    if today.exists() and blocks == PYTHON.findall(today.read_text(encoding="utf-8")):
+        pytest.skip("today's manual has the same examples, and its test runs them")
     if not importlib.util.find_spec("torch"):
         blocks = [code for code in blocks if "import torch" not in code]
     result = subprocess.run(
         [sys.executable, "-W", "error::RuntimeWarning", "-c", "\n".join(blocks)],
         cwd=tmp_path,
-        env=os.environ | {"MPLBACKEND": "agg"},
+        env=os.environ | {"MPLBACKEND": "agg", "PYTHONPATH": os.pathsep.join(map(str, IMPORTS))},
         capture_output=True,
         text=True,
     )

@@ -1,4 +1,4 @@
-"""How `stored/` was written, with the released commit cacd9d6 on the path. Never run it again."""
+"""How this folder was written, with the released commit cacd9d6 on the path. Never run it again."""
 
 import json
 import pickle
@@ -10,7 +10,7 @@ import pandas as pd
 import refnet
 from refnet.sklearn import NetworkClassifier, NetworkRegressor
 
-FOLDER = Path(__file__).parent / "stored"
+FOLDER = Path(__file__).parent
 
 
 class Squareplus(refnet.Hinge):
