@@ -1,6 +1,5 @@
 """Running a sweep's tasks on threads, or on any other `concurrent.futures.Executor`."""
 
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
@@ -8,17 +7,11 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from refnet._support.arrays import whole_number
+from refnet._support.threads import available_cores
 from refnet.model.limits import within_limit
 from refnet.study import cluster
 
 Result = TypeVar("Result")
-
-
-def available_cores() -> int:
-    """The cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 @contextmanager

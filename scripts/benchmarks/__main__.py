@@ -7,7 +7,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from refnet.study.executors import available_cores
+from refnet._support.threads import available_cores
 from scripts.benchmarks import against_peers, against_release, alone, approximation, results, tables
 from scripts.manual_parts._blocks import replace_block
 

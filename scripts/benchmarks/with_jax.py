@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from refnet._support.threads import available_cores
 from refnet.activations.parameter import FLOOR
-from refnet.study.executors import available_cores
 from scripts.benchmarks.formulas import bell_with_q, fixed_bell
 
 _ACTIVATIONS = {

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from refnet._support.threads import available_cores
 from refnet.activations.parameter import FLOOR as THETA_FLOOR
-from refnet.study.executors import available_cores
 from scripts.benchmarks.formulas import bell_with_q, fixed_bell
 
 _ACTIVATIONS = {
