@@ -58,6 +58,8 @@ class ProductNetwork:
     (array([[1.]]), array([[[2., 4.]]]))
     """
 
+    kind = "products"  # its name in a model file
+
     def __init__(
         self,
         params: Mapping[str, Array],
@@ -94,7 +96,14 @@ class ProductNetwork:
     def __call__(self, x: ArrayLike) -> Array:
         """Map (samples, inputs) to (samples, 1)."""
         self.validate()
-        return combine_in_blocks(self.bells(x), self.params["W1"]) + self.params["b1"]
+        return self.readout(self.dense(x))
+
+    def readout(self, bells: Any, params: Mapping[str, Any] | None = None) -> Any:
+        """The output, from that of `dense`. PyTorch and JAX give their own `params`."""
+        if params is None:
+            return combine_in_blocks(bells, self.params["W1"]) + self.params["b1"]
+        rows = combine(bells.reshape(-1, bells.shape[-1]), params["W1"]) + params["b1"]
+        return rows.reshape(*bells.shape[:-1], 1)
 
     def jacobian(self, x: ArrayLike) -> Array:
         """∂F/∂x as (samples, 1, inputs). One factor of each product holds xₖ: put B′ for it."""
@@ -108,10 +117,12 @@ class ProductNetwork:
         return np.stack(rows, axis=-2)
 
     @property
-    def bells(self) -> Network:
-        """The first layer, as a network that shares its arrays."""
+    def dense(self) -> Network:
+        """The layer of bells, as a network that shares its arrays."""
         first = {key: value for key, value in self.params.items() if key not in ("W1", "b1")}
         return Network(first, self.activations)
+
+    bells = dense
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -128,7 +139,9 @@ class ProductNetwork:
         return type(self)(params, self.activations, self.frozen)
 
     def as_network(self) -> Network:
-        """With one input there are no products, and it is the network that `qbnn` builds."""
+        """The network that `qbnn` builds, sharing its arrays. Only one input allows that."""
+        if self.sizes[0] > 1:
+            raise ValueError(f"this takes a Network of layers, and {self!r} multiplies its bells")
         params = self.params | {"W1": self.params["W1"][:, None]}
         return Network(params, [*self.activations, activation("linear")], self.frozen)
 
@@ -138,7 +151,7 @@ class ProductNetwork:
 
     def validate(self) -> None:
         """Raise a ValueError unless `params`, which anyone may edit, still make such a network."""
-        dtype = self.bells.dtype
+        dtype = self.dense.dtype
         for key in ("W1", "b1"):
             value = self.params.get(key)
             if not (isinstance(value, np.ndarray) and value.dtype == dtype):
@@ -154,7 +167,7 @@ class ProductNetwork:
     def _bell_derivatives(self, x: ArrayLike, order: int) -> list[Array]:
         """B, B′ and so on up to `order`, each as (samples, bells)."""
         self.validate()
-        (bell,), (z,), (_, values) = self.bells.forward(self.bells.checked_inputs(x))
+        (bell,), (z,), (_, values) = self.dense.forward(self.dense.checked_inputs(x))
         return [values, *(derivative(z) for derivative in (bell.grad, bell.grad2)[:order])]
 
     def _derivative(self, tables: Sequence[Array], *axes: int) -> Array:
