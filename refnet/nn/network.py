@@ -39,6 +39,8 @@ class Network:
     (1.0, {'W0': array([[6.]])})
     """
 
+    kind = "layers"  # its name in a model file
+
     def __init__(
         self,
         params: Mapping[str, Array],
@@ -160,6 +162,21 @@ class Network:
         twin = copy.copy(self)
         twin.params = {name: value.copy() for name, value in self.params.items()}
         return twin
+
+    # What a `ProductNetwork` does differently.
+
+    @property
+    def dense(self) -> "Network":
+        """The ordinary layers, which here are all of it."""
+        return self
+
+    def readout(self, h: Any, params: Mapping[str, Any] | None = None) -> Any:
+        """The outputs, from those of `dense`."""
+        return h
+
+    def as_network(self) -> "Network":
+        """Itself. Whatever takes only ordinary layers calls this first."""
+        return self
 
     def __repr__(self) -> str:
         layers = ", ".join(f.name for f in self.activations)
