@@ -1,5 +1,7 @@
 import math
 import pickle
+import signal
+from itertools import product
 
 import numpy as np
 import pytest
@@ -223,3 +225,169 @@ def test_a_width_that_underflows_to_zero_is_divergence(backend):
     net = refnet.mlp([1, 1], "b-tanh", output="b-tanh", frozen=["W0", "b0"], seed=0)
     with pytest.raises(refnet.DivergenceError):
         refnet.train(net, [0.0], [100.0], optimizer=refnet.Adam(1e3), epochs=1, backend=backend)
+
+
+# Training in pieces.
+
+PROBLEMS = {
+    "one input": ([1, 8, 1], {}),
+    "minibatches": ([3, 70, 40, 2], {"batch_size": 16}),
+    "momentum": ([3, 5, 1], {"batch_size": 16, "optimizer": refnet.Momentum(0.01)}),
+    "cosine": ([3, 5, 1], {"schedule": "cosine", "loss": "huber", "theta_update": "direct"}),
+}
+
+
+def problem(name):
+    sizes, settings = PROBLEMS[name]
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=(50, sizes[0])), rng.normal(size=(50, sizes[-1]))
+    settings = {"optimizer": refnet.Adam(0.01, eps=1e-3), "seed": 3} | settings
+    return refnet.mlp(sizes, "b-tanh", seed=0), data, settings
+
+
+def assert_close(net, twin):
+    for key, value in net.params.items():
+        np.testing.assert_allclose(value, twin.params[key], rtol=0, atol=1e-11, err_msg=key)
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+@pytest.mark.parametrize(("before", "after"), [*product(["numpy", "numba"], repeat=2)])
+def test_pieces_equal_one_run(name, before, after, said):
+    whole, data, settings = problem(name)
+    net, seen = whole.copy(), []
+    expected = refnet.train(whole, *data, epochs=7, backend=before, **settings)
+    stop = {"callback": lambda *_: True, "every": 3}
+    first = refnet.train(net, *data, epochs=7, backend=before, **stop, **settings)
+    first = pickle.loads(pickle.dumps(first))
+    refnet.train(net.copy(), *data, epochs=4, resume=first, backend=after)  # uses nothing up
+    watch = {"callback": lambda epoch, _: seen.append(epoch), "every": 2}
+    both = refnet.train(net, *data, epochs=4, resume=first, backend=after, **watch)
+    assert (seen, said()) == ([4, 6, 7], [])
+    np.testing.assert_allclose(both.loss, expected.loss, rtol=1e-11)
+    assert_close(net, whole)
+    if before == after:
+        np.testing.assert_equal(net.params, whole.params)
+
+
+def test_the_shuffle_goes_on_whatever_else_its_generator_draws():
+    whole, data, settings = problem("minibatches")
+    net, rng = whole.copy(), np.random.default_rng(settings["seed"])
+    refnet.train(whole, *data, epochs=4, **settings)
+    first = refnet.train(net, *data, epochs=2, **settings | {"seed": rng})
+    rng.random(5)
+    refnet.train(net, *data, epochs=2, resume=first, **settings)
+    np.testing.assert_equal(net.params, whole.params)
+
+
+def test_a_cosine_that_changes_its_length_says_so(said):
+    net = network()
+    first = refnet.train(net, X, Y, epochs=2, schedule="cosine")
+    refnet.train(net, X, Y, epochs=2, resume=first)
+    assert "cosine of another length" in said()[-1]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"resume": [1.0]}, "must be a History"),
+        ({"resume": refnet.History(np.ones(2), "numpy")}, "no optimiser's state"),
+        ({"optimizer": refnet.Momentum()}, "a run of Adam with Momentum"),
+        ({"theta_update": "direct"}, "cannot change theta_update"),
+        ({"net": refnet.mlp([1, 9, 1], "b-tanh")}, r"W0 was \(1, 8\) and is \(1, 9\)"),
+        ({"net": network()}, "b1 was frozen"),
+    ],
+)
+def test_what_cannot_be_resumed(changes, cause):
+    net = network(frozen=["b1"])
+    first = refnet.train(net, X, Y, epochs=1)
+    with pytest.raises(ValueError, match=cause):
+        refnet.train(**{"net": net, "x": X, "y": Y, "resume": first} | changes)
+
+
+# What a callback may do.
+
+
+def clip(epoch, net):
+    np.clip(net.params["W0"], -0.3, 0.3, out=net.params["W0"])
+
+
+def replace_an_array(epoch, net):
+    net.params["W1"] = net.params["W1"] / 2
+
+
+def freeze(epoch, net):
+    net.frozen |= {"W0", "theta0"}
+
+
+def swap_the_activation(epoch, net):
+    net.activations = (refnet.activation("b-gelu"), *net.activations[1:])
+
+
+@pytest.mark.parametrize("name", ["one input", "minibatches"])
+@pytest.mark.parametrize("edit", [clip, replace_an_array, freeze, swap_the_activation])
+def test_training_goes_on_from_what_a_callback_leaves(name, edit):
+    net, data, settings = problem(name)
+    twin, unedited = net.copy(), net.copy()
+    refnet.train(twin, *data, epochs=3, callback=edit, backend="numpy", **settings)
+    refnet.train(net, *data, epochs=3, callback=edit, backend="numba", **settings)
+    refnet.train(unedited, *data, epochs=3, **settings)
+    edit(3, unedited)
+    assert_close(net, twin)
+    assert not np.allclose(net(data[0]), unedited(data[0]), atol=1e-6)
+
+
+@both_backends
+def test_a_callback_that_breaks_the_network_is_told(backend):
+    def shrink(epoch, net):
+        net.params = refnet.mlp([1, 2, 1], "b-tanh").params
+
+    with pytest.raises(ValueError, match="the callback has changed the network too much"):
+        refnet.train(network(), X, Y, callback=shrink, backend=backend)
+
+
+@pytest.mark.parametrize(
+    ("shaped", "backend"),
+    [
+        (lambda y: y[:, :1], "numba"),
+        (lambda y: y[::-1], "numba"),
+        (np.asfortranarray, "numba"),
+        (lambda y: np.broadcast_to(y[0], y.shape), "numba"),
+        (lambda y: y.astype(">f8"), "numba"),
+        (lambda y: y.astype(np.int8), "numba"),
+        (lambda y: y[:, 0], "numpy"),
+        (lambda y: y.astype(object), "numpy"),
+    ],
+)
+def test_targets_of_any_layout(shaped, backend):
+    class Shaped(refnet.Loss):
+        def value(self, outputs, targets):
+            return (outputs - targets.astype(float)) ** 2
+
+        def slope(self, outputs, targets):
+            return 2 * (outputs - targets.astype(float))
+
+        def checked_targets(self, y, outputs, dtype):
+            return shaped(y)
+
+    x, y = 3 * np.random.default_rng(0).normal(size=(2, 3, 3))
+    net, twin = (refnet.mlp([3, 4, 3], "tanh", seed=0) for _ in range(2))
+    assert refnet.train(net, x, y, loss=Shaped(), epochs=3).backend == backend
+    refnet.train(twin, x, y, loss=Shaped(), epochs=3, backend="numpy")
+    assert_close(net, twin)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+@pytest.mark.parametrize("batch_size", [32, None])
+def test_a_signal_is_answered_within_an_epoch(batch_size):
+    net, x = refnet.mlp([2, 512, 512, 1], "tanh", seed=0), np.ones((2_000_000, 2))
+    start = net.copy()
+    refnet.train(net.copy(), x[:64], x[:64, 0], epochs=1)  # compiles
+    handler = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.4)
+        with pytest.raises(KeyboardInterrupt):
+            refnet.train(net, x, x[:, 0], epochs=1, batch_size=batch_size, backend="numba")
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, handler)
+    np.testing.assert_equal(net.params, start.params)  # which the end of the epoch would change

@@ -59,8 +59,8 @@ class Trainer(Protocol):
         a shuffle of the samples for each epoch, or is None for the full batch.
         """
 
-    def close(self) -> None:
-        """The run is over."""
+    def close(self) -> Any:
+        """End the run, and return the optimiser's state. Another trainer can go on from it."""
 
 
 def updater(optimizer: Optimizer, params: Mapping[str, Any]) -> Callable[..., tuple[Any, Any]]:
@@ -72,9 +72,11 @@ def updater(optimizer: Optimizer, params: Mapping[str, Any]) -> Callable[..., tu
 class ReferenceTrainer:
     """The loop that defines what training is."""
 
-    def __init__(self, net: Network, samples: Samples, recipe: Recipe) -> None:
+    def __init__(self, net: Network, samples: Samples, recipe: Recipe, state: Any = None) -> None:
         self.net, self.samples, self.recipe, self.rules = net, samples, recipe, recipe.rules(net)
-        self.state = recipe.optimizer.init({key: net.params[key] for key in net.trained})
+        if state is None:
+            state = recipe.optimizer.init({key: net.params[key] for key in net.trained})
+        self.state = state
         self.update = updater(recipe.optimizer, net.params)
 
     def step(self, batch: Samples, rate: float) -> float:
@@ -101,5 +103,5 @@ class ReferenceTrainer:
                     return losses[:epoch]
         return losses
 
-    def close(self) -> None:
-        pass
+    def close(self) -> Any:
+        return self.state

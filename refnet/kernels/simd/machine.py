@@ -1,6 +1,7 @@
 """The vector registers of the processor that Numba compiles for, and arrays that suit them."""
 
 import math
+import os
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +10,7 @@ from numba.core import config
 from numba.core.codegen import get_host_cpu_features
 
 from refnet._support.arrays import Array
+from refnet._support.threads import available_cores
 
 DType: TypeAlias = np.dtype[Any]
 DOUBLE: DType = np.dtype(np.float64)
@@ -22,6 +24,11 @@ if IS_X86 and "+sse4.1" not in FEATURES:  # NUMBA_CPU_NAME=generic, where roundi
 REGISTER_BYTES = 64 if "+avx512f" in FEATURES else 32 if "+avx" in FEATURES else 16
 REGISTERS = 16 if IS_X86 and REGISTER_BYTES < 64 else 32
 CACHE_LINE = 64
+
+
+def most_threads() -> int:
+    """The cores, or fewer if NUMBA_NUM_THREADS says so."""
+    return min(int(os.environ.get("NUMBA_NUM_THREADS") or available_cores()), available_cores())
 
 
 def lane_count(dtype: DType) -> int:

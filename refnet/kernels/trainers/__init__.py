@@ -8,7 +8,8 @@ import numpy as np
 from numba.core import config
 
 from refnet._support.arrays import Array
-from refnet.activations.powers import Linear
+from refnet._support.threads import COMPILER_LOCK
+from refnet.kernels.formulas.layers import LayerFormula
 from refnet.kernels.trainers.activations import compiled_formula
 from refnet.kernels.trainers.base import Blueprint, CompiledTrainer
 from refnet.kernels.trainers.layered import LayeredTrainer
@@ -17,11 +18,14 @@ from refnet.kernels.trainers.one_input import OneInputTrainer
 from refnet.kernels.trainers.predicting import predict
 from refnet.kernels.trainers.steps import step_programs
 from refnet.nn.descent import Recipe, Samples
+from refnet.nn.losses import CrossEntropy, Loss
 from refnet.nn.network import Network
-from refnet.tracing.tracer import Untraceable
+from refnet.nn.optimizers import State
+from refnet.tracing.tracer import Untraceable, record, symbol
 
 __all__ = ["Untraceable", "is_switched_off", "predict", "trainer"]
 
+_IDENTITY = record([symbol("x"), 1])  # a value and its slope
 _SPARSE_INPUTS = 100
 _SPARSE_SHARE = 0.3  # skipping zeros pays when fewer of that many inputs than this are non-zero
 
@@ -30,18 +34,46 @@ def is_switched_off() -> bool:
     return bool(config.DISABLE_JIT)
 
 
-def trainer(net: Network, samples: Samples, recipe: Recipe) -> CompiledTrainer:
-    layers = tuple(compiled_formula(net, i) for i in range(len(net.activations)))
-    programs = loss_program(recipe.loss), step_programs(net, recipe)
-    blueprint = Blueprint(
-        net.sizes, net.dtype, layers, *programs, recipe.batch_size, _is_sparse(samples.x)
-    )
-    is_curve = net.sizes[::2] == (1, 1) and len(layers) == 2 and type(net.activations[1]) is Linear
-    kind = OneInputTrainer if is_curve and recipe.batch_size == len(samples.x) else LayeredTrainer
-    chosen = kind.reused(blueprint)
-    chosen.load(net, recipe.optimizer)
+def trainer(
+    net: Network, samples: Samples, recipe: Recipe, state: State | None = None
+) -> CompiledTrainer:
+    with COMPILER_LOCK:
+        samples = _as_kernels_read(samples, net, recipe.loss)
+        layers = tuple(compiled_formula(net, i) for i in range(len(net.activations)))
+        loss, steps = loss_program(recipe.loss), step_programs(net, recipe)
+        blueprint = Blueprint(
+            net.sizes, net.dtype, layers, loss, steps, recipe.batch_size, _is_sparse(samples.x)
+        )
+        is_curve = len(layers) == 2 and net.sizes[::2] == (1, 1) and _is_identity(layers[1])
+        is_full_batch = recipe.batch_size == len(samples.x)
+        chosen = (OneInputTrainer if is_curve and is_full_batch else LayeredTrainer).reused(
+            blueprint
+        )
+    chosen.load(net, recipe.optimizer, state)
     chosen.use_data(samples)
     return chosen
+
+
+def _as_kernels_read(samples: Samples, net: Network, loss: Loss) -> Samples:
+    """Contiguous arrays of the network's dtype, with a target for each output, or one label.
+
+    Kernels check no index, and a user's loss may return anything at all as its targets.
+    """
+    x, y, weights = samples
+    if type(y) is not np.ndarray or y.dtype.kind not in "biuf":
+        raise Untraceable(f"the loss {loss}, as its targets are no plain array of real numbers")
+    if type(loss) is CrossEntropy:
+        y = y.reshape(len(x), 1)
+    elif y.shape == (len(x), 1):
+        y = y.repeat(net.sizes[-1], axis=1)
+    elif y.shape != (len(x), net.sizes[-1]):
+        raise Untraceable(f"the loss {loss}, as its targets are not shaped like the outputs")
+    x, y = np.require(x, net.dtype, "CA"), np.require(y, net.dtype, "CA")
+    return Samples(x, y, None if weights is None else np.require(weights, net.dtype, "CA"))
+
+
+def _is_identity(layer: LayerFormula) -> bool:
+    return layer.program == _IDENTITY
 
 
 def _is_sparse(x: Array) -> bool:

@@ -1,20 +1,20 @@
 """What the two trainers share: a copy of the network's arrays, laid out for their plan."""
 
-import threading
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from refnet._support.arrays import Array
+from refnet._support.threads import COMPILER_LOCK
 from refnet.kernels.formulas.layers import LayerFormula, fill_row
 from refnet.kernels.simd.machine import DType, aligned_zeros
 from refnet.kernels.trainers.losses import tally
-from refnet.kernels.trainers.plan import EPOCH, Call, Plan
-from refnet.kernels.trainers.steps import Steps
+from refnet.kernels.trainers.plan import EPOCH, Call, Plan, Private
+from refnet.kernels.trainers.steps import Part, Steps
 from refnet.nn.descent import Samples
 from refnet.nn.network import Network
-from refnet.nn.optimizers import Optimizer
+from refnet.nn.optimizers import Optimizer, State
 from refnet.tracing.tracer import Program
 
 
@@ -30,10 +30,9 @@ class Blueprint(NamedTuple):
     is_sparse: bool
 
 
-# Making a plan takes longer than a small run, so the last few small ones are kept for the next.
-_idle: dict[tuple[type, Blueprint], "CompiledTrainer"] = {}
-_keeping = threading.Lock()
-_MOST_IDLE, _MOST_IDLE_BYTES = 16, 2**21
+# Making a plan takes longer than a small run, so the latest are kept for the next.
+_idle: dict[tuple[type, Blueprint], list["CompiledTrainer"]] = {}
+_MOST_IDLE, _MOST_IDLE_BYTES = 32, 2**25
 
 
 class CompiledTrainer(ABC):
@@ -42,27 +41,32 @@ class CompiledTrainer(ABC):
     def __init__(self, blueprint: Blueprint, plan: Plan) -> None:
         self.blueprint, self.plan = blueprint, plan
         self.steps = Steps(plan, dict(blueprint.steps), blueprint.dtype)
-        # Each part of an array: its key, its index there, and the view that stands for it here.
-        self.parts: list[tuple[str, Any, Array]] = []
-        self.copies: list[tuple[str, Any, Array]] = []  # the same, but never read back
+        self.parts: list[Part] = []
+        self.copies: list[Part] = []  # further ones, which are never read back
         self.padded: list[tuple[int, str, Array]] = []  # a layer's parameter, in whole registers
         self.cleared: list[Array] = []
+        self.bytes = 0
 
     @classmethod
     def reused(cls, blueprint: Blueprint) -> "CompiledTrainer":
-        with _keeping:
-            idle = _idle.pop((cls, blueprint), None)
-        return idle or cls(blueprint)  # type: ignore[call-arg]
+        """An idle trainer for the blueprint, or else a new one. The caller holds the lock."""
+        if idle := _idle.get((cls, blueprint)):
+            return idle.pop()
+        trainer: CompiledTrainer = cls(blueprint)  # type: ignore[call-arg]
+        trainer.plan.assemble()
+        return trainer
 
-    def close(self) -> None:
-        """Let go of the network and the data. The trainer must not be used after this."""
+    def close(self) -> State:
+        """End the run, and return the optimiser's state. The trainer then belongs to the next."""
+        state = self.steps.state(self.net, self.steps_done)
         del self.net
         self.plan.data.clear()
-        if sum(array.nbytes for array in self.cleared) <= _MOST_IDLE_BYTES:
-            with _keeping:
-                _idle[type(self), self.blueprint] = self
-                if len(_idle) > _MOST_IDLE:
-                    del _idle[next(iter(_idle))]
+        with COMPILER_LOCK:
+            key = type(self), self.blueprint
+            _idle[key] = [*_idle.pop(key, ()), self]
+            while len(_idle) > _MOST_IDLE or _idle_bytes() > _MOST_IDLE_BYTES:
+                del _idle[next(iter(_idle))]
+        return state
 
     @abstractmethod
     def use_data(self, samples: Samples) -> None:
@@ -71,12 +75,18 @@ class CompiledTrainer(ABC):
     def zeros(self, *shape: int) -> Array:
         """An array that each run starts at 0."""
         self.cleared.append(aligned_zeros(shape, self.blueprint.dtype))
+        self.bytes += self.cleared[-1].nbytes
         return self.cleared[-1]
 
-    def load(self, net: Network, optimizer: Optimizer) -> None:
-        """Forget the run so far, and start from the values that `net` has now."""
-        self.net, self.steps_done = net, 0
-        self.steps.restart(optimizer)
+    def step(self, part: Part, memory: Array, gradient: Array | Private) -> list[Call]:
+        """Hold a part of an array, which lies in `memory`. Return its step, if it is trained."""
+        self.parts.append(part)
+        return self.steps.call(part, memory, gradient)
+
+    def load(self, net: Network, optimizer: Optimizer, state: State | None = None) -> None:
+        """Start from the values that `net` has now, and from the optimiser's state if given."""
+        self.net, self.steps_done = net, state.steps if state else 0
+        self.steps.restart(optimizer, state)
         for array in self.cleared:
             array.fill(0)
         for i, name, row in self.padded:
@@ -86,7 +96,7 @@ class CompiledTrainer(ABC):
 
     def divergence_check(self) -> Call:
         """At the end of an epoch, make its loss NaN if a step has left the finite numbers."""
-        alarms = self.steps.alarms[: len(self.steps.moments)]
+        alarms = self.steps.alarms[: len(self.steps.memories)]
         return Call(tally(self.blueprint.dtype), (self.plan.now, alarms, len(alarms)), EPOCH)
 
     def run(self, rates: Array, orders: Array | None) -> Array:
@@ -97,3 +107,7 @@ class CompiledTrainer(ABC):
                 self.net.params[key][index] = view
         is_finite = np.isfinite(losses)
         return losses if is_finite.all() else losses[: is_finite.argmin()]
+
+
+def _idle_bytes() -> int:
+    return sum(trainer.bytes for trainers in _idle.values() for trainer in trainers)

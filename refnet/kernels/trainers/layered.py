@@ -13,12 +13,17 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numba.core import config
 
 from refnet._support.arrays import Array
 from refnet.kernels.formulas.simplifying import retraced
 from refnet.kernels.simd.elementwise import Shape
-from refnet.kernels.simd.machine import CACHE_LINE, aligned_zeros, lane_count, round_up
+from refnet.kernels.simd.machine import (
+    CACHE_LINE,
+    aligned_zeros,
+    lane_count,
+    most_threads,
+    round_up,
+)
 from refnet.kernels.trainers.base import Blueprint, CompiledTrainer
 from refnet.kernels.trainers.binding import Extent, bind
 from refnet.kernels.trainers.losses import loss_calls
@@ -31,6 +36,7 @@ from refnet.kernels.trainers.products import (
     transposition,
 )
 from refnet.kernels.trainers.samples import fetch, fetch_sparse, point_at
+from refnet.kernels.trainers.steps import Part
 from refnet.nn.descent import Samples
 from refnet.tracing.tracer import Program, record, symbol
 
@@ -45,9 +51,10 @@ def _plan(blueprint: Blueprint) -> Plan:
     sample_bytes = blueprint.dtype.itemsize * int(np.dot(sizes, streams))
     blocks = -(-blueprint.batch_size // min(max(_BLOCK_BYTES // sample_bytes, low), high))
     block = min(round_up(-(-blueprint.batch_size // blocks), lanes), blueprint.batch_size)
-    worthwhile = block * sum(a * b for a, b in pairwise(sizes)) // _WORK_PER_THREAD
-    threads = min(config.NUMBA_NUM_THREADS, max(sizes[1:]) // (PANEL * lanes), worthwhile)
-    return Plan(blueprint.batch_size, block, max(threads, 1))
+    weights = sum(a * b for a, b in pairwise(sizes))
+    worthwhile = block * weights // _WORK_PER_THREAD
+    threads = min(most_threads(), max(sizes[1:]) // (PANEL * lanes), worthwhile)
+    return Plan(blueprint.batch_size, block, weights, max(threads, 1))
 
 
 @lru_cache(maxsize=512)
@@ -95,15 +102,14 @@ class _Layer:
         self.is_narrow = i > 0 and is_narrow(self.inputs, self.units, self.lanes)
         for panel in [] if self.is_narrow else self.panels:
             weights = trainer.zeros(round_up(self.inputs, self.lanes), panel.stop - panel.start)
-            part = f"W{i}", (..., panel), weights[: self.inputs, : self.units - panel.start]
-            (trainer.copies if i else trainer.parts).append(part)
+            if i > 0:
+                trainer.copies.append(self.entering(i, panel, weights))
             self.incoming.append(weights)
         for panel in trainer.layers[-1].panels if i else []:
-            weights = trainer.zeros(self.width, panel.stop - panel.start)
-            trainer.parts.append(
-                (f"W{i}", panel, weights[: self.units, : self.inputs - panel.start].T)
-            )
-            self.leaving.append(weights)
+            self.leaving.append(trainer.zeros(self.width, panel.stop - panel.start))
+
+    def entering(self, i: int, panel: slice, weights: Array) -> Part:
+        return Part(f"W{i}", (..., panel), weights[: self.inputs, : self.units - panel.start])
 
     def loop(self, panel: slice, program: Program, shape: Shape) -> list[Call]:
         arrays = dict(zip(self.formula.quantities, self.streams[:, :, panel], strict=True))
@@ -172,7 +178,8 @@ class LayeredTrainer(CompiledTrainer):
         if i + 1 < len(self.layers):
             above = self.layers[i + 1]
             weights = above.leaving[p][: above.units]
-            gradient, step = self._weight_calls(f"W{i + 1}", weights, above.h.T, h)
+            part = Part(f"W{i + 1}", panel, weights[:, : layer.units - panel.start].T)
+            gradient, step = self._weight_calls(part, weights, above.h.T, h)
             calls += gradient + product(h, above.h, weights, self.plan.count, above.units) + step
             # The forward pass reads these weights the other way round.
             for columns, incoming in zip(
@@ -184,22 +191,25 @@ class LayeredTrainer(CompiledTrainer):
         calls += layer.loop(panel, _chain_rule(layer.formula.quantities), shape)
         for name, key in layer.keys.items():
             value = layer.fixed[name][panel]
-            self.parts.append((key, panel, value[: layer.units - panel.start]))
-            calls += self.steps.call(key, value, layer.gradients[f"d {name}"][panel])
+            part = Part(key, panel, value[: layer.units - panel.start])
+            calls += self.step(part, value, layer.gradients[f"d {name}"][panel])
         if i == 0:
-            gradient, step = self._weight_calls(
-                "W0", layer.incoming[p][: layer.inputs], self.transposed, h
-            )
+            weights = layer.incoming[p][: layer.inputs]
+            part = layer.entering(0, panel, weights)
+            gradient, step = self._weight_calls(part, weights, self.transposed, h)
             calls += gradient + step
         return calls
 
-    def _weight_calls(self, key: str, weights: Array, left: Any, right: Array) -> tuple[Task, Task]:
+    def _weight_calls(
+        self, part: Part, weights: Array, left: Any, right: Array
+    ) -> tuple[Task, Task]:
         """The calls for the gradient of a panel's weights, left @ right, and for their step."""
-        if key not in self.steps.programs:
+        if part.key not in self.steps.programs:
+            self.parts.append(part)
             return [], []
         # The gradient outlives its panel's turn only if the batch has further blocks.
         adds = self.plan.block_size < self.plan.batch_size
         own = Private(self.scratch[:, : weights.size].reshape(-1, *weights.shape))
         gradient = self.zeros(*weights.shape) if adds else own
         calls = product(gradient, left, right, len(weights), self.plan.count, adds)
-        return calls, self.steps.call(key, weights, gradient)
+        return calls, self.step(part, weights, gradient)

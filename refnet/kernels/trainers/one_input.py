@@ -19,6 +19,7 @@ from refnet.kernels.trainers.base import Blueprint, CompiledTrainer
 from refnet.kernels.trainers.binding import Extent, bind
 from refnet.kernels.trainers.losses import tally
 from refnet.kernels.trainers.plan import BATCH, BLOCK, COUNT, START, Call, Plan
+from refnet.kernels.trainers.steps import Part
 from refnet.nn.descent import Samples
 from refnet.tracing.tracer import Program, record, symbol
 
@@ -74,7 +75,7 @@ def _by_scaling() -> Program:
 class OneInputTrainer(CompiledTrainer):
     def __init__(self, blueprint: Blueprint) -> None:
         count, units, dtype = blueprint.batch_size, blueprint.sizes[1], blueprint.dtype
-        super().__init__(blueprint, plan := Plan(count, _BLOCK))
+        super().__init__(blueprint, plan := Plan(count, _BLOCK, 2 * units))
         assert blueprint.loss is not None  # cross-entropy needs several outputs
         layer, lanes = blueprint.layers[0], lane_count(dtype)
         block, width = round_up(min(count, _BLOCK), lanes), round_up(units, lanes)
@@ -85,10 +86,11 @@ class OneInputTrainer(CompiledTrainer):
         steps = []
         for name, key in keys.items():
             size, index = 1 if name == "c" else units, {"w": 0, "v": (..., 0)}.get(name, ...)
-            self.parts.append((key, index, arrays[name][:size]))
-            steps += self.steps.call(
-                key, arrays[name][: round_up(size, lanes)], arrays[f"d {name}"]
+            part, memory = (
+                Part(key, index, arrays[name][:size]),
+                arrays[name][: round_up(size, lanes)],
             )
+            steps += self.step(part, memory, arrays[f"d {name}"])
 
         moved = [name for name in keys if name != "c"]
         trained = {name for name in moved if keys[name] in self.steps.programs}

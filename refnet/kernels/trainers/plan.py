@@ -11,6 +11,7 @@ import ctypes
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +32,10 @@ from refnet.kernels.trainers.intrinsics import (
 BLOCK, BATCH, EPOCH = range(3)
 
 # `now` tells a call where the run is. Its first two entries are the span of the block's rows.
-ZERO, COUNT, START, BATCH_SIZE, ORDER, LOSS, INPUTS, TARGETS, WEIGHTS = range(9)
+ZERO, COUNT, START, BATCH_SIZE, ORDER, LOSS, INPUTS, TARGETS, WEIGHTS, DONE = range(10)
+
+# Python sees Ctrl-C only between calls of the loop, so each gets about this many samples × weights.
+_WORK_PER_CALL = 200_000_000
 
 _library = ctypes.CDLL("kernel32" if os.name == "nt" else None)
 _YIELD = ctypes.cast(
@@ -57,9 +61,9 @@ Task = list[Call]
 
 
 class Plan:
-    def __init__(self, batch_size: int, block_size: int, threads: int = 1) -> None:
+    def __init__(self, batch_size: int, block_size: int, weights: int, threads: int = 1) -> None:
         self.batch_size, self.block_size, self.threads = batch_size, block_size, threads
-        self.samples = batch_size
+        self.samples, self.samples_per_call = batch_size, max(_WORK_PER_CALL // (weights + 100), 1)
         self.data: dict[int, Array | None] = {}  # the arrays whose addresses `now` is to hold
         self.phases: list[list[Task]] = []
         self._now = np.zeros((threads, 2 * CACHE_LINE // 8), np.int64)
@@ -72,8 +76,6 @@ class Plan:
 
     def run(self, rates: Array, orders: Array | None, steps: int = 0, stage: int = EPOCH) -> Array:
         """Each epoch's summed losses, after `steps` earlier steps. No call past `stage` is made."""
-        if not self._calls:
-            self._assemble()
         for entry, array in self.data.items():
             self._now[:, entry] = 0 if array is None else array.ctypes.data
         losses, counters = np.zeros(len(rates)), np.zeros(2, np.int64)
@@ -81,22 +83,23 @@ class Plan:
         shared = (
             *(self._tasks, len(self._tasks), counters, _YIELD.value),
             *(self.samples, self.batch_size, self.block_size, order),
-            *(np.ascontiguousarray(rates, DOUBLE), *rates.shape, steps, stage, losses),
+            *(np.ascontiguousarray(rates, DOUBLE), rates.shape[1], steps, stage, losses),
         )
-        drive = _drive(DOUBLE)
 
         def work(thread: int) -> None:
             own = self._calls[thread], self._now[thread], self._clock[thread]
-            drive(*words((*own, *shared), thread, []))  # without the interpreter lock
+            self._drive(*words((*own, *shared, until), thread, []))  # without the interpreter lock
 
-        if self.threads == 1:
-            work(0)
-        else:
-            with ThreadPoolExecutor(self.threads) as pool:
-                list(pool.map(work, range(self.threads)))
+        self._now[:, DONE], total = 0, len(rates) * self.samples
+        with ThreadPoolExecutor(self.threads) if self.threads > 1 else nullcontext() as pool:
+            while (done := int(self._now[0, DONE])) < total:
+                until, counters[:] = min(done + self.samples_per_call, total), 0
+                list((pool.map if pool else map)(work, range(self.threads)))
         return losses
 
-    def _assemble(self) -> None:
+    def assemble(self) -> None:
+        """Turn the phases into the tables that the loop reads."""
+        self._drive = _drive(DOUBLE)
         calls = [one for phase in self.phases for task in phase for one in task]
         phases = self.phases if self.threads > 1 else [[calls]]
         tasks, stop = [], 0
@@ -146,40 +149,46 @@ def _drive(
     block_size: int,
     orders: int,
     rates: Numbers,
-    epochs: int,
     batches: int,
     steps: int,
     last_stage: int,
     losses: int,
+    until: int,
 ) -> None:
-    """Every thread counts through all tasks, and does those whose number it has drawn."""
+    """Go on, a block at a time, until at least so many samples of the run are done.
+
+    Every thread counts through all tasks, and does those whose number it has drawn.
+    """
     tickets, finished = counters, counters + 8
     mode = flush_subnormals(-1)
     number, awaited, drawn = 0, 0, fetch_and_add(tickets, 1)
-    for epoch in range(epochs):
+    epoch, start = now[DONE] // samples, now[DONE] % samples
+    batch = start // batch_size
+    while now[DONE] < until:
+        step, end = epoch * batches + batch, min((batch + 1) * batch_size, samples)
+        clock[0], clock[1] = steps + step + 1, rates[step]
         now[ORDER] = orders + 8 * samples * epoch if orders else 0
-        now[LOSS] = losses + 8 * epoch
-        for batch in range(batches):
-            steps += 1
-            clock[0], clock[1] = steps, rates[epoch * batches + batch]
-            start, end = batch * batch_size, min((batch + 1) * batch_size, samples)
-            now[BATCH_SIZE] = end - start
-            while start < end:
-                now[START], now[COUNT] = start, min(block_size, end - start)
-                start += block_size
-                stage = min(last_stage, BLOCK if start < end else BATCH if end < samples else EPOCH)
-                for task in range(task_count):
-                    if tasks[3 * task]:  # a phase begins, once all before it have ended
-                        awaited = number
-                    if number == drawn:
-                        while fetch_and_add(finished, 0) < awaited:
-                            call(pause, calls)
-                        for i in range(tasks[3 * task + 1], tasks[3 * task + 2]):
-                            address = calls + 8 * (2 + ARGUMENTS) * i
-                            row = pointer_like(now, address)  # when, the routine, its arguments
-                            if row[0] <= stage:
-                                call(row[1], address + 16)
-                        fetch_and_add(finished, 1)
-                        drawn = fetch_and_add(tickets, 1)
-                    number += 1
+        now[LOSS], now[BATCH_SIZE] = losses + 8 * epoch, end - batch * batch_size
+        now[START], now[COUNT] = start, min(block_size, end - start)
+        now[DONE] += now[COUNT]
+        start += now[COUNT]
+        stage = BLOCK if start < end else BATCH if end < samples else EPOCH
+        for task in range(task_count):
+            if tasks[3 * task]:  # a phase begins, once all before it have ended
+                awaited = number
+            if number == drawn:
+                while fetch_and_add(finished, 0) < awaited:
+                    call(pause, calls)
+                for i in range(tasks[3 * task + 1], tasks[3 * task + 2]):
+                    address = calls + 8 * (2 + ARGUMENTS) * i
+                    row = pointer_like(now, address)  # when, the routine, its arguments
+                    if row[0] <= min(stage, last_stage):
+                        call(row[1], address + 16)
+                fetch_and_add(finished, 1)
+                drawn = fetch_and_add(tickets, 1)
+            number += 1
+        if stage == EPOCH:
+            epoch, batch, start = epoch + 1, 0, 0
+        elif stage == BATCH:
+            batch += 1
     flush_subnormals(mode)

@@ -32,7 +32,7 @@ def point_at(plan: Plan, samples: Samples) -> None:
     """Make the calls below read these samples."""
     x, y, weights = samples
     plan.samples = len(x)
-    plan.data = {INPUTS: x, TARGETS: y.astype(x.dtype, copy=False), WEIGHTS: weights}
+    plan.data = {INPUTS: x, TARGETS: y, WEIGHTS: weights}
 
 
 def fetch(plan: Plan, block: Array, inputs: int) -> Call:

@@ -1,7 +1,7 @@
 """The optimiser's step as calls of a plan: the three lines of `nn.descent`, traced."""
 
 from dataclasses import fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,6 +72,14 @@ def _traced_step(
         raise Untraceable(f"the steps of {rule.name}, as they use {error}") from None
 
 
+class Part(NamedTuple):
+    """`view` stands for `net.params[key][place]` in the trainer's own memory."""
+
+    key: str
+    place: Any
+    view: Array
+
+
 class Steps:
     """Makes the call that steps an array, or a part of one. `preludes` must run before any."""
 
@@ -80,25 +88,43 @@ class Steps:
         self.settings = np.zeros((len(_SETTINGS) + 1, 1))
         self.fixed = dict(zip(_FIXED, (*self.settings, plan.step, plan.rate), strict=True))
         self.preludes: list[Call] = []
-        self.moments: list[Array] = []
+        self.memories: list[Array] = []  # of the optimiser's running sums, its moments
+        self.moments: tuple[list[Part], list[Part]] = [], []  # the first and the second
         self.alarms = np.zeros(1024, dtype)  # NaN once a step leaves the finite numbers
         self._hoisted: dict[Any, Array] = {}
 
-    def call(self, key: str, value: Array, gradient: Array | Private) -> list[Call]:
-        """The step on a contiguous part of `key`, which also clears its gradient."""
-        if (program := self.programs.get(key)) is None:
+    def call(self, part: Part, value: Array, gradient: Array | Private) -> list[Call]:
+        """The step on `value`, the contiguous memory of a part. It also clears the gradient."""
+        if (program := self.programs.get(part.key)) is None:
             return []
         stores = ("value", "gradient", "first", "second")[: len(program.results) - 1]
         shape = Shape(self.dtype, stores, ("alarm",), _FIXED, doubles=_FIXED, is_flat=True)
-        arrays = self.fixed | {"alarm": self.alarms[len(self.moments) % len(self.alarms) :]}
-        self.moments.append(aligned_zeros((len(stores) - 2, value.size), self.dtype))
-        arrays |= dict(zip(stores, (value, gradient, *self.moments[-1]), strict=True))
+        arrays = self.fixed | {"alarm": self.alarms[len(self.memories) % len(self.alarms) :]}
+        self.memories.append(memory := aligned_zeros((len(stores) - 2, value.size), self.dtype))
+        for parts, moment in zip(self.moments, memory, strict=False):
+            view = np.ndarray(part.view.shape, self.dtype, moment, strides=part.view.strides)
+            parts.append(part._replace(view=view))
+        arrays |= dict(zip(stores, (value, gradient, *memory), strict=True))
         extent = Extent(1, [0, value.size // lane_count(self.dtype)])
         *prelude, step = bind(program, shape, arrays, extent, BATCH, self._hoisted)
         self.preludes += prelude
         return [step]
 
-    def restart(self, optimizer: object) -> None:
+    def restart(self, optimizer: object, state: State | None) -> None:
         self.settings[:-1, 0] = [getattr(optimizer, name, 0) for name in _SETTINGS]
-        for array in self.alarms, *self.moments:
+        for array in self.alarms, *self.memories:
             array.fill(0)
+        if state:
+            for parts, arrays in zip(self.moments, (state.first, state.second), strict=True):
+                for key, place, view in parts:
+                    view[...] = arrays[key][place]
+
+    def state(self, net: Network, steps: int) -> State:
+        """The optimiser's state, as the NumPy loop would hold it."""
+        state = State(steps, {}, {})
+        for parts, arrays in zip(self.moments, (state.first, state.second), strict=True):
+            for key, place, view in parts:
+                if key not in arrays:
+                    arrays[key] = np.empty_like(net.params[key])
+                arrays[key][place] = view
+        return state

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import refnet
 from refnet import activation
 from refnet.kernels import trainers
-from refnet.kernels.trainers import layered
+from refnet.kernels.trainers import layered, plan
 from refnet.nn.descent import Recipe, Samples
 from refnet.nn.losses import LOSSES, mse
 
@@ -157,7 +157,8 @@ def test_the_number_of_threads_changes_no_digit(monkeypatch, zeros):
     monkeypatch.setattr(layered, "_WORK_PER_THREAD", 1)
     results = []
     for threads in (1, 3):
-        monkeypatch.setattr(layered.config, "NUMBA_NUM_THREADS", threads)
+        monkeypatch.setattr(plan, "_WORK_PER_CALL", 10**9 if threads == 1 else 1)
+        monkeypatch.setattr(layered, "most_threads", lambda threads=threads: threads)
         net, x, y = problem((120, 300, 200, 3), "b-silu", zeros=zeros)
         trainer = trainers.trainer(net, Samples(x, y), Recipe(mse, ADAM, 101))
         assert trainer.plan.threads == threads
