@@ -2,9 +2,10 @@
 
 import os
 import secrets
+import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,7 +28,10 @@ def check_can_create(folder: Path) -> None:
 
 @contextmanager
 def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Yield a binary file that replaces `path` only once the block has succeeded."""
+    """Yield a binary file that replaces `path` only once the block has succeeded.
+
+    A file that is replaced keeps its permissions.
+    """
     target = Path(path)
     if target.is_dir():
         raise ValueError(f"cannot write {target}: it is a folder")
@@ -39,10 +43,30 @@ def write_atomically(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             yield file
         return
     target = target.resolve()  # keep a symbolic link and replace what it points to
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
+    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.part")
     try:
         with draft.open("xb") as file:
+            if target.exists():
+                _copy_permissions(target, draft)
             yield file
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_together(files: Mapping[Path, bytes]) -> None:
+    """Replace no file until all are written, so that a full disk leaves the old set whole."""
+    with ExitStack() as stack:
+        for path, content in reversed(list(files.items())):  # the stack renames the last one first
+            file = stack.enter_context(write_atomically(path))
+            file.write(content)
+            file.flush()
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    # Only an administrator may give a file away, and some file systems have no owners or modes.
+    with suppress(OSError, AttributeError):
+        os.chown(new, -1, old.stat().st_gid)
+        os.chown(new, old.stat().st_uid, -1)
+    with suppress(OSError):
+        shutil.copymode(old, new)

@@ -34,6 +34,12 @@ def class_columns(
     return classes, np.array([column_of[label] for label in labels])
 
 
+def label_array(labels: Sequence[Any]) -> Array:
+    """The labels as an array; of objects if one is long, or each would get the room of that one."""
+    is_long = any(isinstance(label, str) and len(label) > 50 for label in labels)
+    return np.array(labels, dtype=object if is_long else None)
+
+
 def labels_of(table: Any) -> list[Any] | None:
     """The labels of a table's columns, or of the entries of one row; None if it has none.
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from refnet.cli.model_options import add_network_arguments, network_settings
 from refnet.cli.options import add_activation, add_workers, parse_activation
+from refnet.cli.outputs import add_force
 from refnet.cli.table_options import (
     add_role_arguments,
     add_table_arguments,
@@ -13,10 +14,11 @@ from refnet.cli.table_options import (
     read_table_from,
 )
 from refnet.model.designs import ARCHITECTURES
+from refnet.reporting import PAGE, RESULTS, check_report_folder
 from refnet.study.candidates import DEFAULT_ACTIVATIONS, trainable_names
+from refnet.study.checkpoint import is_checkpoint
 from refnet.study.comparison import FOLDS, MAX_ROWS, REPEATS, compare
 from refnet.study.executors import open_executor
-from refnet.study.report import PAGE, RESULTS, check_folder
 
 CHECKPOINT = "finished-fits.jsonl"
 
@@ -31,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help=f"where {PAGE} and {RESULTS} go (default: %(default)s)",
     )
+    add_force(parser)
     note = f"or all (default: {' '.join(DEFAULT_ACTIVATIONS)})"
     add_activation(parser, "--activations", note, nargs="+")
     parser.add_argument(
@@ -61,8 +64,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     names = [n for a in args.activations or () for n in (trainable_names() if a == "all" else [a])]
     activations = [parse_activation(name) for name in names] or None
-    check_folder(args.out)
+    check_report_folder(args.out, "compare", args.force)
     table, checkpoint = read_table_from(args, mixed=True), args.out / CHECKPOINT
+    if args.force and not is_checkpoint(checkpoint):
+        checkpoint.unlink()
     print(table.summary(), end="\n\n", flush=True)
     try:
         with open_executor(args.workers, args.scheduler) as executor:
@@ -83,7 +88,7 @@ def run(args: argparse.Namespace) -> int:
         try:
             print(f"\n{comparison.summary(notices=False)}", flush=True)
         finally:  # the files are written even if nobody is reading the terminal any more
-            comparison.write(args.out, table.summary())
+            comparison.write(args.out, table.summary(), force=args.force)
             checkpoint.unlink(missing_ok=True)
     except (KeyboardInterrupt, OSError) as error:
         if checkpoint.exists():

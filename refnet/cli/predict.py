@@ -10,8 +10,8 @@ from typing import Any, TextIO
 
 from refnet._support.arrays import Array
 from refnet._support.files import write_atomically
-from refnet.cli.model_options import check_output
 from refnet.cli.options import add_activation, parse_activation
+from refnet.cli.outputs import add_force, check_output
 from refnet.cli.table_options import add_table_arguments, read_columns_from
 from refnet.model import Model
 from refnet.model.storage import load
@@ -25,11 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="where the CSV goes (default: standard output)"
     )
+    add_force(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.out:
-        check_output(args.out, args.model, args.table)
+        check_output(args.out, "predictions", args.model, args.table, force=args.force)
     model = load(args.model, activation=[parse_activation(text) for text in args.activation or ()])
     if not isinstance(model, Model):
         raise ValueError(

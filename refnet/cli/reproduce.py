@@ -5,8 +5,9 @@ import sys
 from pathlib import Path
 
 from refnet._support.arrays import whole_number
+from refnet._support.limits import within_limit
 from refnet.cli.options import add_backend, add_dtype, add_seed, add_workers
-from refnet.model.limits import within_limit
+from refnet.cli.outputs import add_force
 from refnet.reporting import section_text
 from refnet.reproduce.part import PARTS, Settings
 from refnet.reproduce.protocols import PROTOCOLS
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the folder for index.html, results.json and figures/; parts that it already holds "
         "are kept unless they run again (default: report)",
     )
+    add_force(parser)
     parser.add_argument(
         "--mnist",
         type=Path,
@@ -74,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
         from refnet.reproduce.nai.mnist import load_digits
 
         load_digits(args.mnist)  # a wrong folder should not wait for the other parts
-    folder = ReportFolder(args.out.expanduser())
+    folder = ReportFolder(args.out.expanduser(), args.force)
 
     finished = []
     try:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from refnet._support.arrays import Array, positive_number, whole_number
+from refnet._support.limits import within_limit
 from refnet.activations import Sigmoidal, activation
-from refnet.cli.model_options import check_output
 from refnet.cli.options import add_activation, add_backend, add_seed, parse_activation
+from refnet.cli.outputs import add_force, check_output
 from refnet.cli.table_options import add_table_arguments, read_table_from
 from refnet.data.glass import CREDIT, GLASS_INPUTS, GLASS_TYPES, load_glass
-from refnet.model.limits import within_limit
 from refnet.nn.network import Network
 from refnet.plots.barycentric_map import SCALINGS, target_vectors
 from refnet.reproduce.barycentric import transfer_network as paper
@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a .gif, or an .html player with a slider; may be repeated (default: open a window)",
     )
+    add_force(parser)
     group = parser.add_argument_group("training")
     note = "(default: sigmoid); a sigmoidal one also serves the output layer"
     add_activation(group, note=note, default="sigmoid")
@@ -79,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
     positive_number(args.learning_rate, "--learning-rate")
     for path in args.out:
         animation.animation_format(path)
-        check_output(path, *filter(None, [args.table]))
+        check_output(path, "picture", *filter(None, [args.table]), force=args.force)
     if not args.out:
         window.require_display("save the animation with --out training.gif or --out training.html")
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, as_columns, choice
 from refnet._support.labels import class_columns, in_row_order, labels_of, loosely
+from refnet._support.limits import within_limit
 from refnet._support.wording import counted, listed
 from refnet.model import screening
 from refnet.model.columns import as_levels, as_numbers, coded, holds_text, is_gap, number_of
@@ -20,7 +21,6 @@ from refnet.model.frames import (
     numbered_names,
     one_column,
 )
-from refnet.model.limits import within_limit
 from refnet.model.rows import Dataset
 from refnet.nn.losses import relative_weights
 
@@ -39,7 +39,7 @@ def make_dataset(
     y: ArrayLike,
     task: str | None = None,
     inputs: Sequence[str] | None = None,
-    target: str | None = None,
+    target: str | Sequence[str] | None = None,
     *,
     categories: Iterable[str | int] | None = None,
     sample_weight: ArrayLike | None = None,
@@ -55,10 +55,20 @@ def make_dataset(
     def aligned(values: Any, what: str) -> Array:
         return one_column(in_row_order(values, raw[0], what), what, rows)
 
-    target = _name_of(y) if target is None else target
-    if task is None and _is_declared_category(y):
-        task = "classification"
-    labels, has_target = target_cells(aligned(y, "y"), task)
+    targets = (_name_of(y) if target is None else str(target),)
+    if (labels_of(y) and not hasattr(y, "to_frame") and len(labels_of(y) or ()) > 1) or np.shape(y)[
+        1:
+    ] > (1,):
+        own, ys = columns_of(y)
+        targets = tuple(target or own or (f"y{k + 1}" for k in range(len(ys))))
+        labels = np.column_stack([as_numbers(aligned(c, "y"), "y") for c in ys])
+        has_target, task = ~np.isnan(labels).any(axis=1), "regression"
+        labels = labels[has_target]
+    else:
+        if task is None and _is_declared_category(y):
+            task = "classification"
+        labels, has_target = target_cells(aligned(y, "y"), task)
+    target = ", ".join(targets)
     notices = _left_out(~has_target, f"without a value of {target!r}")
     weights = np.ones(rows)
     if sample_weight is not None:
@@ -85,6 +95,7 @@ def make_dataset(
         weights[counts] if np.ptp(weights[counts]) else None,
         None if groups is None else _group_numbers(aligned(groups, "groups")[used]),
         names if given or inputs is not None else (),
+        targets=targets,
     )
     notices += screening.merged_spellings(data, cells)
     useless = screening.useless_columns(data, named, numbers=given is not None and inputs is None)

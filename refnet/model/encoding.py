@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from refnet._support.arrays import Array
+from refnet._support.limits import within_limit
 from refnet.model.columns import Levels, level_of, number_of
-from refnet.model.limits import within_limit
 from refnet.model.rows import Dataset
 
 FEWEST_ROWS = 2  # a level with fewer counts as one that was never seen
@@ -116,7 +116,8 @@ def _learn(data: Dataset, j: int) -> tuple[Category, Array]:
 def _level_means(data: Dataset, codes: Array, levels: int, without: Array | None = None) -> Array:
     """Σ wᵢ(yᵢ − ȳ) / (Σ wᵢ + PRIOR_ROWS) over each level's rows, and a last row of 0."""
     if data.classes is None:
-        targets = [data.y / (np.abs(data.y).max() or 1)]
+        columns = data.y.reshape(len(data), -1).T[:MOST_MEANS]
+        targets = [y / (np.abs(y).max() or 1) for y in columns]
     else:
         commonest = np.argsort(-np.bincount(data.y, minlength=data.outputs), kind="stable")
         targets = [data.y == k for k in commonest[: min(MOST_MEANS, data.outputs - 1)]]

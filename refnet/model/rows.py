@@ -1,5 +1,6 @@
 """Checked rows of a table, and fair ways to divide them."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -15,7 +16,8 @@ class Dataset:
 
     Attributes:
         x: (rows, inputs): a number, NaN for a gap, or the index of a category's level.
-        y: a number for each row, or its index into `classes`.
+        y: a number for each row, or its index into `classes`; (rows, targets) if there are several.
+        target, targets: what is predicted, as one text and as a name for each column of `y`.
         levels: the levels of each input that is a category, by its place in `inputs`.
         weights: each row's positive weight, that of its class included; None if all are equal.
         groups: a number for each row; rows with the same are never divided.
@@ -33,6 +35,11 @@ class Dataset:
     groups: Array | None = None
     columns: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.y.ndim == 1:
+            object.__setattr__(self, "targets", (self.target,))
 
     def __len__(self) -> int:
         return len(self.y)
@@ -47,7 +54,7 @@ class Dataset:
 
     @property
     def outputs(self) -> int:
-        return 1 if self.classes is None else len(self.classes)
+        return math.prod(self.y.shape[1:]) if self.classes is None else len(self.classes)
 
     @property
     def shares(self) -> Array:
@@ -60,7 +67,7 @@ class Dataset:
         Half a row is added to each class, so that one missing from these rows is not impossible.
         """
         if self.classes is None:
-            return np.array([np.average(self.y, weights=self.weights)])
+            return np.atleast_1d(np.average(self.y, axis=0, weights=self.weights))
         logits: Array = np.log(np.bincount(self.y, self.shares, self.outputs) + 0.5)
         return logits
 

@@ -112,7 +112,7 @@ def leaks(data: Dataset) -> Iterator[str]:
     """
     order = np.random.default_rng(0).permutation(len(data))[:5000]  # ties must fall at random
     x, y = data.x[order], data.y[order]
-    if len(y) < FEWEST_ROWS or len(data.inputs) < 2 or not np.ptp(y):
+    if len(y) < FEWEST_ROWS or len(data.inputs) < 2 or y.ndim > 1 or not np.ptp(y):
         return
     if data.classes is None:
         y = np.searchsorted(np.sort(y), y)  # ranks, which see through a logarithm

@@ -1,6 +1,6 @@
 """Activations in a model file: a name and settings, never code, and whose class the name means."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,15 +12,16 @@ from refnet.activations import (
     Bell,
     bell,
     built_in,
-    is_builtin,
     registered_class,
 )
 from refnet.activations.bells import DifferenceBell
 
 Own: TypeAlias = Activation | type[Activation]
 
-# Where a user's activation is sampled, to tell it later from another of the same name.
-_PROBES = np.array([[-2.3], [-0.6], [0.4], [1.9]])
+# A user's formula is known again by its values, so that an edit which changes none does no harm.
+# The probes reach to ±550, and lie 0.03 apart near 0. Format 2 has only the four samples.
+_PROBES = np.sinh(np.linspace(-7, 7, 467) + 0.01)[:, None]
+_SAMPLE_POINTS = np.array([[-2.3], [-0.6], [0.4], [1.9]])
 
 
 class CannotRead(ValueError):
@@ -44,8 +45,12 @@ def describe(f: Activation, given: Sequence[Activation]) -> dict[str, Any]:
     if isinstance(f, Bell):
         settings["normalization"] = f.normalization
     entry = {"name": f.name, "settings": settings}
-    if not is_builtin(f):
+    if not _name_gives_class(f):
         entry |= {"class": type(_plain(f)).__name__, "samples": _samples(f)}
+        entry["fingerprint"] = [
+            {"settings": moved, "values": _values(f.with_params(**moved))}
+            for moved in _moved_settings(f)
+        ]
     try:
         is_known = rebuild(entry, 2, given) == f
     except (TypeError, ValueError):
@@ -72,7 +77,7 @@ def rebuild(entry: Mapping[str, Any], version: int, given: Sequence[Activation])
             raise CannotRead(f"uses the activation {name!r}, which this refnet lacks; upgrade it")
         return built_in(name, **settings)
     plain_name = name.removeprefix("b-")
-    candidates = [f for f in given if f.name in (name, plain_name) and not is_builtin(f)]
+    candidates = [f for f in given if f.name in (name, plain_name) and not _name_gives_class(f)]
     if not candidates and (cls := registered_class(name)):
         candidates = [cls()]
     if not candidates:
@@ -91,7 +96,7 @@ def rebuild(entry: Mapping[str, Any], version: int, given: Sequence[Activation])
             f"{min(lost)!r}. Give the class as it was, or fit again"
         )
     f = f.with_params(**settings)
-    if "samples" in entry and not np.allclose(_samples(f), entry["samples"], 1e-6, 1e-9):
+    if not _gives_stored_values(f, entry):
         raise CannotRead(
             f"was fitted with another {name!r}: the class {type(own).__name__} gives other values "
             "than it did then. Give the class as it was, or fit again"
@@ -111,5 +116,38 @@ def _plain(f: Activation) -> Activation:
     return f.base if type(f) is DifferenceBell else f
 
 
+def _name_gives_class(f: Activation) -> bool:
+    """Whether the name alone, in any program, stands for the class of `f`."""
+    return f.name in BUILT_IN_NAMES and type(_plain(built_in(f.name))) is type(_plain(f))
+
+
+def _moved_settings(f: Activation) -> Iterator[dict[str, float]]:
+    """No change, and then each parameter moved: at its default of 1, a and a² look alike."""
+    yield {}
+    for name, rule in f.declared.items():
+        value = float(np.ravel(f.params[name])[0])
+        for moved in (1.3 * value + 0.2, 0.7 * value - 0.01):
+            if rule.problem(np.array(moved)) is None:
+                yield {name: moved}
+                break
+
+
+def _gives_stored_values(f: Activation, entry: Mapping[str, Any]) -> bool:
+    if "samples" in entry and not np.allclose(_samples(f), entry["samples"], 1e-6, 1e-9):
+        return False
+    for probe in entry.get("fingerprint", ()):
+        then = np.array(probe["values"], float)
+        now = np.array(_values(f.with_unchecked(**probe["settings"])), float)
+        was_finite = np.isfinite(then)  # mending an overflow is no change of formula
+        if not np.allclose(now[was_finite], then[was_finite], 1e-6, 1e-9):
+            return False
+    return True
+
+
+@np.errstate(all="ignore")
+def _values(f: Activation) -> list[float | None]:
+    return [float(f"{v:.9g}") if np.isfinite(v) else None for v in f(_PROBES)[:, 0]]
+
+
 def _samples(f: Activation) -> Any:
-    return np.nan_to_num(f(_PROBES)[:, 0]).tolist()
+    return np.nan_to_num(f(_SAMPLE_POINTS)[:, 0]).tolist()

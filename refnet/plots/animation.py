@@ -18,7 +18,7 @@ from matplotlib.figure import Figure
 from PIL import Image  # Pillow comes with Matplotlib, which writes its own images through it
 
 from refnet.plots.polygon import BACKGROUND, GREY
-from refnet.plots.style import FAINT, INK, PALETTE
+from refnet.plots.style import FAINT, INK, PALETTE, SIGNATURE
 
 FRAME_MILLISECONDS = 150
 LAST_FRAME_MILLISECONDS = 2000
@@ -57,7 +57,13 @@ def gif(frames: Sequence[Image.Image]) -> bytes:
     durations = [FRAME_MILLISECONDS] * (len(frames) - 1) + [LAST_FRAME_MILLISECONDS]
     buffer = io.BytesIO()
     frames[0].save(
-        buffer, format="gif", save_all=True, append_images=frames[1:], duration=durations, loop=0
+        buffer,
+        format="gif",
+        save_all=True,
+        append_images=frames[1:],
+        duration=durations,
+        loop=0,
+        comment=SIGNATURE,
     )
     return buffer.getvalue()
 

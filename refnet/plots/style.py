@@ -21,6 +21,9 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "<", "h", ">", "*")
 INK = "#1f2430"
 FAINT = "#e4e7ec"
 DPI = 130
+# In a picture's metadata, so that a command can tell its own files from the user's.
+SIGNATURE = "Made by refnet"
+_SIGNATURE_KEYS = {"png": "Software"} | dict.fromkeys(("svg", "pdf", "ps", "eps"), "Creator")
 
 
 def color(index: int) -> str:
@@ -67,7 +70,11 @@ def plain_text(text: object) -> str:
 def render(figure: Figure, file_format: str = "png", dpi: float = DPI) -> bytes:
     """The bytes of the figure's image file."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=file_format, dpi=dpi)
+    key = _SIGNATURE_KEYS.get(file_format.lower())
+    signed: dict[str, Any] = {"metadata": {key: SIGNATURE}} if key else {}
+    if file_format.lower() in ("jpg", "jpeg"):
+        signed = {"pil_kwargs": {"comment": SIGNATURE}}
+    figure.savefig(buffer, format=file_format, dpi=dpi, **signed)
     return buffer.getvalue()
 
 

@@ -13,11 +13,14 @@ from refnet.reporting.blocks import (
     Text,
     Verdict,
 )
-from refnet.reporting.page import read_sections, section_title, write_figures, write_page
-from refnet.reporting.results import as_json, package_versions, read_results, write_results
+from refnet.reporting.folder import PAGE, RESULTS, check_report_folder, write_report
+from refnet.reporting.page import RenderedSection, page_html, rendered
+from refnet.reporting.results import as_json, package_versions, read_results, results_json
 from refnet.reporting.terminal import section_text, table_text
 
 __all__ = [
+    "PAGE",
+    "RESULTS",
     "Block",
     "Card",
     "Cards",
@@ -25,18 +28,19 @@ __all__ = [
     "Claim",
     "Figure",
     "Heading",
+    "RenderedSection",
     "Section",
     "Table",
     "Text",
     "Verdict",
     "as_json",
+    "check_report_folder",
     "package_versions",
+    "page_html",
     "read_results",
-    "read_sections",
+    "rendered",
+    "results_json",
     "section_text",
-    "section_title",
     "table_text",
-    "write_figures",
-    "write_page",
-    "write_results",
+    "write_report",
 ]

@@ -1,33 +1,38 @@
 """Sections as one HTML page that needs no other file, no script and no network."""
 
 import base64
-import re
-from collections.abc import Iterable, Sequence
-from html import escape, unescape
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
 from importlib import resources
-from pathlib import Path
 
-from refnet._support.files import write_atomically
 from refnet._support.version import __version__
 from refnet.reporting.blocks import Block, Card, Cards, Claim, Figure, Heading, Section, Table, Text
 
-# All text is escaped, so these tags occur only where section_html put them.
-_SECTION = re.compile(r'<section id="([^"]*)">\n<h2>(.*?)</h2>.*?</section>', re.DOTALL)
+SIGNATURE = "<footer>Made by refnet"
 
 
-def write_page(
-    path: str | Path,
+@dataclass(frozen=True)
+class RenderedSection:
+    """A section as HTML, which a later run can put in its page as it is."""
+
+    name: str
+    title: str
+    html: str
+
+
+def page_html(
     title: str,
-    sections: Sequence[Section | str],
+    sections: Sequence[Section | RenderedSection],
     introduction: str = "",
     summary: Sequence[Block] = (),
-) -> None:
-    """Write the page atomically. A section may be HTML that `read_sections` returned."""
-    body = "\n".join(s if isinstance(s, str) else section_html(s) for s in sections)
-    links = [f'<a href="#{match[1]}">{match[2]}</a>' for match in _SECTION.finditer(body)]
+) -> str:
+    """The whole page."""
+    body = "\n".join((rendered(s) if isinstance(s, Section) else s).html for s in sections)
+    links = [f'<a href="#{escape(s.name)}">{escape(s.title)}</a>' for s in sections]
     opening = "\n".join(['<div id="summary">', *map(_block_html, summary), "</div>"])
     style = resources.files("refnet.reporting").joinpath("page.css").read_text(encoding="utf-8")
-    page = f"""<!DOCTYPE html>
+    return f"""<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -46,39 +51,17 @@ def write_page(
 <main>
 {body}
 </main>
-<footer>Made by refnet {__version__}</footer>
+{SIGNATURE} {__version__}</footer>
 </body>
 </html>
 """
-    with write_atomically(path) as file:
-        file.write(page.encode())
 
 
-def read_sections(path: str | Path) -> dict[str, str]:
-    """The HTML of each section of a page written earlier, by name."""
-    page = Path(path).read_text(encoding="utf-8")
-    return {match[1]: match[0] for match in _SECTION.finditer(page)}
-
-
-def section_title(section: Section | str) -> str:
-    """The title of a section, or of the HTML that `read_sections` returned."""
-    return unescape(_SECTION.findall(section)[0][1]) if isinstance(section, str) else section.title
-
-
-def write_figures(folder: str | Path, sections: Iterable[Section]) -> None:
-    """Save each figure of the sections as a file in `folder`."""
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for section in sections:
-        for block in section.blocks:
-            if isinstance(block, Figure):
-                with write_atomically(Path(folder, f"{block.name}.{block.file_format}")) as file:
-                    file.write(block.image)
-
-
-def section_html(section: Section) -> str:
+def rendered(section: Section) -> RenderedSection:
     """One section of a page."""
     opening = f'<section id="{escape(section.name)}">\n<h2>{escape(section.title)}</h2>'
-    return "\n".join([opening, *map(_block_html, section.blocks), "</section>"])
+    html = "\n".join([opening, *map(_block_html, section.blocks), "</section>"])
+    return RenderedSection(section.name, section.title, html)
 
 
 def _block_html(block: Block) -> str:

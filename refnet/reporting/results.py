@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from refnet._support.files import write_atomically
 from refnet._support.version import __version__
 
 FORMAT_VERSION = 1
@@ -23,17 +22,15 @@ def package_versions() -> dict[str, str]:
     return {"refnet": __version__, "python": platform.python_version(), **packages}
 
 
-def write_results(path: str | Path, command: str, content: Mapping[str, Any]) -> None:
-    """Write `content` atomically, after the keys "format", "format_version" and "versions"."""
+def results_json(command: str, content: Mapping[str, Any]) -> str:
+    """`content` as JSON, after the keys "format", "format_version" and "versions"."""
     document = {
         "format": f"refnet {command}",
         "format_version": FORMAT_VERSION,
         "versions": package_versions(),
         **content,
     }
-    text = json.dumps(as_json(document), indent=1, allow_nan=False, ensure_ascii=False)
-    with write_atomically(path) as file:
-        file.write(f"{text}\n".encode())
+    return json.dumps(as_json(document), indent=1, allow_nan=False, ensure_ascii=False) + "\n"
 
 
 def read_results(path: str | Path, command: str) -> dict[str, Any]:

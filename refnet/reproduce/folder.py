@@ -1,19 +1,27 @@
 """The output folder, which gains a part at a time and keeps the parts of earlier runs."""
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Collection, Mapping
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from refnet._support.files import check_can_create
 from refnet.reporting import (
+    PAGE,
+    RESULTS,
+    Claim,
+    Figure,
+    RenderedSection,
     Section,
+    Text,
     as_json,
+    check_report_folder,
+    page_html,
     read_results,
-    read_sections,
-    section_title,
-    write_figures,
-    write_page,
-    write_results,
+    rendered,
+    results_json,
+    write_report,
 )
 from refnet.reproduce.part import PARTS
 from refnet.reproduce.summary import summary
@@ -30,41 +38,80 @@ INTRODUCTION = (
 
 
 class ReportFolder:
-    """index.html, results.json and figures/. Opening it proves that it can be written."""
+    """index.html, results.json and figures/. Opening it proves that it can be written.
 
-    def __init__(self, path: Path) -> None:
-        self.page = path / "index.html"
-        self.results = path / "results.json"
-        self.figures = path / "figures"
-        try:
-            self._read()
-        except ValueError as error:
-            raise ValueError(f"{error}; choose another folder with --out") from None
-        for folder in (path, self.figures):
-            check_can_create(folder)
-            folder.mkdir(parents=True, exist_ok=True)
+    sections.json holds each part's HTML for the next run's page, and the checksums of its
+    figures, by which they are told from files that the user has put there or edited.
+    """
+
+    def __init__(self, path: Path, force: bool = False) -> None:
+        self.path, self.force = path, force
+        self.page, self.figures = path / PAGE, path / "figures"
+        self.sections = path / "sections.json"
+        check_report_folder(path, "reproduce", force)
+        check_can_create(self.figures)
+        self._earlier_runs()
+        self.figures.mkdir(parents=True, exist_ok=True)
 
     def add(self, section: Section, record: Mapping[str, Any]) -> None:
         """Put a finished part in its place, over an earlier run of the same part."""
-        records, sections = self._read()
-        records[section.name] = as_json(record)
-        page: dict[str, Section | str] = {**sections, section.name: section}
-        write_results(self.results, "reproduce", {"parts": records})
-        write_figures(self.figures, [section])
-        page = {name: page[name] for name in PARTS if name in page}
-        titles = {name: section_title(part) for name, part in page.items()}
-        write_page(self.page, TITLE, [*page.values()], INTRODUCTION, summary(records, titles))
+        records, stored = self._earlier_runs()
+        files: dict[Path, bytes] = {}
+        if records.keys() - stored.keys() - {section.name} and self.page.exists():
+            # Nothing else holds the tables of those parts.
+            files[_unused(self.path / "earlier.html")] = self.page.read_bytes()
+        own = stored.get(section.name, {}).get("figures", [])
+        figures = [block for block in section.blocks if isinstance(block, Figure)]
+        for figure in figures:
+            path = self.figures / f"{figure.name}.{figure.file_format}"
+            if not self.force:
+                path = _unused(path, [*own, _checksum(figure.image)])
+            files[path] = figure.image
 
-    def _read(self) -> tuple[dict[str, Any], dict[str, str]]:
-        """What earlier runs left. Files that something else wrote are refused, not replaced."""
-        records: Any = {}
-        sections = {}
-        if self.results.exists():
-            records = read_results(self.results, "reproduce").get("parts")
-            if not isinstance(records, dict):
-                raise ValueError(f"{self.results} is damaged: it lists no parts")
-        if self.page.exists():
-            if f"<title>{TITLE}</title>".encode() not in self.page.read_bytes():
-                raise ValueError(f"{self.page} was not written by refnet reproduce")
-            sections = read_sections(self.page)
-        return records, sections
+        records[section.name] = as_json(record)
+        stored[section.name] = {
+            "section": as_json(rendered(section)),
+            "figures": [_checksum(figure.image) for figure in figures],
+        }
+        for name in records.keys() - stored.keys():
+            stored[name] = {"section": as_json(rendered(_claims_alone(name, records[name])))}
+        files[self.sections] = results_json("reproduce sections", {"parts": stored}).encode()
+        sections = [RenderedSection(**stored[name]["section"]) for name in PARTS if name in records]
+        titles = {part.name: part.title for part in sections}
+        page = page_html(TITLE, sections, INTRODUCTION, summary(records, titles))
+        write_report(self.path, "reproduce", {"parts": records}, page, self.force, files)
+
+    def _earlier_runs(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The parts in results.json, and those in sections.json."""
+        return (
+            self._parts(self.path / RESULTS, "reproduce"),
+            self._parts(self.sections, "reproduce sections"),
+        )
+
+    def _parts(self, path: Path, kind: str) -> dict[str, Any]:
+        if not path.exists():
+            return {}
+        try:
+            if not isinstance(parts := read_results(path, kind).get("parts"), dict):
+                raise ValueError(f"{path} is damaged: it lists no parts")
+        except ValueError as error:
+            if self.force:
+                return {}
+            raise ValueError(f"{error}; choose another folder, or pass --force") from None
+        return parts
+
+
+def _claims_alone(name: str, record: Mapping[str, Any]) -> Section:
+    """The section of a part that results.json has, and sections.json has not."""
+    note = Text(f"The tables and figures are in earlier.html, or run: refnet reproduce {name}")
+    return Section(name, name, [*(Claim(**claim) for claim in record.get("claims", ())), note])
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _unused(path: Path, own: Collection[str] = ()) -> Path:
+    """`path`, or else NAME-2, NAME-3, …: the first that is free or has an `own` checksum."""
+    names = chain([path], (path.with_stem(f"{path.stem}-{n}") for n in count(2)))
+    return next(p for p in names if not p.exists() or _checksum(p.read_bytes()) in own)

@@ -1,6 +1,6 @@
 """Finished fits in a file, so that an interrupted comparison can go on from them.
 
-A line of JSON holds one outcome, and a digest of all that it depends on. A fit of other rows,
+A line of JSON holds one result, and a digest of all that it depends on. A fit of other rows,
 other settings or an edited activation has another digest, and so is never taken for this one.
 """
 
@@ -18,16 +18,16 @@ import numpy as np
 
 from refnet._support.files import check_can_create
 from refnet._support.user_code import user_modules
-from refnet.activations import Activation, is_builtin
+from refnet.activations import Activation
 from refnet.reporting import package_versions
-from refnet.study.folds import Outcome, Task, Trial
+from refnet.study.folds import FoldResult, Task, Trial
 
 _FIRST_LINE = b'{"format": "refnet checkpoint"}'
 _PROBES = np.sinh(np.linspace(-8, 8, 4001))
 
 
 class Checkpoint:
-    """The file at `path`. `found` has its outcomes for these tasks, by the task's number."""
+    """The file at `path`. `found` has its fold_results for these tasks, by the task's number."""
 
     def __init__(self, path: str | os.PathLike[str], trial: Trial, tasks: Sequence[Task]) -> None:
         self.path = Path(path)
@@ -40,23 +40,31 @@ class Checkpoint:
         self.found = {i: saved[key] for i, key in enumerate(self._keys) if key in saved}
         self.others = len(saved) - len(self.found)
 
-    def keep(self, number: int, outcome: Outcome) -> None:
+    def keep(self, number: int, result: FoldResult) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        line = json.dumps({"key": self._keys[number], "outcome": vars(outcome)}).encode()
+        line = json.dumps({"key": self._keys[number], "result": vars(result)}).encode()
         with self.path.open("ab") as file:
             # The line end comes first, so that a line cut short by a crash spoils no other.
-            file.write(_FIRST_LINE * (file.tell() == 0) + b"\n" + line)
+            file.write(_FIRST_LINE[file.tell() :] + b"\n" + line)
 
-    def _read(self) -> dict[str, Outcome]:
-        lines = self.path.read_bytes().splitlines() if self.path.exists() else []
-        if lines and lines[0] != _FIRST_LINE:
+    def _read(self) -> dict[str, FoldResult]:
+        if not is_checkpoint(self.path):
             raise ValueError(f"{self.path} is not a checkpoint of a comparison; move it away")
+        lines = self.path.read_bytes().splitlines() if self.path.exists() else []
         saved = {}
         for line in lines[1:]:
             with suppress(ValueError, TypeError, KeyError):  # a damaged fit is simply done again
                 entry = json.loads(line)
-                saved[entry["key"]] = Outcome(**entry["outcome"])
+                saved[entry["key"]] = FoldResult(**entry["result"])
         return saved
+
+
+def is_checkpoint(path: Path) -> bool:
+    """Whether the file is absent, or starts as a checkpoint does, wherever it was cut off."""
+    if not path.exists():
+        return True
+    with path.open("rb") as file:
+        return _FIRST_LINE.startswith(file.read(len(_FIRST_LINE)))
 
 
 def _digest(thing: Any) -> str:
@@ -73,7 +81,7 @@ def _pieces(thing: Any) -> Iterator[bytes]:
         yield thing.tobytes()
     elif isinstance(thing, Activation):
         yield from _pieces([repr(thing), [vars(rule) for rule in thing.declared.values()]])
-        yield from () if is_builtin(thing) else _pieces(list(_definition(thing)))
+        yield from _pieces(list(_definition(thing)))
     elif is_dataclass(thing) or isinstance(thing, Mapping):
         yield from _pieces(list((thing if isinstance(thing, Mapping) else vars(thing)).items()))
     elif isinstance(thing, list | tuple):
@@ -85,9 +93,11 @@ def _pieces(thing: Any) -> Iterator[bytes]:
 
 
 def _definition(f: Activation) -> Iterator[Any]:
-    """The files that define a user's activation; and its values, as a notebook has no file."""
+    """The files that define an activation; and its values, as a notebook has no file."""
     classes = type(getattr(f, "base", f)).__mro__
-    modules = [*(sys.modules.get(cls.__module__) for cls in classes), *user_modules]
+    modules = [sys.modules.get(cls.__module__) for cls in classes]
+    if any(module in user_modules for module in modules):  # it may call on its neighbours
+        modules += user_modules
     for file in sorted({getattr(module, "__file__", None) or "" for module in modules}):
         with suppress(OSError):
             yield Path(file).read_bytes()

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from refnet._support.arrays import whole_number
+from refnet._support.limits import within_limit
 from refnet._support.wording import counted
 from refnet.activations import Activation
 from refnet.model.dataset import ClassWeight, Dataset, make_dataset
 from refnet.model.designs import Design, layer_sizes
 from refnet.model.frames import TableLike
-from refnet.model.limits import within_limit
 from refnet.model.preparation import prepare
 from refnet.model.scaling import Scaling
 from refnet.model.tuning import HOLDOUT, Schedule
@@ -23,7 +23,7 @@ from refnet.study.baselines import BASELINES
 from refnet.study.candidates import candidates
 from refnet.study.checkpoint import Checkpoint
 from refnet.study.executors import run_tasks
-from refnet.study.folds import Outcome, Task, Trial, make_folds, run_fold
+from refnet.study.folds import FoldResult, Task, Trial, make_folds, run_fold
 from refnet.study.notices import constant_inputs, data_notices, task_notice
 from refnet.study.ranking import Entry, judge, rank
 from refnet.study.record import Record
@@ -67,11 +67,16 @@ class Comparison:
     @property
     def scores(self) -> dict[str, list[float]]:
         """Each candidate's test RMSE or log loss on each fold."""
-        return {name: [o.score for o in folds] for name, folds in self._record.outcomes.items()}
+        return {name: [r.score for r in folds] for name, folds in self._record.fold_results.items()}
 
-    def write(self, folder: str | os.PathLike[str], description: str = "") -> None:
-        """Write results.json and index.html. `description` says where the data came from."""
-        report.write(self._record, folder, description)
+    def write(
+        self, folder: str | os.PathLike[str], description: str = "", *, force: bool = False
+    ) -> None:
+        """Write results.json and index.html. `description` says where the data came from.
+
+        Files of those names that are not from a comparison are replaced only with `force`.
+        """
+        report.write(self._record, folder, description, force)
 
     def summary(self, notices: bool = True) -> str:
         """The notices unless they are declined, the ranking, and the verdict."""
@@ -174,12 +179,14 @@ def compare(
     entrants: dict[str, Design | str] = {**designs, **{name: name for name in BASELINES}}
     tasks = [Task(entrant, i) for i in range(len(trial.folds)) for entrant in entrants.values()]
     done = _run(tasks, trial, executor, checkpoint, progress, notify)
-    outcomes = {name: done[i :: len(entrants)] for i, name in enumerate(entrants)}
-    ranking = rank(outcomes, test_share=1 / (folds - 1))
+    fold_results = {name: done[i :: len(entrants)] for i, name in enumerate(entrants)}
+    ranking = rank(fold_results, test_share=1 / (folds - 1))
     labels = {name: name.removesuffix(f"/{d.architecture}") for name, d in designs.items()}
     winner, verdict = judge(ranking, labels)
     return Comparison(
-        Record(trial, designs, seed, repeats, outcomes, ranking, winner, verdict, tuple(notices))
+        Record(
+            trial, designs, seed, repeats, fold_results, ranking, winner, verdict, tuple(notices)
+        )
     )
 
 
@@ -190,8 +197,8 @@ def _run(
     path: str | os.PathLike[str] | None,
     progress: bool,
     notify: Callable[[str], object],
-) -> list[Outcome]:
-    """Each task's outcome: from the checkpoint at `path` if it is there, and else by a fit."""
+) -> list[FoldResult]:
+    """Each task's result: from the checkpoint at `path` if it is there, and else by a fit."""
     saved = None if path is None else Checkpoint(path, trial, tasks)
     done = dict(saved.found) if saved else {}
     if saved and saved.others:
@@ -201,10 +208,10 @@ def _run(
         notify(f"Going on from {len(done):,} of {len(tasks):,} fits, which {path} has kept.")
     numbers = [number for number in range(len(tasks)) if number not in done]
 
-    def keep(place: int, outcome: Outcome) -> None:
-        done[numbers[place]] = outcome
+    def keep(place: int, result: FoldResult) -> None:
+        done[numbers[place]] = result
         if saved:
-            saved.keep(numbers[place], outcome)
+            saved.keep(numbers[place], result)
 
     rest, label = [tasks[number] for number in numbers], "comparing" if progress else None
     run_tasks(run_fold, rest, executor, shared=(trial,), keep=keep, progress=label, unit="fit")

@@ -69,7 +69,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FoldResult:
     """How a task went, in plain numbers. If it `failed`, the scores are the constant baseline's.
 
     Attributes:
@@ -88,7 +88,7 @@ class Outcome:
     failed: bool = False
 
 
-def run_fold(task: Task, trial: Trial) -> Outcome:
+def run_fold(task: Task, trial: Trial) -> FoldResult:
     """Learn everything from the training rows alone, the columns too; then score the test rows."""
     fold, schedule = trial.folds[task.fold], trial.schedule
     training, test = trial.data.without(fold.test_rows)
@@ -97,13 +97,13 @@ def run_fold(task: Task, trial: Trial) -> Outcome:
         training = replace(training, weights=training.shares / totals[training.y])
     prepared = prepare(training)
 
-    def tested(net: Network, backend: str = "numpy") -> Outcome:
+    def tested(net: Network, backend: str = "numpy") -> FoldResult:
         model = prepared.model(net)
         outputs = model.outputs(test, backend)
         shown = outputs[np.searchsorted(fold.test_rows, fold.shown_rows)]
         if len(shown) and trial.grid is not None:
             shown = model.outputs(trial.grid)
-        return Outcome(*scores(outputs, test), shown.tolist())
+        return FoldResult(*scores(outputs, test), shown.tolist())
 
     if task.candidate == LINEAR:
         return tested(linear_baseline(prepared.data, fold.seed))
@@ -114,11 +114,11 @@ def run_fold(task: Task, trial: Trial) -> Outcome:
     except DivergenceError:
         diverged = len(schedule.learning_rates)
     else:
-        outcome, diverged = tested(net, schedule.backend), search.diverged
-        if math.isfinite(outcome.score):
+        result, diverged = tested(net, schedule.backend), search.diverged
+        if math.isfinite(result.score):
             curve = search.curve if fold.is_drawn else ()
             return replace(
-                outcome,
+                result,
                 learning_rate=search.chosen.rate,
                 weight_decay=search.chosen.decay,
                 epochs=search.chosen.epochs,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from refnet.study.baselines import BASELINES
-from refnet.study.folds import Outcome
+from refnet.study.folds import FoldResult
 from refnet.study.statistics import margin_of_error, paired_p_value
 
 ALPHA = 0.05
@@ -41,23 +41,23 @@ class Entry:
     failed_folds: int
 
 
-def rank(outcomes: Mapping[str, Sequence[Outcome]], test_share: float) -> tuple[Entry, ...]:
+def rank(fold_results: Mapping[str, Sequence[FoldResult]], test_share: float) -> tuple[Entry, ...]:
     """The networks and the baselines, best first.
 
     The leader is picked after seeing the scores, so Bonferroni's correction must count every test
     that could have been made: each pair of the K networks, and each of the K against a baseline.
     """
-    scores = {name: np.array([o.score for o in folds]) for name, folds in outcomes.items()}
+    scores = {name: np.array([r.score for r in folds]) for name, folds in fold_results.items()}
     order = sorted(scores, key=lambda name: scores[name].mean())
     networks = [name for name in order if name not in BASELINES]
     leading = scores[networks[0]]
     entries = []
     for name in order:
         tests = len(networks) if name in BASELINES else max(math.comb(len(networks), 2), 1)
-        gaps, folds = scores[name] - leading, outcomes[name]
+        gaps, folds = scores[name] - leading, fold_results[name]
         p_value = min(tests * paired_p_value(scores[name], leading, test_share=test_share), 1.0)
         standing = "tied" if p_value >= ALPHA else "worse" if gaps.mean() > 0 else "better"
-        accuracies = [o.accuracy for o in folds if o.accuracy is not None]
+        accuracies = [r.accuracy for r in folds if r.accuracy is not None]
         entries.append(
             Entry(
                 name,
@@ -68,8 +68,8 @@ def rank(outcomes: Mapping[str, Sequence[Outcome]], test_share: float) -> tuple[
                 gap_margin=margin_of_error(gaps, test_share=test_share, alpha=ALPHA / tests),
                 p_value=p_value,
                 standing="leader" if name == networks[0] else standing,
-                diverged_runs=sum(o.diverged_runs for o in folds),
-                failed_folds=sum(o.failed for o in folds),
+                diverged_runs=sum(r.diverged_runs for r in folds),
+                failed_folds=sum(r.failed for r in folds),
             )
         )
     return tuple(entries)

@@ -9,19 +9,19 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.model.dataset import Dataset
 from refnet.model.designs import Design
-from refnet.study.folds import Outcome, Trial
+from refnet.study.folds import FoldResult, Trial
 from refnet.study.ranking import ALPHA, Entry
 
 
 @dataclass(frozen=True)
 class Record:
-    """`outcomes` has, for each network and baseline by name, one entry for each fold."""
+    """`fold_results` has, for each network and baseline by name, one entry for each fold."""
 
     trial: Trial
     designs: Mapping[str, Design]
     seed: int
     repeats: int
-    outcomes: Mapping[str, Sequence[Outcome]]
+    fold_results: Mapping[str, Sequence[FoldResult]]
     ranking: tuple[Entry, ...]
     winner: str | None
     verdict: str
@@ -45,7 +45,7 @@ class Record:
 
     def learning_curve(self, name: str) -> dict[str, Array] | None:
         """The epochs and losses at each check of the chosen run: medians over the folds drawn."""
-        runs = [outcome.checks for outcome in self.outcomes[name] if outcome.checks]
+        runs = [result.checks for result in self.fold_results[name] if result.checks]
         if not runs:
             return None
         epochs, training, holdout = np.median(list(zip(*runs, strict=False)), axis=1).T
@@ -58,7 +58,7 @@ class Record:
     def unseen_outputs(self, name: str) -> tuple[Array, Array]:
         """The rows to draw, and for each the output of a model that was not trained on it."""
         rows = np.concatenate([fold.shown_rows for fold in self.trial.folds])
-        return rows, np.array([output for o in self.outcomes[name] for output in o.shown])
+        return rows, np.array([output for r in self.fold_results[name] for output in r.shown])
 
     def results(self, description: str) -> dict[str, Any]:
         """The content of results.json."""
@@ -91,18 +91,18 @@ class Record:
         }
 
     def _details(self, name: str) -> dict[str, Any]:
-        design, outcomes = self.designs.get(name), self.outcomes[name]
+        design, fold_results = self.designs.get(name), self.fold_results[name]
         return {
             "activation": name.removesuffix(f"/{design.architecture}") if design else None,
             "architecture": design.architecture if design else None,
             "train": design.train if design else None,
             "folds": {
-                "score": [o.score for o in outcomes],
-                "accuracy": [o.accuracy for o in outcomes],
-                "learning_rate": [o.learning_rate for o in outcomes],
-                "weight_decay": [o.weight_decay for o in outcomes],
-                "epochs": [o.epochs for o in outcomes],
-                "failed": [o.failed for o in outcomes],
+                "score": [r.score for r in fold_results],
+                "accuracy": [r.accuracy for r in fold_results],
+                "learning_rate": [r.learning_rate for r in fold_results],
+                "weight_decay": [r.weight_decay for r in fold_results],
+                "epochs": [r.epochs for r in fold_results],
+                "failed": [r.failed for r in fold_results],
             },
             "learning_curve": self.learning_curve(name),
         }

@@ -3,24 +3,20 @@
 import math
 import os
 from collections.abc import Callable
-from pathlib import Path
 
-from refnet._support.files import check_can_create
+from refnet._support.wording import counted
 from refnet.reporting import (
     Block,
     Cell,
     Section,
     Table,
     Text,
-    read_results,
+    page_html,
     section_text,
-    write_page,
-    write_results,
+    write_report,
 )
 from refnet.study.ranking import Entry, leader
 from refnet.study.record import Record
-
-RESULTS, PAGE = "results.json", "index.html"
 
 
 def as_text(record: Record, notices: bool = True) -> str:
@@ -30,27 +26,10 @@ def as_text(record: Record, notices: bool = True) -> str:
     return section_text(Section("ranking", "Ranking", blocks))
 
 
-def check_folder(folder: str | os.PathLike[str]) -> None:
-    """Raise unless `write` can work, and would replace nothing but an earlier comparison."""
-    folder = Path(folder)
-    check_can_create(folder)
-    if (folder / RESULTS).exists() or (folder / PAGE).exists():
-        try:
-            read_results(folder / RESULTS, "compare")
-        except (ValueError, OSError):
-            raise ValueError(
-                f"{folder} has a {RESULTS} or {PAGE} that is not from a comparison; "
-                "choose another folder"
-            ) from None
-
-
-def write(record: Record, folder: str | os.PathLike[str], description: str) -> None:
-    """Write the numbers first, so that they are safe whatever happens in drawing."""
+def write(record: Record, folder: str | os.PathLike[str], description: str, force: bool) -> None:
+    """Write the page and results.json."""
     from refnet.study import figures
 
-    check_folder(folder)
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    write_results(Path(folder, RESULTS), "compare", record.results(description))
     data, curves = record.data, figures.curves_figure(record)
     about = description.splitlines() or [f"Inputs: {', '.join(data.inputs)}."]
     ranking: list[Block] = [*_conclusions(record), _ranking_table(record)]
@@ -63,12 +42,12 @@ def write(record: Record, folder: str | os.PathLike[str], description: str) -> N
         Section("method", "Method", [Text(paragraph) for paragraph in _method(record)]),
     ]
     count = len(data.inputs)
-    write_page(
-        Path(folder, PAGE),
+    page = page_html(
         f"Which activation is best for {data.target}?",
         sections,
-        f"{data.task.capitalize()} on {len(data):,} rows with {count} input{'s' * (count > 1)}.",
+        f"{data.task.capitalize()} on {len(data):,} rows with {counted(count, 'input')}.",
     )
+    write_report(folder, "compare", record.results(description), page, force)
 
 
 def _conclusions(record: Record) -> list[Text]:

@@ -24,3 +24,13 @@ def test_a_link_is_written_through(tmp_path):
 def test_an_impossible_path_names_its_cause(tmp_path, name, cause):
     with pytest.raises(ValueError, match=cause), write_atomically(tmp_path / name):
         pass
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_a_replaced_file_keeps_its_permissions_even_while_it_is_written(tmp_path, mode):
+    (path := tmp_path / "model.npz").touch()
+    path.chmod(mode)
+    with write_atomically(path) as file:
+        file.write(b"new")
+        assert {p.stat().st_mode & 0o777 for p in tmp_path.iterdir()} == {mode}
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", mode)

@@ -17,23 +17,23 @@ from refnet.reporting import (
     Section,
     Table,
     Text,
+    page_html,
     read_results,
-    read_sections,
+    rendered,
+    results_json,
     section_text,
     table_text,
-    write_figures,
-    write_page,
-    write_results,
+    write_report,
 )
 
 MARKUP = '</section><b id="x">R&D</b>'
 
 
 class Page(HTMLParser):
-    def __init__(self, path):
+    def __init__(self, html):
         super().__init__()
         self.texts, self.attributes = [], []
-        self.feed(path.read_text(encoding="utf-8"))
+        self.feed(html)
 
     def handle_data(self, data):
         self.texts.append(data.strip())
@@ -53,35 +53,51 @@ def section_full_of(text, name="one"):
     return Section(name, text, blocks)
 
 
-def test_text_stays_text_everywhere_in_a_page(tmp_path):
+def test_text_stays_text_everywhere_in_a_page():
     pages = []
     for text in ("harmless", MARKUP):
-        write_page(tmp_path / "p.html", text, [section_full_of(text, n) for n in "ab"], text)
-        pages.append(Page(tmp_path / "p.html"))
+        pages.append(Page(page_html(text, [section_full_of(text, n) for n in "ab"], text)))
     harmless, marked_up = pages
     assert marked_up.texts.count(MARKUP) == harmless.texts.count("harmless") == 29
     assert ("id", "x") not in marked_up.attributes
     assert ("alt", MARKUP) in marked_up.attributes
 
 
-def test_a_page_needs_no_other_file(tmp_path):
-    write_page(tmp_path / "p.html", "Title", [section_full_of("t", name) for name in "ab"])
-    links = {value for key, value in Page(tmp_path / "p.html").attributes if key in ("src", "href")}
+def test_a_page_needs_no_other_file():
+    page = page_html("Title", [section_full_of("t", name) for name in "ab"])
+    links = {value for key, value in Page(page).attributes if key in ("src", "href")}
     image = "data:image/png;base64," + base64.b64encode(b"image bytes").decode()
     assert links == {"#a", "#b", image}
 
 
-def test_sections_read_back_make_the_same_page(tmp_path):
-    write_page(tmp_path / "1.html", "Title", [section_full_of(MARKUP, name) for name in "ab"])
-    sections = read_sections(tmp_path / "1.html")
-    write_page(tmp_path / "2.html", "Title", list(sections.values()))
-    assert list(sections) == ["a", "b"]
-    assert (tmp_path / "1.html").read_bytes() == (tmp_path / "2.html").read_bytes()
+def test_rendered_sections_make_the_same_page():
+    sections = [section_full_of(MARKUP, name) for name in "ab"]
+    assert page_html("Title", [*map(rendered, sections)]) == page_html("Title", sections)
 
 
-def test_figures_are_saved_as_files(tmp_path):
-    write_figures(tmp_path / "figures", [section_full_of("t")])
-    assert (tmp_path / "figures" / "picture.png").read_bytes() == b"image bytes"
+@pytest.mark.parametrize("large", ["results", "page"])
+def test_a_full_disk_leaves_the_page_and_the_results_in_agreement(tmp_path, large):
+    resource = pytest.importorskip("resource")
+    write_report(tmp_path, "compare", {"run": "first"}, page_html("first", []))
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    text = {"results": "second", "page": "second", large: "x" * 10**7}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10**7, limits[1]))
+    try:
+        with pytest.raises(OSError):
+            write_report(tmp_path, "compare", {"run": text["results"]}, page_html(text["page"], []))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_page_of_the_users_own_is_replaced_only_by_force(tmp_path):
+    write_report(tmp_path, "compare", {}, page_html("ours", []))
+    (tmp_path / "index.html").write_text("mine")
+    with pytest.raises(ValueError, match=r"index\.html.*--force"):
+        write_report(tmp_path, "compare", {}, "ours")
+    write_report(tmp_path, "compare", {}, "ours", force=True)
+    assert (tmp_path / "index.html").read_text() == "ours"
 
 
 def test_a_terminal_table_aligns_its_columns_and_stars_the_winner():
@@ -117,7 +133,7 @@ def test_results_are_strict_json(tmp_path):
         "errors": np.array([[1.0, np.nan], [np.inf, -np.inf]]),
         "by_size": {10: (np.int64(3), np.True_)},
     }
-    write_results(tmp_path / "r.json", "compare", content)
+    (tmp_path / "r.json").write_text(results_json("compare", content))
     document = json.loads((tmp_path / "r.json").read_bytes(), parse_constant=pytest.fail)
     assert document == read_results(tmp_path / "r.json", "compare")
     assert document.pop("versions")["numpy"] == np.__version__

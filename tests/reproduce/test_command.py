@@ -4,7 +4,8 @@ import re
 import pytest
 
 from refnet.cli import main
-from refnet.reporting import read_sections
+from refnet.reporting import Figure, Section
+from refnet.reproduce.folder import ReportFolder
 from refnet.reproduce.nai import qbnn, quadrature
 from refnet.reproduce.runner import select_parts
 
@@ -15,6 +16,11 @@ def reproduce(out, *words):
 
 def parts(out):
     return json.loads((out / "results.json").read_bytes(), parse_constant=pytest.fail)["parts"]
+
+
+def read_sections(page):
+    found = re.finditer(r'(?s)<section id="(.*?)">.*?</section>', page.read_text(encoding="utf-8"))
+    return {match[1]: match[0] for match in found}
 
 
 def test_which_parts_run():
@@ -76,12 +82,36 @@ def test_finished_parts_survive_ctrl_c(tmp_path, capsys, monkeypatch):
     assert "Saved bells" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("name", ["index.html", "results.json", "figures"])
+@pytest.mark.parametrize("name", ["index.html", "results.json", "sections.json", "figures"])
 def test_someone_elses_file_is_not_overwritten(tmp_path, capsys, name):
     (tmp_path / name).write_text("[1]")
     assert reproduce(tmp_path, "bells") == 2
     assert name in capsys.readouterr().err
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "[1]")]
+
+
+def add(out, name, image, force=False):
+    section = Section(name, name.title(), [Figure(name, "", image)])
+    ReportFolder(out, force).add(section, {"claims": [], "results": {}})
+    return {path.name: path.read_bytes() for path in (out / "figures").iterdir()}
+
+
+def test_a_figure_is_replaced_only_if_it_is_as_the_last_run_left_it(tmp_path):
+    add(tmp_path, "bells", b"first")
+    assert add(tmp_path, "bells", b"second") == {"bells.png": b"second"}
+    (tmp_path / "figures" / "bells.png").write_bytes(b"mine")
+    add(tmp_path, "bells", b"third")
+    assert add(tmp_path, "bells", b"fourth") == {"bells.png": b"mine", "bells-2.png": b"fourth"}
+    assert add(tmp_path, "bells", b"fifth", force=True)["bells.png"] == b"fifth"
+
+
+def test_a_folder_without_its_sections_loses_no_part(tmp_path):
+    add(tmp_path, "bells", b"first")
+    page = (tmp_path / "index.html").read_bytes()
+    (tmp_path / "sections.json").unlink()
+    add(tmp_path, "quadrature", b"second")
+    assert list(read_sections(tmp_path / "index.html")) == ["bells", "quadrature"]
+    assert (tmp_path / "earlier.html").read_bytes() == page
 
 
 @pytest.mark.parametrize(

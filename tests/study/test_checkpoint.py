@@ -80,3 +80,10 @@ def test_nor_fits_of_an_edited_activation(interrupted, tmp_path, capsys):
     (tmp_path / "mine.py").write_text(MINE.replace("np.sin(x)", "np.sin(x) + (x > 1e6)"))
     assert 9 < interrupted() < 15  # the baselines' fits still hold
     assert "Not using" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("kept", "found"), [(0, 0), (9, 0), (31, 0), (32, 0), (-1, 5)])
+def test_a_checkpoint_cut_anywhere_goes_on(interrupted, tmp_path, kept, found):
+    path = tmp_path / "refnet-comparison" / "finished-fits.jsonl"
+    path.write_bytes(path.read_bytes()[:kept])
+    assert interrupted() == 15 - found

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from refnet.study.baselines import CONSTANT, LINEAR
-from refnet.study.folds import Outcome
+from refnet.study.folds import FoldResult
 from refnet.study.ranking import judge, rank
 from refnet.study.statistics import paired_p_value
 
@@ -10,11 +10,11 @@ from refnet.study.statistics import paired_p_value
 def ranked(means, seed=0, failed=(), test_share=0.25):
     rng = np.random.default_rng(seed)
     scores = {name: rng.normal(mean, 1, 15) for name, mean in means.items()}
-    outcomes = {
-        name: [Outcome(score, None, failed=name in failed) for score in values]
+    fold_results = {
+        name: [FoldResult(score, None, failed=name in failed) for score in values]
         for name, values in scores.items()
     }
-    ranking = rank(outcomes, test_share)
+    ranking = rank(fold_results, test_share)
     activations = {name: name.split("/")[0] for name in means if "baseline" not in name}
     return ranking, *judge(ranking, activations), scores
 
