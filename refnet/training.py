@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from refnet._support.arrays import Array, Seed, choice, whole_number
 from refnet._support.notices import notice
 from refnet._support.threads import COMPILER_LOCK
-from refnet.approximation.products import ProductNetwork, check_layers
+from refnet.approximation.products import ProductNetwork
 from refnet.nn.constraints import check_trainable
 from refnet.nn.descent import SCHEDULES, Recipe, ReferenceTrainer, Samples, Trainer
 from refnet.nn.losses import LossLike, as_loss, relative_weights
@@ -143,7 +143,7 @@ def train(
     >>> len(train(net, x, np.sin(x), schedule="constant", epochs=50, resume=history).loss)
     250
     """
-    check_layers(net, "train")
+    net = net.as_network()
     net.validate()
     last = None if resume is None else _checkpoint_of(resume)
     settings = _with_given(
@@ -220,14 +220,11 @@ def predict(net: Network | ProductNetwork, x: ArrayLike, backend: str = "auto") 
     >>> bool(np.allclose(predict(net, [0.5, 2.0]), net([0.5, 2.0])))
     True
     """
-    if isinstance(net, ProductNetwork):
-        if choice(backend, BACKENDS, "backend") == "numba":
-            notice("running on NumPy: there is no kernel for products of bells")
-        return net(x)
     net.validate()
-    inputs = net.checked_inputs(x)
-    outputs = _on_kernels(backend, lambda trainers: trainers.predict(net, inputs))
-    return net(inputs) if outputs is None else outputs
+    dense = net.dense
+    inputs = dense.checked_inputs(x)
+    outputs = _on_kernels(backend, lambda kernels: kernels.predict(dense, inputs))
+    return net.readout(dense(inputs) if outputs is None else outputs)
 
 
 def _shuffles(rng: np.random.Generator, epochs: int, samples: int) -> Array:

@@ -213,6 +213,18 @@ def test_a_parameter_called_w_is_no_weight_matrix(backend):
     np.testing.assert_allclose(net.params["W0"], 0.9 * before["W0"], rtol=1e-14)
 
 
+@both_backends
+@pytest.mark.parametrize("theta_update", ["log", "direct"])
+def test_a_parameter_decays_towards_its_setting(backend, theta_update):
+    setting = np.linspace(0.5, 1.2, 8)
+    net = network(refnet.activation("b-tanh", theta=setting), frozen=["W1"])
+    net.params["theta0"][:], net.params["W1"][:] = 2, 0  # no gradient reaches θ
+    options = {"epochs": 1, "theta_update": theta_update, "backend": backend}
+    refnet.train(net, X, Y, optimizer=refnet.Adam(0.1, parameter_decay=1.0), **options)
+    expected = 2**0.9 * setting**0.1 if theta_update == "log" else 1.8 + 0.1 * setting
+    np.testing.assert_allclose(net.params["theta0"], expected, rtol=1e-13)
+
+
 def test_a_bell_needs_its_widths():
     net = network()
     del net.params["theta0"]

@@ -50,6 +50,18 @@ class Recipe:
             return {key: replace(r, log=False) if r.log else r for key, r in rules.items()}
         return rules
 
+    def origins(self, net: Network) -> dict[str, Array]:
+        """Where the activations' parameters decay to: the `stepping_value` of their settings."""
+        if not getattr(self.optimizer, "parameter_decay", 0):
+            return {}
+        rules, origins = self.rules(net), {}
+        for i, f in enumerate(net.activations):
+            for name, key in net.unit_keys(i).items():
+                if key in rules:
+                    setting = np.full_like(net.params[key], f.params[name])
+                    origins[key] = stepping_value(rules[key], setting)
+        return origins
+
 
 class Trainer(Protocol):
     def run(self, rates: Array, orders: Array | None) -> Array:
@@ -63,10 +75,15 @@ class Trainer(Protocol):
         """End the run, and return the optimiser's state. Another trainer can go on from it."""
 
 
-def updater(optimizer: Optimizer, params: Mapping[str, Any]) -> Callable[..., tuple[Any, Any]]:
-    """The optimiser's `update(grads, state)`, with the parameters too if it asks for them."""
-    update: Callable[..., tuple[Any, Any]] = optimizer.update
-    return partial(update, params=params) if "params" in signature(update).parameters else update
+def updater(optimizer: Optimizer, **extras: Mapping[str, Any]) -> Callable[..., tuple[Any, Any]]:
+    """The optimiser's `update(grads, state)`, with those of the extras that it asks for by name."""
+    asked = signature(optimizer.update).parameters
+    return partial(optimizer.update, **{name: extras[name] for name in extras if name in asked})
+
+
+def stepping_value(rule: Parameter, value: Any) -> Any:
+    """What the optimiser's update is added to: ln p or p."""
+    return np.log(value) if rule.log else value
 
 
 class ReferenceTrainer:
@@ -77,13 +94,16 @@ class ReferenceTrainer:
         if state is None:
             state = recipe.optimizer.init({key: net.params[key] for key in net.trained})
         self.state = state
-        self.update = updater(recipe.optimizer, net.params)
+        self.origins, self.drifts = recipe.origins(net), dict[str, Array]()
+        self.update = updater(recipe.optimizer, params=net.params, drifts=self.drifts)
 
     def step(self, batch: Samples, rate: float) -> float:
         """Take a step on these samples. Return their loss before it, or NaN on divergence."""
         params, rules = self.net.params, self.rules
         loss, grads = self.net.backpropagate(batch.x, batch.y, self.recipe.loss, batch.weights)
         grads = {key: rules[key].stepping_gradient(params[key], g) for key, g in grads.items()}
+        for key, origin in self.origins.items():
+            self.drifts[key] = stepping_value(rules[key], params[key]) - origin
         updates, self.state = self.update(grads, self.state)
         for key, update in updates.items():
             params[key][...] = rules[key].stepped(params[key], rate * update)

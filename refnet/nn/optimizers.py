@@ -80,7 +80,10 @@ class Adam:
         beta1, beta2: β₁ and β₂, the share of each running mean that a step keeps.
         eps: ε, which keeps the divisor above 0.
         weight_decay: λ. A step also takes learning_rate·λ·W off each weight matrix, apart from
-            the gradient (AdamW; Loshchilov and Hutter, 2019). Other parameters do not decay.
+            the gradient (AdamW; Loshchilov and Hutter, 2019). Biases do not decay.
+        parameter_decay: the same for an activation's trained parameters, which are drawn towards
+            the activation's own setting and not towards 0: a step takes learning_rate·λ·ln(θ/θ₀)
+            off ln θ. Without it a bell can narrow, and so undo the decay of its weights.
 
     The first step has the size of the learning rate, whatever the size of the gradient:
 
@@ -94,23 +97,27 @@ class Adam:
     beta2: float = 0.999
     eps: float = 1e-8
     weight_decay: float = 0.0
+    parameter_decay: float = 0.0
 
     def __post_init__(self) -> None:
         positive_number(self.learning_rate, "learning_rate")
         positive_number(self.eps, "eps")
         _check_decay(self.beta1, "beta1")
         _check_decay(self.beta2, "beta2")
-        if not isinstance(self.weight_decay, Real) or not 0 <= self.weight_decay < np.inf:
-            raise ValueError(
-                f"weight_decay must be finite and at least 0, not {self.weight_decay!r}"
-            )
+        _check_not_negative(self.weight_decay, "weight_decay")
+        _check_not_negative(self.parameter_decay, "parameter_decay")
 
     def init(self, params: Mapping[str, Array]) -> State:
         return State(0, _zeros_like(params), _zeros_like(params))
 
     def update(
-        self, grads: Mapping[str, Array], state: State, params: Mapping[str, Array] | None = None
+        self,
+        grads: Mapping[str, Array],
+        state: State,
+        params: Mapping[str, Array] | None = None,
+        drifts: Mapping[str, Array] | None = None,
     ) -> tuple[dict[str, Array], State]:
+        """`drifts` says how far each parameter of an activation is from its setting."""
         t = state.steps + 1
         m, v, updates = {}, {}, {}
         for name, g in grads.items():
@@ -123,6 +130,8 @@ class Adam:
                 if params is None:
                     raise ValueError("weight_decay needs update(grads, state, params)")
                 updates[name] -= self.learning_rate * self.weight_decay * params[name]
+            if drifts and name in drifts and self.parameter_decay:
+                updates[name] -= self.learning_rate * self.parameter_decay * drifts[name]
         return updates, State(t, m, v)
 
 
@@ -137,3 +146,8 @@ def _zeros_like(params: Mapping[str, Array]) -> dict[str, Array]:
 def _check_decay(value: Any, name: str) -> None:
     if not isinstance(value, Real) or not 0 <= float(value) < 1:
         raise ValueError(f"{name} must be at least 0 and below 1, not {value!r}")
+
+
+def _check_not_negative(value: Any, name: str) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) < np.inf:
+        raise ValueError(f"{name} must be finite and at least 0, not {value!r}")

@@ -49,7 +49,7 @@ def trainer(
         chosen = (OneInputTrainer if is_curve and is_full_batch else LayeredTrainer).reused(
             blueprint
         )
-    chosen.load(net, recipe.optimizer, state)
+    chosen.load(net, recipe, state)
     chosen.use_data(samples)
     return chosen
 

@@ -12,9 +12,9 @@ from refnet.kernels.simd.machine import DType, aligned_zeros
 from refnet.kernels.trainers.losses import tally
 from refnet.kernels.trainers.plan import EPOCH, Call, Plan, Private
 from refnet.kernels.trainers.steps import Part, Steps
-from refnet.nn.descent import Samples
+from refnet.nn.descent import Recipe, Samples
 from refnet.nn.network import Network
-from refnet.nn.optimizers import Optimizer, State
+from refnet.nn.optimizers import State
 from refnet.tracing.tracer import Program
 
 
@@ -83,10 +83,10 @@ class CompiledTrainer(ABC):
         self.parts.append(part)
         return self.steps.call(part, memory, gradient)
 
-    def load(self, net: Network, optimizer: Optimizer, state: State | None = None) -> None:
+    def load(self, net: Network, recipe: Recipe, state: State | None = None) -> None:
         """Start from the values that `net` has now, and from the optimiser's state if given."""
         self.net, self.steps_done = net, state.steps if state else 0
-        self.steps.restart(optimizer, state)
+        self.steps.restart(net, recipe, state)
         for array in self.cleared:
             array.fill(0)
         for i, name, row in self.padded:

@@ -11,7 +11,7 @@ from refnet.kernels.simd.elementwise import Shape
 from refnet.kernels.simd.machine import DType, aligned_zeros, lane_count
 from refnet.kernels.trainers.binding import Extent, bind
 from refnet.kernels.trainers.plan import BATCH, Call, Plan, Private
-from refnet.nn.descent import Recipe, updater
+from refnet.nn.descent import Recipe, stepping_value, updater
 from refnet.nn.network import Network
 from refnet.nn.optimizers import Adam, Momentum, State, is_weight_matrix
 from refnet.tracing.tracer import Node, Program, Traced, Untraceable, symbol, trace
@@ -29,9 +29,10 @@ def step_programs(net: Network, recipe: Recipe) -> tuple[tuple[str, Program], ..
     if type(optimizer) not in (Adam, Momentum):
         raise Untraceable(f"the optimizer {type(optimizer).__name__}")
     settings = tuple(name for name in _SETTINGS if getattr(optimizer, name, 0))  # a 0 simplifies
-    programs = []
+    programs, origins = [], recipe.origins(net)
     for key, rule in recipe.rules(net).items():
-        arguments = type(optimizer), settings, "W0" if is_weight_matrix(key) else "b0", net.dtype
+        like = "W0" if is_weight_matrix(key) else "theta0" if key in origins else "b0"
+        arguments = type(optimizer), settings, like, net.dtype
         if type(rule) is not Parameter:
             program = _traced_step(rule, *arguments)
         elif (known := (*vars(rule).values(), arguments)) in _programs:
@@ -61,7 +62,8 @@ def _traced_step(
     def step() -> list[Any]:
         grads = {key: rule.stepping_gradient(value, gradient)}
         state = State(symbol("t") - 1, {key: first}, {key: second})
-        updates, state = updater(optimizer, {key: value})(grads, state)
+        drifts = {"theta0": stepping_value(rule, value) - symbol("origin", dtype)}
+        updates, state = updater(optimizer, params={key: value}, drifts=drifts)(grads, state)
         moved = rule.stepped(value, symbol("rate") * updates[key])
         alarm = symbol("zero") * (np.where(moved > 0, moved, np.nan) if rule.positive else moved)
         return [moved, 0, *state.first.values(), *state.second.values(), alarm]
@@ -90,6 +92,7 @@ class Steps:
         self.preludes: list[Call] = []
         self.memories: list[Array] = []  # of the optimiser's running sums, its moments
         self.moments: tuple[list[Part], list[Part]] = [], []  # the first and the second
+        self.origins: list[Part] = []
         self.alarms = np.zeros(1024, dtype)  # NaN once a step leaves the finite numbers
         self._hoisted: dict[Any, Array] = {}
 
@@ -105,13 +108,19 @@ class Steps:
             view = np.ndarray(part.view.shape, self.dtype, moment, strides=part.view.strides)
             parts.append(part._replace(view=view))
         arrays |= dict(zip(stores, (value, gradient, *memory), strict=True))
+        if "origin" in program.symbols:
+            arrays["origin"] = aligned_zeros(value.shape, self.dtype)
+            self.origins.append(part._replace(view=arrays["origin"][: len(part.view)]))
         extent = Extent(1, [0, value.size // lane_count(self.dtype)])
         *prelude, step = bind(program, shape, arrays, extent, BATCH, self._hoisted)
         self.preludes += prelude
         return [step]
 
-    def restart(self, optimizer: object, state: State | None) -> None:
-        self.settings[:-1, 0] = [getattr(optimizer, name, 0) for name in _SETTINGS]
+    def restart(self, net: Network, recipe: Recipe, state: State | None) -> None:
+        self.settings[:-1, 0] = [getattr(recipe.optimizer, name, 0) for name in _SETTINGS]
+        origins = recipe.origins(net)
+        for key, place, view in self.origins:
+            view[...] = origins[key][place]
         for array in self.alarms, *self.memories:
             array.fill(0)
         if state:

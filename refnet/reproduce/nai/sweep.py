@@ -175,19 +175,19 @@ def _score_group(
     recipe = Recipe(mse, Adam(LEARNING_RATE), POINTS, protocol.theta_update == "direct")
     trainer, backend = pick_trainer(net, Samples(problems[0].x, problems[0].y), recipe, backend)
     if backend == "numba":
-        return list(_scores_from_one_trainer(trainer, net, problems, protocol))
+        return list(_scores_from_one_trainer(trainer, net, recipe, problems, protocol))
     nets = [initial_network(problem, protocol, architecture, bell) for problem in problems]
     return [train_and_score(n, p, protocol, "numpy") for n, p in zip(nets, problems, strict=True)]
 
 
 def _scores_from_one_trainer(
-    trainer: Any, net: Network, problems: Sequence[Problem], protocol: Protocol
+    trainer: Any, net: Network, recipe: Recipe, problems: Sequence[Problem], protocol: Protocol
 ) -> Iterator[Score]:
     """As `train_and_score` for each problem. Setting a kernel up costs as much as running it."""
     rates = np.ones((EPOCHS, 1))
     for problem in problems:
         _reset(net, problem, protocol)
-        trainer.load(net, Adam(LEARNING_RATE))
+        trainer.load(net, recipe)
         trainer.use_data(Samples(problem.x, problem.y))
         finished = len(trainer.run(rates, None))
         if finished < EPOCHS:

@@ -14,7 +14,7 @@ from refnet.nn.losses import LOSSES, mse
 
 # Adam divides a gradient by its own size, which magnifies rounding where one is near zero.
 ADAM, MOMENTUM = refnet.Adam(0.01, eps=1e-3), refnet.Momentum(0.02)
-ADAMW = refnet.Adam(0.01, 0.8, 0.95, 1e-3, weight_decay=0.5)
+ADAMW = refnet.Adam(0.01, 0.8, 0.95, 1e-3, weight_decay=0.5, parameter_decay=0.7)
 TOLERANCE = {"float64": 1e-11, "float32": 1e-4}
 
 
@@ -78,7 +78,7 @@ def test_every_loss_with_weights_decay_and_the_schedule(loss, sizes, batch_size,
 @pytest.mark.parametrize("sizes", [(1, 6, 1), (2, 6, 2)])
 @pytest.mark.parametrize("theta_update", ["log", "direct"])
 @pytest.mark.parametrize(
-    "optimizer", [ADAM, MOMENTUM, refnet.Momentum(0.02, 0), refnet.Adam(0.01, 0, 0, 0.1)]
+    "optimizer", [ADAM, ADAMW, MOMENTUM, refnet.Momentum(0.02, 0), refnet.Adam(0.01, 0, 0, 0.1)]
 )
 def test_each_way_of_stepping(sizes, theta_update, optimizer):
     assert_agrees(*problem(sizes, "b-tanh"), optimizer=optimizer, theta_update=theta_update)
