@@ -8,24 +8,23 @@ from weakref import WeakSet
 import numpy as np
 
 from refnet._support.arrays import Array
+from refnet._support.differences import derivative
 from refnet._support.notices import notice
 from refnet.activations.base import Activation
-from refnet.activations.bells import DifferenceBell
-from refnet.activations.registry import is_builtin
 
 # From −40 to 40, closest near 0, and clear of the round numbers where kinks lie.
 _POINTS = np.sinh(np.linspace(-4.4, 4.4, 400) + 0.001 * np.pi)
 # A derivative is right if any of these steps confirms it. Long ones are for noisy values.
-_STEPS = (1e-2, 1e-3, 1e-5, 1e-7)
+_STEPS = (1e-3, 1e-6, 5e-2)
 _TOLERANCE = 1e-4
 
 _checked: WeakSet[type] = WeakSet()
 
 
 def check_once(f: Activation) -> None:
-    """The first time that a user's class trains, say where a derivative disagrees with `value`."""
-    f = f.base if isinstance(f, DifferenceBell) else f
-    if is_builtin(f) or f.surrogate or type(f) in _checked:
+    """The first time that a class trains, say where a derivative disagrees with `value`."""
+    f = getattr(f, "base", f)  # a bell is as right as what it is made from
+    if f.surrogate or type(f) in _checked:
         return
     found: dict[str, str] = {}
     for variant in _variants(f):
@@ -60,9 +59,9 @@ def _disagreements(f: Activation) -> Iterator[tuple[str, str]]:
     pairs["curvature"] = (f.grad2, "slope", partial(along_x, f.grad), 1.0)
     for name, value in f.params.items():
         pairs[f"d_{name}"] = (partial(f.grad, wrt=name), "value", partial(along, name), abs(value))
-    for method, (derivative, source, shifted, scale) in pairs.items():
+    for method, (claim, source, shifted, scale) in pairs.items():
         with suppress(NotImplementedError), np.errstate(all="ignore"):
-            if where := _where_wrong(derivative(_POINTS), shifted, source, scale):
+            if where := _where_wrong(claim(_POINTS), shifted, source, scale):
                 settings = "".join(f", {name} = {value:g}" for name, value in f.params.items())
                 yield method, f"{method} disagrees with {source} {where.format(settings)}"
 
@@ -72,20 +71,29 @@ def _where_wrong(
 ) -> str | None:
     # A parameter such as ε = 1e-8 needs steps of its own size, and one that only passes 0 does not.
     steps = [h * unit for unit in dict.fromkeys([scale or 1.0, 1.0]) for h in _STEPS]
-    estimates = np.array([(shifted(h) - shifted(-h)) / (2 * h) for h in steps])
-    judged = np.isfinite(estimates[: len(_STEPS)]).all(axis=0)
-    typical = np.median(np.abs(estimates[: len(_STEPS)]), axis=0)
-    size = typical + 0.01 * typical[judged & (np.abs(_POINTS) < 3)].max(initial=0)
     values = shifted(0.0)
     is_float32 = np.array_equal(values, values.astype(np.float32), equal_nan=True)
     rounding = (2e-5 if is_float32 else 1e-12) * np.abs(values)
-    error = np.nan_to_num(np.abs(estimates - claimed), nan=np.inf, posinf=np.inf).min(axis=0)
-    wrong = np.flatnonzero(judged & (error > _TOLERANCE * size + rounding))
+    best, least_doubt, error = np.full((3, len(_POINTS)), np.inf)
+    for step in steps:
+        estimate, doubt = derivative(shifted, step)
+        best, least_doubt = (
+            np.where(doubt < least_doubt, estimate, best),
+            np.fmin(doubt, least_doubt),
+        )
+        error = np.fmin(error, np.abs(estimate - claimed))
+        known = np.isfinite(best)
+        size = np.abs(best) + 0.01 * np.abs(best[known & (np.abs(_POINTS) < 3)]).max(initial=0)
+        unconfirmed = known & (error > _TOLERANCE * size + rounding)
+        if known.any() and not unconfirmed.any():
+            return None
+    # At a kink or a jump no step is free of doubt.
+    wrong = np.flatnonzero(unconfirmed & (error > 3 * least_doubt))
     if not wrong.size:
         return None
     worst = wrong[error[wrong].argmax()]
     return (
         f"for x from {_POINTS[wrong[0]]:.3g} to {_POINTS[wrong[-1]]:.3g}: at x = "
         f"{_POINTS[worst]:.3g}{{}} it is {claimed[worst]:.6g}, but differences of {source} give "
-        f"{estimates[2, worst]:.6g}"
+        f"{best[worst]:.6g}"
     )

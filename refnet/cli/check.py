@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from refnet._support.user_code import load_object
-from refnet.activations import Activation, is_builtin
+from refnet.activations import Activation, activation_names
 from refnet.activations.consistency import check_once
 from refnet.cli.functions import guess_framework, load_function
 from refnet.cli.options import add_activation, parse_activation
@@ -71,7 +71,7 @@ def announce(report: Report, args: argparse.Namespace) -> int:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_probe_arguments(parser)
     add = parser.add_argument
-    meaning = "the value, as MODULE:NAME or FILE.py:NAME; without it, your class's slope is judged"
+    meaning = "the value, as MODULE:NAME or FILE.py:NAME; without it, the class's slope is judged"
     add("function", nargs="?", help=meaning)
     add("--grad", metavar="FUNCTION", help="the slope in NumPy; PyTorch and JAX use autodiff")
     add(
@@ -117,11 +117,12 @@ def _check_file(args: argparse.Namespace) -> CheckReport:
     return check_results(judge, args.results, Options(**reading_options(args)))
 
 
-def _check_own_class(args: argparse.Namespace) -> CheckReport:
-    """A user's slope against the exact derivative of their value. The others get a quick look."""
+def _check_class(args: argparse.Namespace) -> CheckReport:
+    """A class's slope against the exact derivative of its value. The others get a quick look."""
     given = parse_reference(args.activation)
     f = getattr(given, "base", given)  # a bell is as right as what it is made from
-    if not isinstance(f, Activation) or is_builtin(f):
+    # After a bare name, as in `refnet check tanh`, the function was forgotten.
+    if not isinstance(f, Activation) or args.activation.partition(":")[0] in activation_names():
         raise ValueError("nothing to check: name a function, such as my_file.py:mish, or --results")
     check_once(f)
 
@@ -141,7 +142,7 @@ def _check_functions(args: argparse.Namespace) -> CheckReport:
     derivatives = {"grad": args.grad, "grad2": args.grad2}
     written = [*derivatives.values(), *params.values()]
     if not args.function and not any(written):
-        return _check_own_class(args)
+        return _check_class(args)
     # Loading comes first, as the file may register the activation.
     loaded = {text: load_function(text) for text in (args.function, *written) if text}
     f = parse_reference(args.activation)

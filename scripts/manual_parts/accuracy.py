@@ -10,8 +10,8 @@ import refnet
 from refnet.activations import activation_names
 from refnet.oracle.elementwise.probes import Domain, probes
 from refnet.oracle.elementwise.quantities import quantities_of, reference
-from refnet.oracle.elementwise.tolerance import VERDICTS
 from refnet.oracle.formats import FORMATS
+from refnet.oracle.verdicts import VERDICTS
 from scripts.manual_parts._blocks import replace_block, table
 from validation.oracle.framework_functions import (
     DTYPES,

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 import refnet
 from refnet import Activation, Hinge, Parameter
+from refnet.activations import consistency
 from refnet.activations.consistency import check_once
 
 SWISH = {
@@ -111,7 +112,8 @@ def test_no_false_alarm(case, said):
     assert said() == []
 
 
-@pytest.mark.parametrize("name", [n for n in refnet.activation_names() if n[:2] != "b-"])
-def test_no_false_alarm_on_the_catalogue(name, said):
-    check_once(type("Copy", (type(refnet.activation(name)),), {})())
+@pytest.mark.parametrize("name", refnet.activation_names())
+def test_no_false_alarm_on_the_catalogue(name, said, monkeypatch):
+    monkeypatch.setattr(consistency, "_checked", set())
+    check_once(refnet.activation(name))
     assert said() == []

@@ -8,7 +8,8 @@ import pytest
 from scipy.special import expit, logsumexp, softmax
 
 import refnet
-from refnet.oracle import operations
+from refnet.nn import norms
+from refnet.nn.softmax import cross_entropy
 
 A, B = np.random.default_rng(0).normal(size=(2, 4, 10))
 LABELS = np.array([3, 0, 9, 3])
@@ -64,7 +65,7 @@ def test_labels_and_constants_are_passed_as_they_are():
         return value, lambda dy: dy * scale * (softmax(logits, 1) - hot) / 4
 
     def formula(logits, labels, scale, mean):
-        return scale * operations.cross_entropy(logits, labels)[0]
+        return scale * cross_entropy(logits, labels)[0]
 
     report = refnet.check_op(loss, formula, (A, LABELS, 2.5), kwargs={"mean": True})
     assert verdicts(report) == {"output": "accurate", "grad_logits": "accurate"}
@@ -179,13 +180,13 @@ def test_options_come_from_the_name_or_from_the_function():
     assert refnet.check_op(partial(mine, axis=1), "softmax", A)
     assert refnet.check_op(lambda x: mine(x), "softmax:dim=0", A)
     assert refnet.check_op(lambda x: mine(x), "softmax", A).verdict == "wrong"
-    rows = partial(operations.cross_entropy, reduction="none")
+    rows = partial(cross_entropy, reduction="none")
     assert refnet.check_op(lambda x, y: rows(x, y), "cross-entropy:reduction=none", (A, LABELS))
 
 
 def test_an_option_that_was_guessed_is_named():
     def rmsnorm(x):
-        return operations.rmsnorm(x, eps=1e-5)
+        return norms.rmsnorm(x, eps=1e-5)
 
     report = refnet.check_op(rmsnorm, "rmsnorm", A)
     assert report

@@ -7,7 +7,7 @@ from refnet.cli import main
 
 SOURCE = """
 import numpy as np
-from refnet.oracle.operations import cross_entropy
+from refnet.nn.softmax import cross_entropy
 print("loading")
 def product(a, b): return a * b
 def backward(dy, a, b): return dy * b, dy * a

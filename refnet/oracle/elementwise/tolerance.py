@@ -17,7 +17,6 @@ from refnet.oracle.elementwise.quantities import ORDERS, reference, rough
 from refnet.oracle.elementwise.textbook import term_size
 from refnet.oracle.formats import Format
 from refnet.oracle.verdicts import ACCURATE, IMPRECISE, WRONG, Budget
-from refnet.oracle.verdicts import VERDICTS as VERDICTS  # released here
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,13 @@ from typing import Any
 
 from refnet._support.arrays import Array
 from refnet.activations import activation, activation_names
-from refnet.oracle import operations
+from refnet.nn.attention import attention
+from refnet.nn.gates import gated, glu, softcap
+from refnet.nn.norms import layernorm, rmsnorm
+from refnet.nn.passes import Passes
+from refnet.nn.softmax import cross_entropy, log_softmax, softmax
 from refnet.oracle.frameworks import ByHand, Call, Tensor
 from refnet.oracle.fused.arguments import parameters
-from refnet.oracle.operations.passes import Passes
 
 GATES = {
     "swiglu": "silu",
@@ -25,15 +28,15 @@ GATES = {
     "bilinear": "linear",
 }
 OPERATIONS: dict[str, Callable[..., Passes]] = {
-    **{name: partial(operations.gated, gate=gate) for name, gate in GATES.items()},
-    "glu": operations.glu,
-    "softmax": operations.softmax,
-    "log-softmax": operations.log_softmax,
-    "cross-entropy": operations.cross_entropy,
-    "softcap": operations.softcap,
-    "rmsnorm": operations.rmsnorm,
-    "layernorm": operations.layernorm,
-    "attention": operations.attention,
+    **{name: partial(gated, gate=gate) for name, gate in GATES.items()},
+    "glu": glu,
+    "softmax": softmax,
+    "log-softmax": log_softmax,
+    "cross-entropy": cross_entropy,
+    "softcap": softcap,
+    "rmsnorm": rmsnorm,
+    "layernorm": layernorm,
+    "attention": attention,
 }
 
 # Where libraries have no common default. Of an option that is not given, the best fit is taken.

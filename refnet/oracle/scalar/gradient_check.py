@@ -8,11 +8,11 @@ import numpy as np
 
 from refnet._support.arrays import Array, Seed, positive_number, whole_number
 from refnet.oracle.calling import Misbehaviour, require_callable
-from refnet.oracle.scalar.differences import MARGIN, Estimate, Line, Setting
 from refnet.oracle.scalar.gradient_report import Entry, GradcheckReport
-from refnet.oracle.scalar.grain import Grain, find_grain
+from refnet.oracle.scalar.lines import MARGIN, Estimate, Line, Setting
 from refnet.oracle.scalar.noise import measure_noise
 from refnet.oracle.scalar.objective import Objective
+from refnet.oracle.scalar.staircase import Stairs, find_stairs
 
 FIRST_STEP = 0.25  # of an entry's size, so that the entry keeps its sign
 OWN_SCALE = 1e3  # times the resolution: how well each array must agree, for its own largest slope
@@ -98,7 +98,7 @@ class _Search:
         ]
         self.largest = float(np.abs(self.claimed).max())
         self.largest_change = float(np.abs(self.claimed * objective.x).max())
-        self.grain = 0.0  # noise that does not show at x
+        self.stair_height = 0.0  # noise that does not show at x
         self.typical = np.ones_like(objective.x)  # the size to assume for an entry that is 0
         self.own_largest = np.zeros_like(objective.x)  # the largest slope in each entry's array
         for indices in self.arrays:
@@ -120,7 +120,7 @@ class _Search:
         eps = max(objective.value_eps, objective.grad_eps, objective.x_eps[checked].max())
         precision = max(1e-10, 32 * float(eps))
         self.setting = Setting(
-            objective, self.value, self.claimed, max(noise, self.grain), precision
+            objective, self.value, self.claimed, max(noise, self.stair_height), precision
         )
         if not varies:
             self.notes.append("f does not change near x; check that it uses its argument")
@@ -153,13 +153,13 @@ class _Search:
             return float(objective.gradient(moved(value))[index])
 
         x, name = objective.x[index], "grad"
-        if grain := find_grain(lambda t: objective.value(moved(t)), x, objective.value_eps):
-            name, self.grain = "f", 3 * grain.height
+        if stairs := find_stairs(lambda t: objective.value(moved(t)), x, objective.value_eps):
+            name, self.stair_height = "f", 3 * stairs.height
         elif entry.got == float(np.float32(entry.expected)):  # a constant has only one stair
-            grain = Grain(abs(mismatch), FLOAT32_EPS)
-        elif not (grain := find_grain(slope, x, objective.grad_eps, abs(mismatch) / 100)):
+            stairs = Stairs(abs(mismatch), FLOAT32_EPS)
+        elif not (stairs := find_stairs(slope, x, objective.grad_eps, abs(mismatch) / 100)):
             return False
-        objective.x_eps = np.maximum(objective.x_eps, grain.eps)
+        objective.x_eps = np.maximum(objective.x_eps, stairs.eps)
         self.notes.append(f"{name} moves in small jumps, as if it used a narrower type inside")
         return True
 
@@ -196,7 +196,7 @@ class _Search:
             floor = min(floor, max(OWN_SCALE * own, floor / 1e3))
         line = Line(self.setting, indices, direction, floor)
         steps = FIRST_STEP * size, FIRST_STEP * max(typical, 1.0)
-        if self.grain:  # stairs would hide that long steps jump whole periods of f
+        if self.stair_height:  # stairs would hide that long steps jump whole periods of f
             steps = min(steps[0], FIRST_STEP), FIRST_STEP
         return _Trial(line, line.measure(*steps, enough=1e-3 * self.resolution * own))
 
@@ -233,7 +233,7 @@ class _Search:
                 )
                 return self._report("inconclusive", reason, entry)
             return self._report("accurate", agreement, entry)
-        if not worst.estimate.rungs:
+        if not worst.estimate.differences:
             obstacle = f"{worst.line.failure or 'no step is small enough'} next to {entry.name}"
         elif worst.doubt > 300 * worst.line.noise_limit + self.setting.precision * scale:
             obstacle = f"f has a kink, a jump or a sharp bend at or near {entry.name}"
@@ -257,7 +257,7 @@ class _Search:
         indices, direction = trial.line.indices, trial.line.direction
         if len(indices) == 1:
             return trial
-        steps = [rung.step for rung in trial.estimate.rungs[1:]]
+        steps = [difference.step for difference in trial.estimate.differences[1:]]
         mismatch = trial.estimate.mismatch
         while (half := len(indices) // 2) > 0:
             first = Line(self.setting, indices[:half], direction[:half], 0.0).mismatch_at(steps)
@@ -270,7 +270,7 @@ class _Search:
     def _entry(self, trial: _Trial) -> Entry:
         index, estimate = int(trial.line.indices[0]), trial.estimate
         got = float(self.claimed[index])
-        expected = got + estimate.mismatch if estimate.rungs else np.nan
+        expected = got + estimate.mismatch if estimate.differences else np.nan
         return Entry(*self.objective.locate(index), got, expected, estimate.error)
 
     def _report(self, verdict: str, reason: str, worst: Entry | None = None) -> GradcheckReport:

@@ -25,7 +25,7 @@ def measure_noise(
     rounding = objective.value_eps * abs(value)
     jumps = []
     reaches = [np.minimum(stretch * length, size / 4) for stretch in (1, 30, 1e3, 3e4)]
-    # If x is so small that f cannot feel it, only a step beyond x's own size shows f's grain.
+    # If x is so small that f cannot feel it, only a step beyond x's own size shows f's rounding.
     reaches += [np.maximum(size / 4, least) for least in (1e-9, 1e-7, 1e-5, 1e-3, 0.03, 1)]
     for reach in reaches:
         segments = [_segment(objective, indices, reach, rng) for _ in range(SEGMENTS)]

@@ -1,11 +1,14 @@
-"""The hand-written passes of `refnet.oracle.operations`, against the frameworks' autodiff."""
+"""The hand-written passes of `refnet.nn`, against the frameworks' autodiff."""
 
 from functools import partial
 
 import numpy as np
 import pytest
 
-from refnet.oracle import operations as ops
+from refnet.nn.attention import attention
+from refnet.nn.gates import gated, glu, softcap
+from refnet.nn.norms import layernorm, rmsnorm
+from refnet.nn.softmax import cross_entropy, log_softmax, softmax
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
@@ -28,16 +31,16 @@ def alike(ours, theirs, *args, **options):
 
 
 PAIRS = {
-    "swiglu": (partial(ops.gated, gate="silu"), lambda a, b: F.silu(a) * b, (X, OTHER)),
-    "geglu, broadcast": (partial(ops.gated, gate="gelu"), lambda a, b: F.gelu(a) * b, (X, W)),
-    "halves": (partial(ops.gated, gate="relu"), lambda x: x[..., :3].relu() * x[..., 3:], (X,)),
-    "glu": alike(ops.glu, F.glu, X, dim=1),
-    "softcap": (ops.softcap, lambda x, cap: cap * torch.tanh(x / cap), (X, 2.0)),
-    "softmax": alike(ops.softmax, F.softmax, 100 * X, dim=1),
-    "log-softmax": alike(ops.log_softmax, F.log_softmax, X, dim=0),
+    "swiglu": (partial(gated, gate="silu"), lambda a, b: F.silu(a) * b, (X, OTHER)),
+    "geglu, broadcast": (partial(gated, gate="gelu"), lambda a, b: F.gelu(a) * b, (X, W)),
+    "halves": (partial(gated, gate="relu"), lambda x: x[..., :3].relu() * x[..., 3:], (X,)),
+    "glu": alike(glu, F.glu, X, dim=1),
+    "softcap": (softcap, lambda x, cap: cap * torch.tanh(x / cap), (X, 2.0)),
+    "softmax": alike(softmax, F.softmax, 100 * X, dim=1),
+    "log-softmax": alike(log_softmax, F.log_softmax, X, dim=0),
     **{
         f"cross-entropy, {reduction}": alike(
-            partial(ops.cross_entropy, weight=W**2),
+            partial(cross_entropy, weight=W**2),
             partial(F.cross_entropy, weight=torch.tensor(W**2)),
             *(X[0], LABELS),
             reduction=reduction,
@@ -45,16 +48,16 @@ PAIRS = {
         )
         for reduction in ("mean", "sum", "none")
     },
-    "soft targets": alike(ops.cross_entropy, F.cross_entropy, X[0], SHARES, label_smoothing=0.1),
-    "classes second": alike(ops.cross_entropy, F.cross_entropy, X, RNG.integers(4, size=(3, 6))),
-    "rmsnorm": alike(ops.rmsnorm, F.rms_norm, X, (6,), W, eps=0.1),
-    "layernorm": alike(ops.layernorm, F.layer_norm, X, (6,), W, BIAS),
-    "layernorm of two axes": alike(ops.layernorm, F.layer_norm, X, (4, 6), OTHER[0]),
-    "causal": alike(ops.attention, sdpa, Q[:, :, :3], K, V, is_causal=True, scale=0.7),
-    "masked": alike(ops.attention, sdpa, Q, K, V, SEEN),
-    "biased": alike(ops.attention, sdpa, Q, K, V, RNG.normal(size=(5, 5))),
-    "grouped": (ops.attention, partial(sdpa, enable_gqa=True), (Q, K[:, :2], V[:, :2])),
-    "capped": (partial(ops.attention, softcap=2.0), capped_attention, (Q, K, V)),
+    "soft targets": alike(cross_entropy, F.cross_entropy, X[0], SHARES, label_smoothing=0.1),
+    "classes second": alike(cross_entropy, F.cross_entropy, X, RNG.integers(4, size=(3, 6))),
+    "rmsnorm": alike(rmsnorm, F.rms_norm, X, (6,), W, eps=0.1),
+    "layernorm": alike(layernorm, F.layer_norm, X, (6,), W, BIAS),
+    "layernorm of two axes": alike(layernorm, F.layer_norm, X, (4, 6), OTHER[0]),
+    "causal": alike(attention, sdpa, Q[:, :, :3], K, V, is_causal=True, scale=0.7),
+    "masked": alike(attention, sdpa, Q, K, V, SEEN),
+    "biased": alike(attention, sdpa, Q, K, V, RNG.normal(size=(5, 5))),
+    "grouped": (attention, partial(sdpa, enable_gqa=True), (Q, K[:, :2], V[:, :2])),
+    "capped": (partial(attention, softcap=2.0), capped_attention, (Q, K, V)),
 }
 
 
@@ -74,7 +77,7 @@ def test_against_pytorch(name):
 def test_a_window_and_the_other_layout_against_jax():
     jax = pytest.importorskip("jax")
     args = np.float32(Q), np.float32(K[:, :, :1]), np.float32(V[:, :, :1])
-    y, backward = ops.attention(*args, window=(1, 2), layout="bshd")
+    y, backward = attention(*args, window=(1, 2), layout="bshd")
     theirs = jax.jit(partial(jax.nn.dot_product_attention, local_window_size=(1, 2)))
     expected, pull_back = jax.vjp(theirs, *args)
     dy = np.float32(V)

@@ -4,7 +4,7 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation, activation
-from refnet.oracle.operations.passes import Passes, summed_like
+from refnet.nn.passes import Passes, summed_like
 
 
 def gated(a: Array, b: Array | None = None, dim: int = -1, *, gate: str | Activation) -> Passes:

@@ -1,15 +1,9 @@
 """The error of a claimed slope along one line, by extrapolated central differences.
 
 Along a direction d, let ψ(t) = f(x + t d) − f(x) − t g·d, where g is the claimed gradient.
-Then ψ′(0) is the mismatch between the true slope and the claimed one. For a step h,
-
-    odd(h)  = (ψ(h) − ψ(−h)) / 2h = ψ′(0) + c₂h² + c₄h⁴ + …
-    even(h) = (ψ(h) + ψ(−h)) / 2h = gap   + c₁h  + c₃h³ + …
-
-where `gap` is half the difference of the one-sided slopes: 0 unless there is a kink. A few steps
-determine the leading coefficients, which is Richardson's extrapolation to h = 0. Large steps
-suffer from the terms left out and small ones from rounding, so we go down a ladder of steps and
-believe the four neighbouring rungs whose error bound is least.
+Then ψ′(0) is the mismatch between the true slope and the claimed one. Long steps suffer from the
+terms that extrapolation leaves out and short ones from rounding. So we take ever shorter steps, and
+believe the four neighbouring ones whose error bound is least.
 """
 
 from dataclasses import dataclass, replace
@@ -18,17 +12,17 @@ from typing import NamedTuple
 import numpy as np
 
 from refnet._support.arrays import Array
+from refnet._support.differences import RATIO, extrapolate, richardson
 from refnet.oracle.calling import Misbehaviour
 from refnet.oracle.scalar.objective import Objective
 
-RATIO = 3.1  # between rungs; no round number, so that a periodic f cannot look smooth on all
-WINDOW = 4  # rungs in one extrapolation
-MAX_RUNGS = 32
+WINDOW = 4  # steps in one extrapolation
+MAX_STEPS = 32
 SAFETY = 8  # an error bound is this many times the error seen
 MARGIN = 3  # a mismatch counts once it is this many times its bound
 
 
-class Rung(NamedTuple):
+class Difference(NamedTuple):
     step: float
     odd: float
     even: float
@@ -42,7 +36,7 @@ class Estimate:
     mismatch: float
     error: float
     noise_error: float = 0.0  # the part of `error` that only a longer step can reduce
-    rungs: tuple[Rung, ...] = ()
+    differences: tuple[Difference, ...] = ()
 
 
 UNKNOWN = Estimate(0.0, np.inf)
@@ -75,7 +69,7 @@ class Line:
 
     def nearby_slope(self, estimate: Estimate) -> float:
         """How far one entry's slope strays within the window: a scale even where the slope is 0."""
-        strays = [abs(r.even) + abs(r.odd - estimate.mismatch) for r in estimate.rungs[:1]]
+        strays = [abs(r.even) + abs(r.odd - estimate.mismatch) for r in estimate.differences[:1]]
         return sum(strays) / len(self.indices)
 
     def tolerance(self, estimate: Estimate) -> float:
@@ -87,8 +81,8 @@ class Line:
             return False
         # If f only scatters, and by far more than rounding, the steps may have jumped whole
         # periods of it, as of x mod 1.
-        slope, finest = self.claimed @ self.direction, estimate.rungs[-1]
-        change = max(r.step * (abs(slope + r.odd) + abs(r.even)) for r in estimate.rungs)
+        slope, finest = self.claimed @ self.direction, estimate.differences[-1]
+        change = max(r.step * (abs(slope + r.odd) + abs(r.even)) for r in estimate.differences)
         return not 1e4 * finest.rounding < change < 3 * estimate.error * finest.step
 
     def measure(self, first_step: float, wide_step: float, enough: float) -> Estimate:
@@ -106,20 +100,23 @@ class Line:
 
     def mismatch_at(self, steps: list[float]) -> float:
         """The mismatch from given steps alone."""
-        rungs = [rung for step in steps if (rung := self._rung(step))]
-        return _extrapolate(rungs, [rung.odd for rung in rungs], (0, 2, 4, 6)) if rungs else 0.0
+        differences = [difference for step in steps if (difference := self._difference(step))]
+        if not differences:
+            return 0.0
+        taken, odd, _, _ = zip(*differences, strict=True)
+        return float(extrapolate(taken, odd))
 
     def _descend(self, step: float) -> list[Estimate]:
-        rungs: list[Rung] = []
+        differences: list[Difference] = []
         estimates: list[Estimate] = []
-        for _ in range(MAX_RUNGS):
+        for _ in range(MAX_STEPS):
             if step < self._last_step:
                 break
-            rung = self._rung(step)
+            difference = self._difference(step)
             step /= RATIO
             # Beyond a place where f is undefined, it may be another function altogether.
-            rungs = [*rungs, rung] if rung else []
-            estimates = _estimates(rungs, self.setting.noise)
+            differences = [*differences, difference] if difference else []
+            estimates = _estimates(differences, self.setting.noise)
             if estimates and self._is_settled(estimates):
                 break
         return estimates
@@ -151,12 +148,12 @@ class Line:
 
         That is large if grad knows of a kink or a ripple too small to show in the values of f.
         """
-        rungs = list(estimate.rungs)
-        means = [(self._slope(rung.step) + self._slope(-rung.step)) / 2 for rung in rungs]
-        smooth = [_extrapolate(rungs[i : i + 3], means[i : i + 3], (0, 2, 4)) for i in (0, 1)]
+        window = [one.step for one in estimate.differences]
+        means = [(self._slope(step) + self._slope(-step)) / 2 for step in window]
+        smooth = [float(extrapolate(window[i : i + 3], means[i : i + 3])) for i in (0, 1)]
         close = [self._slope(-self._last_step), self._slope(self._last_step)]
         # A smooth slope also varies less over shorter steps; a ripple varies just as much.
-        steps = rungs[-1].step / RATIO ** np.arange(4)
+        steps = window[-1] / RATIO ** np.arange(4)
         spreads = [np.ptp([*close, self._slope(-step), self._slope(step)]) for step in steps]
         unseen = np.ptp([*smooth, *close]) + np.max(spreads) - spreads[0]
         return SAFETY * float(unseen) if np.isfinite(unseen) else 0.0
@@ -171,7 +168,7 @@ class Line:
                 self._slopes[step] = np.nan
         return self._slopes[step]
 
-    def _rung(self, step: float) -> Rung | None:
+    def _difference(self, step: float) -> Difference | None:
         setting, move = self.setting, self._move(step)
         psi, largest = [], 0.0
         for point in (self._point(move), self._point(-move)):
@@ -187,7 +184,7 @@ class Line:
             self.failure = "f is not finite"
             return None
         odd, even = (psi[0] - psi[1]) / (2 * step), (psi[0] + psi[1]) / (2 * step)
-        return Rung(step, float(odd), float(even), setting.objective.value_eps * largest)
+        return Difference(step, float(odd), float(even), setting.objective.value_eps * largest)
 
     def _move(self, step: float) -> Array:
         """`step` times the direction, rounded so that it can be added to x and taken from it."""
@@ -202,25 +199,18 @@ class Line:
         return point
 
 
-def _estimates(rungs: list[Rung], noise: float) -> list[Estimate]:
-    """One estimate for each window of neighbouring rungs, from coarse to fine."""
+def _estimates(differences: list[Difference], noise: float) -> list[Estimate]:
+    """One estimate for each window of neighbouring differences, from coarse to fine."""
     estimates = []
     scatter = 0.0  # the most that finer windows saw f stray from a smooth curve
-    for first in reversed(range(len(rungs) - WINDOW + 1)):
-        window = rungs[first : first + WINDOW]
-        odd, step = [rung.odd for rung in window], window[-1].step
-        fine = _extrapolate(window[1:], odd[1:], (0, 2, 4))
-        coarse = _extrapolate(window[:-1], odd[:-1], (0, 2, 4))
-        gap = _extrapolate(window, [rung.even for rung in window], (0, 1, 3, 5))
-        scatter = max(scatter, (abs(fine - coarse) + abs(gap)) * step)
+    for first in reversed(range(len(differences) - WINDOW + 1)):
+        window = differences[first : first + WINDOW]
+        steps, odd, even, _ = zip(*window, strict=True)
+        mismatch, change = map(float, richardson(steps, odd, even))
+        step = steps[-1]
+        scatter = max(scatter, change * step)
         noise_error = SAFETY * max(noise, window[-1].rounding) / step
         error = SAFETY * scatter / step + noise_error
         if np.isfinite(error):
-            estimates.append(Estimate(fine, error, noise_error, tuple(window)))
+            estimates.append(Estimate(mismatch, error, noise_error, tuple(window)))
     return estimates[::-1]
-
-
-def _extrapolate(rungs: list[Rung], values: list[float], powers: tuple[int, ...]) -> float:
-    """The constant term of the polynomial in the step, with these powers, through `values`."""
-    steps = np.array([rung.step / rungs[-1].step for rung in rungs])
-    return float(np.linalg.solve(steps[:, None] ** powers[: len(steps)], values)[0])

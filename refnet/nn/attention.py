@@ -3,9 +3,9 @@
 import numpy as np
 
 from refnet._support.arrays import Array, choice
-from refnet.oracle.operations import gates
-from refnet.oracle.operations.passes import Passes, summed_like
-from refnet.oracle.operations.probabilities import softmax
+from refnet.nn import gates
+from refnet.nn.passes import Passes, summed_like
+from refnet.nn.softmax import softmax
 
 
 def attention(

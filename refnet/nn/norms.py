@@ -3,7 +3,7 @@
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.oracle.operations.passes import Passes, summed_like
+from refnet.nn.passes import Passes, summed_like
 
 Shape = tuple[int, ...]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from refnet._support.arrays import Array, choice
-from refnet.oracle.operations.passes import Passes
+from refnet.nn.passes import Passes
 
 
 def softmax(x: Array, dim: int = -1) -> Passes:

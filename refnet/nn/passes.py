@@ -1,4 +1,9 @@
-"""What the backward passes share."""
+"""What the layers in `softmax`, `norms`, `gates` and `attention` share.
+
+Each is a function that returns `(y, backward)`. Given the upstream gradient ∂L/∂y, `backward`
+returns ∂L/∂a for each array argument a in order, with None for one that has no gradient. Their
+docstrings write ∂a for ∂L/∂a. Arguments are named and ordered as in `torch.nn.functional`.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias

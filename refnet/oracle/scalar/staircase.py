@@ -17,14 +17,14 @@ PLACES = (0.77, 0.031, 13.3)
 TIMES = np.cumsum(np.sqrt([0, 7, 13, 5, 11, 17, 6, 14, 10])) / 25  # uneven, so that no period fits
 
 
-class Grain(NamedTuple):
+class Stairs(NamedTuple):
     height: float  # of a stair, or somewhat more
     eps: float  # its width, relative to the place
 
 
-def find_grain(
+def find_stairs(
     function: Callable[[float], float], x: float, eps: float, least: float = 0.0
-) -> Grain | None:
+) -> Stairs | None:
     """The stairs of a function whose results have this `eps`, if any are higher than `least`.
 
     Rounding may have frozen a term all around x, so other places are tried too.
@@ -33,7 +33,7 @@ def find_grain(
         for length in LENGTHS if place else ():
             for start in (place, place * 0.93):
                 if (height := _unexplained(function, start, length * abs(place), eps)) > least:
-                    return Grain(height, length / 16)
+                    return Stairs(height, length / 16)
     return None
 
 
