@@ -1,7 +1,7 @@
 """Each activation and bell exactly as printed, cancellation and all.
 
-`lib` supplies exp, log, tanh, normal_cdf, where, floor, ceil and number, so the same text runs in
-mpmath, JAX and PyTorch. No derivative is written down: each library differentiates by itself.
+`lib` supplies exp, log, tanh, sin, normal_cdf, where, floor, ceil and number, so the same text runs
+in mpmath, JAX and PyTorch. No derivative is written down: each library differentiates by itself.
 """
 
 from math import comb, factorial
@@ -20,6 +20,8 @@ DEFAULTS = {
     "squareplus": {"b": 4.0},
     "softshrink": {"lambd": 0.5},
     "hardshrink": {"lambd": 0.5},
+    "sine": {"omega": 1.0},
+    "snake": {"alpha": 1.0},
 }
 HINGES = (
     *("relu", "elu", "gelu", "silu", "mish", "softplus", "leaky-relu", "prelu", "selu", "celu"),
@@ -107,6 +109,10 @@ def plain(lib, name, x, *, q=None, beta=None, a=None, delta=None, b=None, c=None
             return lib.exp(-x * x)
         case "exponential":
             return lib.exp(x)
+        case "sine":
+            return lib.sin(others["omega"] * x)
+        case "snake":
+            return x + lib.sin(alpha * x) * lib.sin(alpha * x) / alpha
         case "logexp":
             ratio = (1 + lib.exp(a - c * x + b)) / (1 + lib.exp(a - c * x - b))
             return 1 - lib.log(ratio) / (2 * b)

@@ -90,6 +90,18 @@ def tanh(x):
     return Dual(value, (1 - value * value) * x.b)
 
 
+def sin(x):
+    if isinstance(x, Dual):
+        return Dual(sin(x.a), cos(x.a) * x.b)
+    return _remembered(mp.sin, x, mp.prec)
+
+
+def cos(x):
+    if isinstance(x, Dual):
+        return Dual(cos(x.a), (0 - sin(x.a)) * x.b)
+    return _remembered(mp.cos, x, mp.prec)
+
+
 def normal_cdf(x):
     if isinstance(x, Dual):
         density = exp(-x.a * x.a / 2) / mp.sqrt(2 * mp.pi)

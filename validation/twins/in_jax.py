@@ -17,6 +17,7 @@ LIB = SimpleNamespace(
     exp=jnp.exp,
     log=jnp.log,
     tanh=jnp.tanh,
+    sin=jnp.sin,
     normal_cdf=ndtr,
     where=jnp.where,
     number=float,

@@ -11,6 +11,7 @@ LIB = SimpleNamespace(
     exp=torch.exp,
     log=torch.log,
     tanh=torch.tanh,
+    sin=torch.sin,
     normal_cdf=torch.special.ndtr,
     where=torch.where,
     number=float,

@@ -90,7 +90,7 @@ def _sigmoid_network(
     """The first network that gets every point right, or the last one tried, and its accuracy."""
     y = np.take(PAPER_TARGETS, labels)
     for _ in range(STARTS):
-        net = mlp(sizes, "sigmoid", output="sigmoid", seed=rng)
+        net = mlp(sizes, "sigmoid", output="sigmoid", init="lecun", seed=rng)
         train(net, x, y, optimizer=Adam(0.1), epochs=250, backend="numpy")
         accuracy = float(np.mean((net(x)[:, 0] > 0.5) == labels))
         if accuracy == 1:

@@ -32,7 +32,7 @@ def paper_network(
     dtype: str = "float64",
 ) -> Network:
     """An MLP whose weights and biases are uniform in ±0.5."""
-    net = mlp(sizes, hidden, output=output, seed=0, dtype=dtype)
+    net = mlp(sizes, hidden, output=output, init="lecun", seed=0, dtype=dtype)
     for name, values in net.params.items():
         if name.rstrip(digits) in ("W", "b"):  # but not an activation's `beta0`
             values[...] = rng.uniform(-INITIAL_RANGE, INITIAL_RANGE, values.shape)

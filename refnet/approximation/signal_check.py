@@ -1,0 +1,82 @@
+"""Naming what keeps a network from learning, when the cause lies in how it carries a signal."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from refnet._support.arrays import Array
+from refnet._support.notices import notice
+from refnet.approximation.signal_statistics import LayerStatistics, measured
+from refnet.nn.descent import Samples
+from refnet.nn.losses import Loss
+from refnet.nn.network import Network
+
+ROWS = 128  # enough to tell, and quick beside any training
+FAR_OFF = 1000  # a factor from the first hidden layer to the last
+MOST = 0.95
+NO_PROGRESS = 0.98  # a loss that keeps this share of another has not fallen
+ADVICE = 'Standardise the inputs and start from init="shaped"; refnet.signal shows each layer'
+
+
+def cause(layers: LayerStatistics) -> str | None:
+    """What is wrong in the hidden layers, if anything is. Layers count from 1."""
+    spread, saturated, dead, gradient = (values[:-1] for values in layers)
+    if len(spread) == 0 or spread[0] == 0:  # no hidden layer, or no signal to carry
+        return None
+    # Of two causes the one that comes first is named, as it brings about the other.
+    grown = ~(spread <= FAR_OFF * spread[0])
+    faded = np.zeros(len(spread), bool)
+    if spread[-1] < spread[0] / FAR_OFF:
+        faded = spread < spread[0] / FAR_OFF
+    for i in np.flatnonzero(grown | faded | (saturated >= MOST))[:1]:
+        if grown[i]:
+            return f"the signal explodes: by layer {i + 1} the sums have grown a thousandfold"
+        if faded[i]:
+            return (
+                f"the signal and the gradient vanish: by layer {i + 1} the sums are nearly the "
+                "same for every row"
+            )
+        if dead[i] >= MOST:
+            return f"the units of layer {i + 1} are dead: they have no slope, and one output"
+        return f"the units of layer {i + 1} are saturated: they have no slope on most rows"
+    if gradient[0] > FAR_OFF * gradient[-1]:
+        return "the gradient explodes: it grows a thousandfold on its way back to the first layer"
+    if gradient[0] < gradient[-1] / FAR_OFF:
+        return "the gradient vanishes: it shrinks a thousandfold on its way back to the first layer"
+    return None
+
+
+def obstacle(net: Network, x: Array) -> str | None:
+    """What keeps `net` from learning on the inputs `x`, with advice; or None."""
+    found = cause(measured(net, x[_some_rows(len(x))]))
+    return found and f"{found}. {ADVICE}"
+
+
+def report_stall(
+    net: Network, start: Mapping[str, Array], samples: Samples, loss: Loss, losses: Array
+) -> None:
+    """Say why, if training that began at the arrays `start` has got no further than a constant."""
+    if len(net.activations) == 1 or len(losses) < 5:
+        return
+    if losses[-1] < NO_PROGRESS * losses[len(losses) * 3 // 4 - 1]:
+        return
+    rows = _some_rows(len(samples.x))
+    x, y = samples.x[rows], samples.y[rows]
+    with np.errstate(all="ignore"):
+        outputs = net.forward(x)[2][-1]
+        constant = np.tile(outputs.mean(axis=0), (len(x), 1))
+        if loss(outputs, y, None)[0] < NO_PROGRESS * loss(constant, y, None)[0]:
+            return
+    at_start = net.copy()
+    at_start.params.update(start)
+    if found := obstacle(at_start, x):
+        notice(f"training stalled because, from the start, {found}")
+    elif (measured(net, x).saturated[:-1] >= MOST).any():
+        notice(
+            "training stalled because its steps have left a layer's units dead or saturated; "
+            "lower the learning rate"
+        )
+
+
+def _some_rows(count: int) -> Array:
+    return np.linspace(0, count - 1, min(count, ROWS)).astype(int)
