@@ -1,6 +1,6 @@
 """`refnet.fit` as scikit-learn estimators. This is the only module that needs scikit-learn."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -9,14 +9,15 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from refnet._support.arrays import Array
-from refnet._support.labels import in_row_order, labels_of
+from refnet._support.labels import labels_of
 from refnet.activations import Activation
 from refnet.model import Model, fit
 from refnet.model.dataset import ClassWeight, target_cells
 from refnet.model.frames import TableLike, as_cells, columns_of, one_column
-from refnet.model.schedule import HOLDOUT
+from refnet.model.holdout import HOLDOUT
 from refnet.model.storage import from_bytes, to_bytes
 from refnet.model.stored_activations import own_activations
+from refnet.nn.losses import LossLike
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
@@ -42,7 +43,8 @@ class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
         architecture: str | None = None,
         hidden: int | Sequence[int] | None = None,
         train: Sequence[str] = (),
-        solver: str = "adam",
+        solver: str | None = None,
+        loss: LossLike | None = None,
         learning_rates: float | Sequence[float] | None = None,
         epochs: int | None = None,
         batch_size: int | None = None,
@@ -58,6 +60,7 @@ class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
         self.hidden = hidden
         self.train = train
         self.solver = solver
+        self.loss = loss
         self.learning_rates = learning_rates
         self.epochs = epochs
         self.batch_size = batch_size
@@ -80,11 +83,13 @@ class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
         seed = settings.pop("random_state")
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
+        names_of_y = _names(y)
         x, y = self._table(X), self._target(y)
         task = "classification" if is_classifier(self) else "regression"
-        self.model_ = fit(
-            x, y, task=task, sample_weight=sample_weight, groups=groups, seed=seed, **settings
-        )
+        if is_classifier(self) and isinstance(self.class_weight, Mapping):
+            settings["class_weight"] = _of_classes_in(y, self.class_weight)
+        rows = {"sample_weight": _by_position(sample_weight), "groups": _by_position(groups)}
+        self.model_ = fit(x, y, task=task, target=names_of_y, seed=seed, **rows, **settings)
         names, columns = columns_of(x)
         self.n_features_in_ = len(columns)
         self.__dict__.pop("feature_names_in_", None)
@@ -111,12 +116,15 @@ class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
         super().__setstate__(state)
 
     def _scored(self, x: Any, y: Any, weights: Any) -> tuple[Array, Array, Array | None]:
-        """The targets, predictions and weights of the rows with a target, matched as in `fit`."""
-        found, first = self.predict(x), columns_of(x)[1][0]
-        cells = one_column(in_row_order(y, first, "y"), "y", len(found))
-        targets, present = target_cells(cells, self.model_.task)
+        """The targets, predictions and weights of the rows with a target."""
+        found = self.predict(x)
+        if found.ndim == 2:
+            targets = np.asarray(y, float)
+            present = ~np.isnan(targets).any(axis=1)
+            targets = targets[present]
+        else:
+            targets, present = target_cells(one_column(y, "y", len(found)), self.model_.task)
         if weights is not None:
-            weights = in_row_order(weights, first, "sample_weight")
             weights = one_column(weights, "sample_weight", len(found))[present]
         return targets, np.array(found[present].tolist()), weights
 
@@ -146,10 +154,11 @@ class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        values = column_or_1d(as_cells(y), warn=True)
-        if values.dtype.kind == "f" and is_classifier(self):
-            check_classification_targets(values[np.isfinite(values)])
-        return y
+        if is_classifier(self):
+            values = column_or_1d(as_cells(y), warn=True)
+            if values.dtype.kind == "f":
+                check_classification_targets(values[np.isfinite(values)])
+        return _by_position(y)
 
     def _rows(self, x: Any) -> Any:
         check_is_fitted(self, "model_")
@@ -169,7 +178,7 @@ class NetworkRegressor(RegressorMixin, _NetworkEstimator):  # type: ignore[misc]
 
     Args:
         activation, architecture, hidden, train: the network, as for `refnet.fit`.
-        solver, learning_rates, epochs, batch_size, holdout, dtype, backend: its training, likewise.
+        solver, loss, learning_rates, epochs, batch_size, holdout, dtype, backend: its training.
         categories: inputs to take for categories though they hold numbers, by name or place.
         class_weight: must be None, as a regression has no classes.
         random_state: the seed, a `RandomState` to draw it from, or None for a new one.
@@ -178,8 +187,13 @@ class NetworkRegressor(RegressorMixin, _NetworkEstimator):  # type: ignore[misc]
     array([3.])
     """
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
     def predict(self, X: TableLike) -> Array:
-        """A number for each row."""
+        """A number for each row, or (rows, targets) for several targets."""
         x = self._rows(X)
         return self.model_.predict(x, self.backend)
 
@@ -197,7 +211,7 @@ class NetworkClassifier(ClassifierMixin, _NetworkEstimator):  # type: ignore[mis
 
     Args:
         activation, architecture, hidden, train: the network, as for `refnet.fit`.
-        solver, learning_rates, epochs, batch_size, holdout, dtype, backend: its training, likewise.
+        solver, loss, learning_rates, epochs, batch_size, holdout, dtype, backend: its training.
         categories: inputs to take for categories though they hold numbers, by name or place.
         class_weight: a factor on the rows' weights by label, or "balanced" for equal totals.
         random_state: the seed, a `RandomState` to draw it from, or None for a new one.
@@ -233,3 +247,21 @@ class NetworkClassifier(ClassifierMixin, _NetworkEstimator):  # type: ignore[mis
         """The accuracy on the rows that have a target."""
         targets, found, weights = self._scored(X, y, sample_weight)
         return float(accuracy_score(targets, found, sample_weight=weights))
+
+
+def _by_position(values: Any) -> Any:
+    """scikit-learn pairs rows by their position, whatever a pandas index says."""
+    return values.to_numpy() if hasattr(values, "to_numpy") else values
+
+
+def _names(y: Any) -> str | Sequence[str] | None:
+    names = list(getattr(y, "columns", [getattr(y, "name", None)]))
+    if not all(isinstance(name, str) for name in names):
+        return None
+    return names if len(names) > 1 else names[0]
+
+
+def _of_classes_in(y: Any, class_weight: Mapping[Any, float]) -> Mapping[Any, float]:
+    """A fold may lack a rare class. If it lacks all that are named, they are likelier a slip."""
+    present = set(np.ravel(as_cells(y)).tolist())
+    return {label: w for label, w in class_weight.items() if label in present} or class_weight

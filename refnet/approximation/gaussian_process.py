@@ -6,7 +6,8 @@ With a node at each sample, and the heights h = (K + ridge · I)⁻¹ y for Kᵢ
 the mean of a Gaussian process whose covariance is B (Rasmussen and Williams, 2006, chapter 2).
 Other nodes serve as well, if their bells can be combined into those at the samples.
 
-Each row has a weight wᵢ, of mean 1, and its noise has the variance ridge/wᵢ.
+The data are standardised, so b = 0. Each row has a weight wᵢ, of mean 1, and its noise has the
+variance ridge/wᵢ.
 """
 
 from dataclasses import dataclass
@@ -22,7 +23,8 @@ from refnet.nn.network import Network
 # For inputs with a standard deviation of 1.
 NARROWEST, WIDEST = 0.01, 1e4
 LEAST_RIDGE, MOST_RIDGE = 1e-12, 1e3  # less would not outweigh the rounding of K
-PRIOR_SPREAD = 2.0  # of ln θ about ln √inputs, which keeps a few rows from choosing wildly
+# A few rows can be explained by one narrow width, by chance. So below the usual, ln θ has a prior.
+PRIOR_SPREAD = 2.0
 REACH = 1.1  # the nodes span this much of the data, since bells beyond an edge help at the edge
 
 
@@ -71,11 +73,11 @@ def likeliest(x: Array, y: Array, weights: Array, start: Array | None = None) ->
 
     def score(logs: Array) -> tuple[float, Array]:
         value, gradient = evidence(logs, x, y, weights)
-        pull = np.append(logs[:-1] - usual, 0) / PRIOR_SPREAD
+        pull = np.append(np.minimum(logs[:-1] - usual, 0), 0) / PRIOR_SPREAD
         return n / 2 * value + pull @ pull / 2, n / 2 * gradient + pull / PRIOR_SPREAD
 
     def best_start(ridge: float) -> Array:
-        widths = np.geomspace(max(n ** (-1 / inputs) * 2, NARROWEST), 8, 6) * np.sqrt(inputs)
+        widths = np.geomspace(max(3 * n ** (-1 / inputs), NARROWEST), 8, 7) * np.sqrt(inputs)
         tries = [np.log([*[width] * inputs, ridge]) for width in widths]
         return min(tries, key=lambda logs: score(logs)[0])
 
@@ -111,59 +113,52 @@ class ScatteredFit:
     U S Vᵀ of its matrix solves it for every ridge, and keeps the digits that K⁻¹ would lose.
 
     Attributes:
-        left: U.
-        damping: ridge/(s² + ridge), the share of each direction of U that is not fitted.
-        errors: √w (y − F).
+        left_out: for each sample, the F that the other samples would have given it.
     """
 
     nodes: Array
     widths: Array
     heights: Array
     ridge: float
-    left: Array
-    damping: Array
-    errors: Array
+    left_out: Array
 
     @classmethod
     def of(
         cls, x: Array, y: Array, weights: Array, nodes: Array, widths: Array, ridges: Array
     ) -> Self:
-        """The fit with the likeliest of these ridges, on those of the nodes that add anything."""
+        """The fit on those of the nodes that add anything, with the likeliest of these ridges."""
         from scipy.linalg import lapack, solve_triangular, svd
 
         # Pivoting takes next the node whose bell is least like the others, until none differs.
         factor, order, rank, _ = lapack.dpstrf(bells(nodes, nodes, widths), lower=True, tol=1e-14)
-        nodes, factor = nodes[order[:rank] - 1], factor[:rank, :rank]
-        roots = np.sqrt(weights)
+        nodes, factor, roots = nodes[order[:rank] - 1], factor[:rank, :rank], np.sqrt(weights)
         basis = solve_triangular(factor, bells(nodes, x, widths), lower=True) * roots
-        right, s, left = svd(basis, full_matrices=False)
-        along = left @ (roots * y)
-        beyond = roots * y - along @ left
+        v, s, ut = svd(basis, full_matrices=False)
+        along = ut @ (roots * y)
+        # What lies outside the span of U, of the targets and of each sample's own direction.
+        beyond, own_beyond = roots * y - along @ ut, np.maximum(1 - np.sum(ut**2, axis=0), 1e-14)
+        if rank >= len(y):
+            beyond, own_beyond = np.zeros((2, len(y)))
 
-        dampings = ridges[:, None] / (s**2 + ridges[:, None])
-        objectives = dampings @ along**2 + beyond @ beyond
-        best = np.argmin(evidence_score(objectives, -np.log(dampings).sum(axis=1), len(y)))
-        ridge, damping = float(ridges[best]), dampings[best]
-        c = right @ (along * s / (s**2 + ridge))
+        unfitted = ridges[:, None] / (s**2 + ridges[:, None])  # the share, of each column of U
+        objectives = unfitted @ along**2 + beyond @ beyond
+        scores = evidence_score(objectives, -np.log(unfitted).sum(axis=1), len(y))
+        # Of ridges that are about as likely, the largest has the heights that cancel least.
+        best = np.argmax(np.where(scores <= scores.min() + 0.2 / len(y), ridges, 0))
+        c = v @ (along * s / (s**2 + ridges[best]))
         heights = solve_triangular(factor, c, lower=True, trans="T")
-        errors = (damping * along) @ left + (beyond if rank < len(y) else 0)
-        return cls(nodes, widths, heights, ridge, left.T, damping, errors)
 
-    def errors_without(self, rows: Array) -> Array:
-        """The errors that these rows would have if they had been left out together.
+        # The errors are M y for a matrix M. Leaving sample i out divides its error by Mᵢᵢ.
+        errors = (unfitted[best] * along) @ ut + beyond
+        left_out = y - errors / (unfitted[best] @ ut**2 + own_beyond) / roots
+        return cls(nodes, widths, heights, float(ridges[best]), left_out)
 
-        The errors are M y, with M = I − U (1 − damping) Uᵀ. Leaving rows out is the same as
-        moving their targets until their errors vanish, and that takes a solve with their block.
-        """
-        u = self.left[rows]
-        block = u * self.damping @ u.T
-        if self.left.shape[1] < len(self.left):
-            block += (1 + 1e-14) * np.eye(len(rows)) - u @ u.T
-        errors: Array = np.linalg.lstsq(block, self.errors[rows])[0]
-        return errors
+    def __call__(self, x: Array) -> Array:
+        """F at each row of x."""
+        return bells(x, self.nodes, self.widths) @ self.heights
 
 
-def as_network(fits: list[ScatteredFit], biases: Array) -> Network:
+def as_network(fits: list[ScatteredFit], dtype: str) -> Network:
     """An ordinary network with an output for each fit: squares, then exponentials, then their sum.
 
     For any a, (x − c)² = p (x − a)² + (1 − p) (x + a)² + c² − a² with p = (1 + c/a)/2. So two
@@ -181,8 +176,8 @@ def as_network(fits: list[ScatteredFit], biases: Array) -> Network:
         "W1": -np.vstack([(share * sharpness).T for share in (p, p, 1 - p, 1 - p)]),
         "b1": np.sum((a**2 - nodes**2) * sharpness, axis=1),
         "W2": block_diag(*(fit.heights[:, None] for fit in fits)),
-        "b2": biases,
+        "b2": np.zeros(len(fits)),
     }
     layers = [activation("repu", q=2), activation("exponential"), activation("linear")]
-    arrays = {key: np.ascontiguousarray(value) for key, value in params.items()}
+    arrays = {key: np.ascontiguousarray(value, dtype) for key, value in params.items()}
     return Network(arrays, layers, ["W0", "b0", "W1", "b1"])

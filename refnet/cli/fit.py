@@ -4,8 +4,9 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from refnet.cli.model_options import add_network_arguments, check_output, network_settings
+from refnet.cli.model_options import add_network_arguments, network_settings
 from refnet.cli.options import add_activation, parse_activation
+from refnet.cli.outputs import add_force, check_output
 from refnet.cli.table_options import (
     add_role_arguments,
     add_table_arguments,
@@ -14,12 +15,14 @@ from refnet.cli.table_options import (
 )
 from refnet.model.dataset import make_dataset
 from refnet.model.designs import ARCHITECTURES
-from refnet.model.fitted import scores
-from refnet.model.fitting import fit
+from refnet.model.fitting import fit_dataset
+from refnet.model.holdout import HOLDOUT
+from refnet.model.objective import task_of
 from refnet.model.solvers import SOLVERS
 from refnet.model.storage import save
 from refnet.model.stored_activations import describe, own_activations
-from refnet.model.tuning import HOLDOUT
+from refnet.nn.losses import LOSSES
+from refnet.reporting import check_report_folder, write_report
 from refnet.study.notices import task_notice
 
 
@@ -33,6 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="where the model goes (default: %(default)s)",
     )
+    parser.add_argument(
+        "--report",
+        type=Path,
+        metavar="DIR",
+        help="write a page of held-out predictions, residuals and each input's effect",
+    )
+    add_force(parser)
     add_activation(parser, note="(default: the solver's own)")
     parser.add_argument(
         "--architecture",
@@ -42,15 +52,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--solver",
         choices=SOLVERS,
-        default="adam",
-        help="all but adam are least squares, for smooth regressions (default: adam)",
+        help="all but adam are for smooth regressions (default: what held-out rows favour, or adam "
+        "if the network or its training is set)",
+    )
+    parser.add_argument(
+        "--loss", choices=LOSSES, help="what Adam minimises (default: mse, or cross-entropy)"
     )
     parser.add_argument(
         "--holdout",
         type=float,
         default=HOLDOUT,
         metavar="SHARE",
-        help=f"the rows that judge each setting; 0 for exact data (default: {HOLDOUT})",
+        help=f"the rows held out at a time; 0 gives no estimate of the error (default: {HOLDOUT})",
     )
     parser.add_argument(
         "--train",
@@ -66,26 +79,31 @@ def run(args: argparse.Namespace) -> int:
     activation = parse_activation(args.activation) if args.activation else None
     if activation:
         describe(activation, own_activations(activation))  # raises now if it cannot be saved later
-    check_output(args.out, args.table)
+    check_output(args.out, "model", args.table, force=args.force)
+    if args.report:
+        check_report_folder(args.report, "fit", args.force)
+    args.task = task_of(args.loss, args.task)
     table = read_table_from(args, mixed=True)
-    print(table.summary(), end="\n\n", flush=True)
-    columns = data_keywords(args, table)
-    data = make_dataset(**columns)
-    print(task_notice(data, inferred=args.task is None), flush=True)
-    model = fit(
-        activation=activation,
+    data = make_dataset(**data_keywords(args, table))
+    fitted = fit_dataset(
+        data,
+        activation,
         architecture=args.architecture,
         train=args.train,
         solver=args.solver,
+        loss=args.loss,
         holdout=args.holdout,
-        notify=lambda text: None,  # the summary has it
-        **columns,
         **network_settings(args),
     )
-    save(replace(model, columns=tuple(table.columns)), args.out, activation=activation)
-    score, accuracy = scores(model.outputs(data, args.backend), data)
-    error = f"RMSE {score:.4g}" if accuracy is None else f"accuracy {accuracy:.1%}"
-    print(model.summary())
-    print(f"On the rows it was fitted to: {error}. `refnet compare` estimates this for new rows.")
-    print(f"Wrote {args.out}")
+    save(replace(fitted.model, columns=tuple(table.columns)), args.out, activation=activation)
+    print(fitted.model.summary(), end="\n\n")
+    print(table.summary())
+    print(task_notice(data, inferred=args.task is None), end="\n\n")
+    print(f"Wrote {args.out}", flush=True)
+    if args.report:
+        from refnet.model import report  # only now, because importing Matplotlib takes a while
+
+        page = report.page(fitted, data, args.backend)
+        write_report(args.report, "fit", report.results(fitted.model), page, args.force)
+        print(f"Wrote {args.report / 'index.html'}")
     return 0

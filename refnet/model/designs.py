@@ -1,23 +1,27 @@
 """The nAI paper's three architectures, built for standardised data."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from refnet._support.arrays import choice, whole_number
+from refnet._support.limits import within_limit
 from refnet.activations import Activation, Bell
 from refnet.approximation.quadrature import quadrature_rule
 from refnet.building import mlp
-from refnet.model.limits import within_limit
+from refnet.model.detail import Detail
 from refnet.model.rows import Dataset
+from refnet.nn.losses import Loss
 from refnet.nn.network import Network, qbnn
 
 # A plain activation has only the first. In it a bell's θ is trained, and in the second it is not.
 ARCHITECTURES = ("mlp", "fixed-theta", "qbnn")
 HIDDEN = 16
 MEMBERS = 5
+MOST_SHARP_UNITS = 256
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,8 @@ class Design:
     """An activation, an architecture, and the number of units in each hidden layer.
 
     `train` names the activation's parameters to train besides those that it trains anyway.
-    So many `members` of this design are trained, and averaged.
+    So many `members` of this design are trained, and averaged. `loss` replaces the task's own,
+    and `detail` is what an MLP should start out able to follow.
     """
 
     activation: Activation
@@ -33,6 +38,8 @@ class Design:
     hidden: tuple[int, ...]
     train: tuple[str, ...] = ()
     members: int = 1
+    loss: Loss | None = None
+    detail: Detail | None = None
 
     def obstacle(self, inputs: int) -> str | None:
         """Why this design cannot be trained on so many inputs, if it cannot."""
@@ -50,7 +57,7 @@ class Design:
         return None
 
     def build(self, data: Dataset, seed: int, dtype: str) -> Network:
-        """An untrained network, which predicts just what the constant baseline does.
+        """An untrained network. Without `detail` it predicts just what the constant baseline does.
 
         Starting from equal odds instead would win on pure noise with rare classes: a class that
         has a row in the test fold has one fewer to train on, so its frequency misleads.
@@ -65,6 +72,8 @@ class Design:
         net = self._qbnn(data, dtype) if is_qbnn else self._mlp(data, seed, dtype)
         net.params[f"W{last}"] = np.zeros((self.hidden[-1], data.outputs), dtype)
         net.params[f"b{last}"] = data.constant_outputs().astype(dtype)
+        if self.detail and not is_qbnn:
+            self.detail.start(net, data, np.random.default_rng(seed))
         return net
 
     def _mlp(self, data: Dataset, seed: int, dtype: str) -> Network:
@@ -87,24 +96,24 @@ class Design:
         return qbnn(nodes, self.activation.with_params(theta=theta), train=self.train, dtype=dtype)
 
 
-def default_design(
-    f: Activation, architecture: str, train: tuple[str, ...], data: Dataset
-) -> Design:
+def default_layers(design: Design, data: Dataset) -> Design:
     """For a caller who gives no layers: an average of networks that grow with the rows."""
-    own_units = max((np.size(value) for value in f.params.values()), default=1)
-    if own_units > 1 or architecture == "qbnn":  # such units cannot stand side by side
-        return Design(f, architecture, (own_units if own_units > 1 else HIDDEN,), train)
-    rows = len(data)
-    hidden = (
-        (64,)
-        if rows < 1000
-        else (48, 48)
-        if rows < 3000
-        else (64, 64)
-        if rows < 10_000
-        else (96, 96)
-    )
-    return Design(f, architecture, hidden, train, MEMBERS)
+    own_units = max((np.size(value) for value in design.activation.params.values()), default=1)
+    if own_units > 1:  # such units cannot stand side by side
+        return replace(design, hidden=(own_units,))
+    wanted = min(design.detail.count, MOST_SHARP_UNITS) if design.detail else 0
+    if design.architecture == "qbnn":
+        return replace(design, hidden=(max(wanted, HIDDEN),))
+    hidden: tuple[int, ...]
+    if design.detail or len(data) < 1000:
+        hidden = (max(64, 16 * math.ceil(wanted / 16)),)
+    elif len(data) < 3000:
+        hidden = (48, 48)
+    elif len(data) < 10_000:
+        hidden = (64, 64)
+    else:
+        hidden = (96, 96)
+    return replace(design, hidden=hidden, members=MEMBERS)
 
 
 def layer_sizes(hidden: int | Sequence[int] | None, data: Dataset) -> tuple[int, ...]:
@@ -114,6 +123,7 @@ def layer_sizes(hidden: int | Sequence[int] | None, data: Dataset) -> tuple[int,
     sizes = np.atleast_1d(np.array(hidden, dtype=object))
     if not len(sizes):
         raise ValueError("hidden must give the units of at least one layer")
+    within_limit(len(sizes), "layers", "hidden asks for", "use fewer")
     units = tuple(whole_number(size, "hidden") for size in sizes)
     within_limit(sum(units), "units", "hidden asks for", "use fewer")
     return units

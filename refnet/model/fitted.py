@@ -3,19 +3,24 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from refnet._support.arrays import Array
+from refnet._support.labels import label_array
 from refnet._support.notices import notice
 from refnet._support.wording import listed, quoted
 from refnet.approximation.products import ProductNetwork
 from refnet.model.columns import Levels, coded
 from refnet.model.encoding import Category, Encoding
+from refnet.model.estimate import Estimate
 from refnet.model.frames import TableLike, find_inputs, input_cells
+from refnet.model.region import Region, outside_notice
 from refnet.model.rows import Dataset
-from refnet.model.scaling import Scaling, Squash
+from refnet.model.scaling import Link, Scaling, Squash
 from refnet.nn.losses import cross_entropy, softmax
 from refnet.nn.network import Network
 from refnet.training import predict
@@ -27,7 +32,7 @@ _BLOCK = 2**22  # numbers in the widest layer at a time, which bounds the memory
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """What `refnet.fit` returns: inputs → encoding → squash → x_scaling → network → y_scaling.
+    """What `refnet.fit` returns: encoding → squash → x_scaling → network → y_scaling → link.
 
     Its methods take rows as `refnet.fit` does. Named columns are found by name, and others
     ignored; an array has its columns in the order of `inputs`. Every row gets an answer.
@@ -37,10 +42,14 @@ class Model:
         inputs, target: the names of the columns.
         x_scaling, y_scaling: means and spreads. A classifier has no `y_scaling`.
         classes: the label of each output, or None for a regression.
-        training: a record of how the network was found, such as its "learning_rate".
+        training: a record of how the network was found, such as its "solver".
         columns: every column of the table it was fitted to, if they had names.
         encoding: how categories and gaps become features; None if the inputs are the features.
         squash: what draws in the long tails of some features; None if none has one.
+        link: what keeps the sign of a skewed target, and undoes its logarithm; often None.
+        several: the targets' names, if there is more than one.
+        estimate: what held-out rows say of its error; None if none were held out.
+        region: where the training rows lay; None in a file from before refnet kept that.
 
     >>> import refnet
     >>> model = refnet.fit({"site": ["north", "south"] * 20}, [1.5, 4.5] * 20)
@@ -58,6 +67,30 @@ class Model:
     columns: tuple[str, ...] = ()
     encoding: Encoding | None = None
     squash: Squash | None = None
+    link: Link | None = None
+    several: tuple[str, ...] = ()
+    estimate: Estimate | None = None
+    region: Region | None = None
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The name of each column that is predicted."""
+        return self.several or (self.target,)
+
+    @property
+    def error(self) -> float | Array | None:
+        """The RMSE in the target's units, or the log loss, on rows that it was not fitted to.
+
+        It is an array for several targets, and None if no rows were held out.
+
+        >>> import refnet
+        >>> x = np.random.default_rng(0).normal(size=(2, 200))
+        >>> round(refnet.fit(x[0], 3 * x[0] + 0.5 * x[1]).error, 1)
+        0.5
+        """
+        if self.estimate is None:
+            return None
+        return np.array(self.estimate.error) if self.several else self.estimate.error[0]
 
     @property
     def task(self) -> str:
@@ -70,14 +103,16 @@ class Model:
         return {self.inputs[j]: category.levels for j, category in self._categories.items()}
 
     def predict(self, x: TableLike, backend: str = "numpy") -> Array:
-        """A number or a class label for each row of `x`.
+        """A number or a class label for each row of `x`; (rows, targets) for several targets.
+
+        It warns of rows that are `outside` the training data.
 
         The default back end needs no compilation; "auto" is faster on very many rows.
         """
-        outputs = self.outputs(x, backend)
+        outputs = self._outputs(self._features_with_warning(x), backend)
         if self.classes is None:
-            return outputs[:, 0]
-        labels: Array = np.array(self.classes)[outputs.argmax(axis=1)]
+            return self._as_predicted(outputs)
+        labels: Array = label_array(self.classes)[outputs.argmax(axis=1)]
         return labels
 
     def probabilities(self, x: TableLike, backend: str = "numpy") -> Array:
@@ -90,19 +125,71 @@ class Model:
         """
         if self.classes is None:
             raise ValueError("a regression has no class probabilities; use predict")
-        return softmax(self.outputs(x, backend))
+        return softmax(self._outputs(self._features_with_warning(x), backend))
+
+    def interval(
+        self, x: TableLike | Dataset, level: float = 0.9, backend: str = "numpy"
+    ) -> tuple[Array, Array]:
+        """(low, high), each shaped as `predict` is, between which that share of new targets lie.
+
+        This holds on average over rows like the training rows. The interval is wider where the
+        noise is greater or the data are sparse.
+
+        >>> import refnet
+        >>> x = np.random.default_rng(0).normal(size=(2, 200))
+        >>> low, high = refnet.fit(x[0], 3 * x[0] + 0.5 * x[1]).interval([1.0], level=0.95)
+        >>> low.round(), high.round()
+        (array([2.]), array([4.]))
+        """
+        if self.classes is not None:
+            raise ValueError("a classifier has no intervals; use probabilities")
+        if not isinstance(level, Real) or not 0 < level < 1:
+            raise ValueError(f"level must be a share between 0 and 1, such as 0.9, not {level!r}")
+        if self.estimate is None or self.region is None:
+            raise ValueError(f"this model has no estimate of its error, as {self._why_no_estimate}")
+        features = self._features_with_warning(x)
+        standardised = self.standardised(features)
+        fitted, distance = (
+            outputs_of(self.network, standardised, backend),
+            self.region.distance(standardised),
+        )
+        halves = np.column_stack(
+            [
+                one.half_width(np.column_stack([own, distance, standardised]), distance, level)
+                for one, own in zip(self.estimate.intervals, fitted.T, strict=True)
+            ]
+        )
+        if np.isinf(halves).all():
+            notice(f"{self.estimate.rows} held-out rows are too few for an interval at {level:g}")
+        # Beyond the data no residual says anything, and the width grows towards the target's own.
+        halves += self.region.excess(features, distance)[:, None]
+        ends = [self.unscaled(fitted + side * halves) for side in (-1, 1)]
+        return self._as_predicted(np.minimum(*ends)), self._as_predicted(np.maximum(*ends))
+
+    def outside(self, x: TableLike | Dataset) -> Array:
+        """For each row, whether it is beyond the training data, where a prediction means little.
+
+        It is if an input is well out of its range, or if the row is far from every cluster of rows.
+
+        >>> import refnet
+        >>> refnet.fit(np.arange(50), np.arange(50) / 2).outside([20, 1000]).tolist()
+        [False, True]
+        """
+        if self.region is None:
+            raise ValueError(
+                f"this model does not know its training data, as {self._why_no_estimate}"
+            )
+        return self._outside(self.region, self.features(x))
 
     def outputs(self, x: TableLike | Dataset, backend: str = "numpy") -> Array:
         """(rows, outputs) in float64: the target in its own units, or the logits."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            outputs = outputs_of(self.network, self._standardised(self.features(x)), backend)
-            return outputs if self.y_scaling is None else self.y_scaling.undo(outputs)
+        return self._outputs(self.features(x), backend)
 
     def jacobian(self, x: TableLike) -> Array:
         """(rows, outputs, inputs): the derivatives of `outputs` in the inputs, in their own units.
 
-        It is the chain rule through the scalings and the squash. A category, and a cell that is a
-        gap, has no value to vary, and gets 0.
+        It is the chain rule through all that is done to the columns. A category, and a cell that
+        is a gap, has no value to vary, and gets 0.
 
         >>> import refnet
         >>> metres = np.linspace(0, 100, 50)
@@ -112,25 +199,52 @@ class Model:
         features, spread = self.features(x), self.x_scaling.spread
         slopes = np.where(np.isnan(features), 0, self.squash.grad(features) if self.squash else 1)
         slopes = slopes / np.where(spread > 0, spread, np.inf)
-        jacobian: Array = self.network.jacobian(self._standardised(features)) * slopes[:, None, :]
+        jacobian: Array = self.network.jacobian(self.standardised(features)) * slopes[:, None, :]
         if self.encoding:
             jacobian = jacobian[..., self.encoding.starts(len(self.inputs))[:-1]]
             jacobian[..., list(self.encoding.categories)] = 0
-        return jacobian * self.y_scaling.spread if self.y_scaling else jacobian
+        if self.y_scaling is None:
+            return jacobian
+        if self.link:
+            fitted = outputs_of(self.network, self.standardised(features), "numpy")
+            jacobian = jacobian * self.link.grad(self.y_scaling.undo(fitted))[:, :, None]
+        return jacobian * self.y_scaling.spread[:, None]
 
     def features(self, x: TableLike | Dataset) -> Array:
         """(rows, features): the inputs as numbers, not yet scaled, with NaN for a gap."""
         table, levels = (x.x, x.levels) if isinstance(x, Dataset) else self._read(x)
         return self.encoding.apply(table, levels) if self.encoding else table
 
+    def standardised(self, features: Array) -> Array:
+        """What the network takes for these features."""
+        return self.x_scaling.apply(self.squash(features) if self.squash else features)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def unscaled(self, outputs: Array) -> Array:
+        """The targets, or logits, for these outputs of the network."""
+        outputs = self.y_scaling.undo(outputs) if self.y_scaling else outputs
+        return self.link(outputs) if self.link else outputs
+
+    def scaled(self, targets: Array) -> Array:
+        """The inverse of `unscaled`."""
+        targets = self.link.inverse(targets) if self.link else targets
+        return self.y_scaling.apply(targets) if self.y_scaling else targets
+
     def summary(self) -> str:
-        """What was left out, what was done to the columns, and what was trained."""
+        """Its error, what was left out, what was done to the columns, and what was trained."""
         net, record = self.network, self.training
+        if self.estimate:
+            lines = self.estimate.lines(self.targets)
+        else:
+            lines = [f"It has no estimate of its error, as {self._why_no_estimate}."]
+        lines += [*record.get("notices", ()), *treatment(self.inputs, self.encoding, self.squash)]
+        if self.link and (logs := list(compress(self.targets, np.ravel(self.link.logarithmic)))):
+            lines.append(f"Fitted as a logarithm: {listed(logs)}")
         shape = "-".join(map(str, net.sizes))
         kind = f"{shape} {net.activations[0].name} {record.get('architecture', 'network')}"
         how = f" by {record['how']}" if "how" in record else ""
-        lines = [*record.get("notices", ()), *treatment(self.inputs, self.encoding, self.squash)]
-        return "\n".join([*lines, f"Fitted a {kind}{how}.", *filter(None, [record.get("stopped")])])
+        lines.append(f"Fitted a {record.get('network', kind)}{how}.")
+        return "\n".join(filter(None, [*lines, record.get("stopped")]))
 
     def __repr__(self) -> str:
         return f"<Model of {self.target!r} ({self.task}) with {self.network!r}>"
@@ -139,11 +253,33 @@ class Model:
     def _categories(self) -> Mapping[int, Category]:
         return self.encoding.categories if self.encoding else {}
 
-    def _standardised(self, features: Array) -> Array:
-        return self.x_scaling.apply(self.squash(features) if self.squash else features)
+    @property
+    def _why_no_estimate(self) -> str:
+        if self.region is None:
+            return "it was saved by an earlier refnet; fit it again"
+        return "no rows were held out of its fit"
+
+    def _as_predicted(self, columns: Array) -> Array:
+        return columns if self.several else columns[:, 0]
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _outputs(self, features: Array, backend: str) -> Array:
+        return self.unscaled(outputs_of(self.network, self.standardised(features), backend))
+
+    def _outside(self, region: Region, features: Array) -> Array:
+        return region.excess(features, region.distance(self.standardised(features))) > 0
+
+    def _features_with_warning(self, x: TableLike | Dataset) -> Array:
+        """A `Dataset` is one block of a longer table, whose reader warns once for all of them."""
+        features = self.features(x)
+        if self.region and not isinstance(x, Dataset):
+            rows = np.flatnonzero(self._outside(self.region, features)).tolist()
+            if rows:
+                notice(f"{outside_notice(rows, len(features))} (counted from 0)")
+        return features
 
     def _read(self, x: TableLike) -> tuple[Array, dict[int, Levels]]:
-        found = find_inputs(x, self.inputs, [n for n in self.columns if n != self.target])
+        found = find_inputs(x, self.inputs, [n for n in self.columns if n not in self.targets])
         table, levels = coded(input_cells(self.inputs, found), self.inputs, self._categories)
         for text in self._surprises(table, levels):
             notice(text)

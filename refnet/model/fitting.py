@@ -1,21 +1,36 @@
 """From a table to a fitted model in one call."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from refnet import activations as registry
-from refnet._support.arrays import Seed, choice
+from refnet._support.arrays import Array, Seed, choice
 from refnet._support.notices import notice
 from refnet.activations import Activation
+from refnet.model.assessment import assessed
 from refnet.model.dataset import ClassWeight, make_dataset
-from refnet.model.designs import Design, default_design, layer_sizes
+from refnet.model.designs import layer_sizes
 from refnet.model.fitted import Model
 from refnet.model.frames import TableLike
-from refnet.model.preparation import prepare
+from refnet.model.holdout import HOLDOUT
+from refnet.model.objective import other_loss, task_of
+from refnet.model.rows import Dataset
+from refnet.model.schedule import Schedule
+from refnet.model.selection import Request
 from refnet.model.solvers import SOLVERS
-from refnet.model.tuning import HOLDOUT, Schedule
+from refnet.nn.losses import LossLike
+
+
+class Fitted(NamedTuple):
+    """A model, the rows that were held out of its fit in turn, and the outputs that they got."""
+
+    model: Model
+    held: Dataset
+    outputs: Array
 
 
 def fit(
@@ -27,13 +42,14 @@ def fit(
     architecture: str | None = None,
     hidden: int | Sequence[int] | None = None,
     train: Iterable[str] = (),
-    solver: str = "adam",
+    solver: str | None = None,
+    loss: LossLike | None = None,
     learning_rates: float | Sequence[float] | None = None,
     epochs: int | None = None,
     batch_size: int | None = None,
     holdout: float = HOLDOUT,
     inputs: Sequence[str] | None = None,
-    target: str | None = None,
+    target: str | Sequence[str] | None = None,
     categories: Iterable[str | int] | None = None,
     sample_weight: ArrayLike | None = None,
     class_weight: ClassWeight = None,
@@ -43,24 +59,31 @@ def fit(
     backend: str = "auto",
     notify: Callable[[str], object] = notice,
 ) -> Model:
-    """Fit a network to a table, with its categories, gaps and outliers.
+    """Fit a network to a table, with its categories, gaps and outliers, and measure its error.
+
+    Given nothing about the network or its training, it tries the solvers that suit the table, and
+    keeps the one that does best on held-out rows. Given any such setting, the solver is Adam.
 
     Args:
         x: an array of (rows, inputs), a data frame, or a dict of columns.
-        y: a number or a class label for each row. A row without one is left out.
+        y: a number or a class label for each row, or several columns of numbers. A row without
+            one is left out.
         activation: by default the solver's own choice.
         task: "regression" or "classification"; by default it is inferred from `y`.
         architecture: "mlp", "fixed-theta" or "qbnn"; by default the solver's own.
         hidden: the units of the hidden layer, or of each of several. By default they grow with
             the rows, and Adam averages several networks.
         train: parameters of the activation to train, one for each unit, such as ["beta"].
-        solver: "adam"; "levenberg-marquardt", whose steps count as epochs; or "projection", for
-            which `hidden` is the nodes on each axis.
+        solver: "adam"; "levenberg-marquardt", whose steps count as epochs; "projection", for
+            which `hidden` is the nodes on each axis; or "gaussian-process", the most nodes in all.
+        loss: what Adam minimises, as for `refnet.train` and in the target's own units. By default
+            it is the squared error, or the cross-entropy.
         learning_rates, epochs, batch_size: Adam tries each rate, for at most so many epochs, in
             steps of at most so many rows. By default they suit the size of the table.
-        holdout: the share of rows on which a run is judged; 0 for data without noise.
+        holdout: the share of rows held out at a time, to choose settings and measure the error.
+            With 0 the training loss decides, and the model has no estimate of its error.
         inputs: which named columns to use, or names for columns that have none.
-        target: a name for `y`.
+        target: a name for `y`, or for each of its columns.
         categories: inputs to take for categories though they hold numbers, by name or place.
         sample_weight: a weight for each row.
         class_weight: a factor on the weights by label, or "balanced" for equal totals.
@@ -74,11 +97,10 @@ def fit(
     >>> fit(x, x**2).predict([2.0]).round(1)
     array([4.])
     """
-    method = SOLVERS[choice(solver, SOLVERS, "solver")]
     data = make_dataset(
         x,
         y,
-        task,
+        task_of(loss, task),
         inputs,
         target,
         categories=categories,
@@ -88,22 +110,60 @@ def fit(
     )
     for text in data.notices:
         notify(text)
-    rows, data = len(data), data.merged()
-    schedule = Schedule.checked(
-        len(data), learning_rates, epochs, batch_size, holdout, dtype, backend
+    fitted = fit_dataset(
+        data,
+        activation,
+        architecture=architecture,
+        hidden=hidden,
+        train=train,
+        solver=solver,
+        loss=loss,
+        learning_rates=learning_rates,
+        epochs=epochs,
+        batch_size=batch_size,
+        holdout=holdout,
+        seed=seed,
+        dtype=dtype,
+        backend=backend,
     )
-    architecture = method.architecture if architecture is None else architecture
-    if activation is None:
-        activation = method.activation if architecture == "mlp" else method.bell
-    prepared = prepare(data, method.exact)
-    f, own = registry.activation(activation), (train,) if isinstance(train, str) else tuple(train)
-    if hidden is not None:
-        design = Design(f, architecture, layer_sizes(hidden, data), own)
-    elif method.hidden:
-        design = Design(f, architecture, method.hidden(prepared.data), own)
-    else:
-        design = default_design(f, architecture, own, data)
-    run_seed = int(np.random.default_rng(seed).integers(2**63))
-    net, record = method.solve(design, prepared.data, schedule, run_seed)
-    about = {"rows": rows, "architecture": architecture, "solver": solver}
-    return prepared.model(net, about | record | {"notices": list(data.notices)})
+    return fitted.model
+
+
+def fit_dataset(
+    data: Dataset,
+    activation: str | Activation | None,
+    *,
+    architecture: str | None,
+    hidden: int | Sequence[int] | None,
+    train: Iterable[str],
+    solver: str | None,
+    loss: LossLike | None,
+    learning_rates: float | Sequence[float] | None,
+    epochs: int | None,
+    batch_size: int | None,
+    holdout: float,
+    seed: Seed,
+    dtype: DTypeLike | None,
+    backend: str,
+) -> Fitted:
+    """`fit`, for rows that have been checked."""
+    source = data.merged()
+    request = Request(
+        source,
+        Schedule.checked(len(source), learning_rates, epochs, batch_size, holdout, dtype, backend),
+        int(np.random.default_rng(seed).integers(2**63)),
+        None if activation is None else registry.activation(activation),
+        architecture,
+        None if hidden is None else layer_sizes(hidden, source),
+        (train,) if isinstance(train, str) else tuple(train),
+        loss=other_loss(loss),
+    )
+    if solver == "gaussian-process" and activation is not None:
+        raise ValueError("the bells of a Gaussian process are Gaussians, so leave out activation")
+    best = request.best() if solver is None else request.by(choice(solver, SOLVERS, "solver"))
+    model = assessed(best, source, request.loss)
+    record = {"rows": len(data), **model.training, "notices": list(data.notices)}
+    if loss is not None:
+        record["loss"] = str(loss)
+    rows = best.held_out.rows if best.held_out.parts else np.arange(0)
+    return Fitted(replace(model, training=record), source.take(rows), best.predictions[rows])

@@ -43,6 +43,7 @@ class Preparation:
             source.columns,
             self.encoding,
             self.squash,
+            several=source.targets if source.y.ndim == 2 else (),
         )
 
     @property
@@ -65,7 +66,7 @@ def prepare(source: Dataset, exact: bool = False) -> Preparation:
     x_scaling.spread[is_indicator & (x_scaling.spread > 0)] = INDICATOR_SPREAD
     if squash:  # however many values lie far out, the others keep room
         np.minimum(x_scaling.spread, 2 / KNEE, out=x_scaling.spread, where=squash.width > 0)
-    y_scaling = None if source.classes else Scaling.of(source.y[:, None])
+    y_scaling = None if source.classes else Scaling.of(source.y.reshape(len(source), -1))
     data = replace(
         source,
         x=x_scaling.apply(features),

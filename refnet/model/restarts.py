@@ -1,5 +1,6 @@
 """Levenberg-Marquardt on a table: several starts, and a check of the ridge on held-out rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,8 +9,8 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.approximation.least_squares import MAX_STEPS, Solved, levenberg_marquardt
 from refnet.model.designs import Design
+from refnet.model.holdout import is_clear_gain, is_ordinary, row_losses
 from refnet.model.rows import Dataset
-from refnet.model.tuning import hold_out
 from refnet.nn.network import Network
 
 MOST_STARTS = 5
@@ -37,22 +38,29 @@ def likeliest_run(design: Design, data: Dataset, steps: int | None, dtype: str, 
 
 
 def checked_run(
-    design: Design, data: Dataset, steps: int | None, holdout: float, dtype: str, seed: int
-) -> Run:
+    design: Design, data: Dataset, steps: int | None, parts: Sequence[Array], dtype: str, seed: int
+) -> tuple[Network, Solved, list[Array]]:
     """The likeliest run, under more ridge if held-out rows ask for it, and then on every row.
 
     With many inputs and few rows, the probability of the data tends to choose too little.
+    Last come the outputs for each part, from a run without it.
     """
-    kept, held = hold_out(data, holdout, seed)
-    first = likeliest_run(design, kept, steps, dtype, seed)
-    if held is kept:
-        return first
-    stiffer = _best_under_more_ridge(first, kept, held)
-    # The gain must stand clear of its standard error, which that of one odd row does not.
-    gains = _errors(first, held) - _errors(stiffer, held)
-    net, solved = stiffer if gains.mean() > 1.5 * gains.std() / np.sqrt(len(held)) else first
-    net, last = _run(net, data, SETTLING_STEPS, solved.ridge)
-    return Run(net, replace(last, steps=first.solved.steps, stopped=first.solved.stopped))
+    if not parts:
+        return *likeliest_run(design, data, steps, dtype, seed), []
+    ordinary, runs = is_ordinary(data), []
+    for part in parts:
+        kept, held = data.without(part)[0], data.take(part[ordinary[part] | ~ordinary[part].any()])
+        first = likeliest_run(design, kept, steps, dtype, seed)
+        net, solved = stiffer = _best_under_more_ridge(first, kept, held)
+        # The gain must stand clear of its standard error, which that of one odd row does not.
+        if not is_clear_gain(_errors(first, held) - _errors(stiffer, held), 1.5):
+            net, solved = first
+        runs.append(
+            Run(net, replace(solved, steps=first.solved.steps, stopped=first.solved.stopped))
+        )
+    outputs = [run.net(data.x[part]) for run, part in zip(runs, parts, strict=True)]
+    net, last = _run(runs[0].net, data, SETTLING_STEPS, runs[0].solved.ridge)
+    return net, replace(last, steps=runs[0].solved.steps, stopped=runs[0].solved.stopped), outputs
 
 
 def _best_under_more_ridge(first: Run, kept: Dataset, held: Dataset) -> Run:
@@ -67,9 +75,7 @@ def _best_under_more_ridge(first: Run, kept: Dataset, held: Dataset) -> Run:
 
 
 def _errors(run: Run, data: Dataset) -> Array:
-    """Each row's squared error, weighted so that their mean is the loss."""
-    squares = (run.net(data.x)[:, 0] - data.y) ** 2
-    return squares if data.weights is None else squares * data.weights / data.weights.mean()
+    return row_losses(run.net(data.x), data)
 
 
 def _run(start: Network, data: Dataset, steps: int, ridge: float | None) -> Run:

@@ -96,3 +96,49 @@ class Squash(Activation):
                 if distances.max() / reach > spread:
                     centre[j], width[j] = median, KNEE * spread
         return cls(centre=centre, width=width) if width.any() else None
+
+
+class Link(Activation):
+    """From the scale z on which each target was fitted to its own: y = sign · max(u, floor).
+
+    Here u = eᶻ for a target that was fitted as a logarithm, and otherwise u = z. From z = `top`
+    on, eᶻ goes on as a straight line, so that a row far from the data cannot make it explode.
+    A target with a sign of 0 is left as it is.
+
+    >>> link = Link(sign=[0, 1, 1], floor=0.1, logarithmic=[0, 0, 1], top=10)
+    >>> link([[-2.0, -2, 2]]).round(2)
+    array([[-2.  ,  0.1 ,  7.39]])
+    """
+
+    sign = Parameter(0.0)
+    floor = Parameter(0.0)
+    logarithmic = Parameter(0.0)
+    top = Parameter(0.0)
+
+    def value(self, x: Floats) -> Floats:
+        return np.where(self.sign == 0, x, self.sign * np.maximum(self._size(x), self.floor))
+
+    def slope(self, x: Floats) -> Floats:
+        slope = np.where(self.logarithmic > 0, np.exp(np.minimum(x, self.top)), 1.0)
+        return np.where(
+            self.sign == 0, 1.0, np.where(self._size(x) > self.floor, self.sign * slope, 0.0)
+        )
+
+    def _size(self, x: Floats) -> Floats:
+        grown = np.exp(np.minimum(x, self.top)) * (1 + np.maximum(x - self.top, 0.0))
+        return np.where(self.logarithmic > 0, grown, x)
+
+    def inverse(self, y: Array) -> Array:
+        """The z of targets that were fitted."""
+        size = np.where(self.sign == 0, y, self.sign * y)
+        return np.where(self.logarithmic > 0, np.log(np.where(size > 0, size, 1)), size)
+
+    @classmethod
+    def of(cls, targets: Array, is_skewed: Array) -> Self | None:
+        """Without logarithms, for those of the skewed targets that have one sign."""
+        sign = 1.0 * (targets >= 0).all(axis=0) - (targets <= 0).all(axis=0)
+        sign, sizes = np.where(is_skewed, sign, 0), np.abs(targets)
+        if not sign.any():
+            return None
+        top = np.log(np.where(sign == 0, 1, sizes.max(axis=0))) + 1
+        return cls(sign=sign, floor=sizes.min(axis=0) / 100, logarithmic=0 * sign, top=top)

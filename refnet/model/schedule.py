@@ -10,36 +10,38 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from refnet._support.arrays import choice, float_dtype, positive_number, whole_number
-from refnet.model.limits import within_limit
+from refnet._support.limits import within_limit
 from refnet.model.rows import Dataset
+from refnet.nn.losses import Loss
 from refnet.nn.network import Network
 from refnet.nn.optimizers import Adam
 from refnet.training import BACKENDS, History, train
 
 LEARNING_RATES = (0.02,)
 FAST_RATE = 0.08  # tried too where the least decay does best: sharp detail needs large weights
-HOLDOUT = 0.2
+SLOW_RATE = 0.002  # for a start that already has such detail
 CHECKS = 10  # how often a run is looked at, and so the fewest epochs that it has by default
 MOST_WORK = 4e10  # weights × rows × epochs in a run of default length
 
 
-class Rung(NamedTuple):
+class Decay(NamedTuple):
     """A weight decay, and the share of the most epochs that a network needs to settle under it."""
 
-    decay: float
+    strength: float
     length: float
 
 
 # From tables that are mostly noise to tables that have none.
-LADDER = (
-    *(Rung(8.0, 0.17), Rung(2.5, 0.23), Rung(0.8, 0.33)),
-    *(Rung(0.25, 0.47), Rung(0.07, 0.67), Rung(0.01, 1.0)),
+DECAYS = (
+    *(Decay(8.0, 0.17), Decay(2.5, 0.23), Decay(0.8, 0.33)),
+    *(Decay(0.25, 0.47), Decay(0.07, 0.67), Decay(0.01, 1.0)),
 )
+NO_DECAY = Decay(0.0, 1.0)
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """The rates to try, the most epochs to train for, and the share of rows that judges a run."""
+    """The rates to try, the most epochs to train for, and the share of rows that is held out."""
 
     learning_rates: tuple[float, ...]
     epochs: int
@@ -86,16 +88,17 @@ class Schedule:
         """The type of the fitted network, which need not be the one that is fastest to train in."""
         return self.dtype if "dtype" in self.given else "float64"
 
-    def epochs_at(self, rung: Rung, work: int) -> int:
+    def epochs_at(self, decay: Decay, work: int) -> int:
         """The length of a run in which an epoch costs so many weights × rows."""
         if "epochs" in self.given:
-            return math.ceil(rung.length * self.epochs)
-        return _in_checks(rung.length * min(self.epochs, MOST_WORK / work))
+            return math.ceil(decay.length * self.epochs)
+        return _in_checks(decay.length * min(self.epochs, MOST_WORK / work))
 
     def run(
         self,
         net: Network,
         data: Dataset,
+        loss: Loss | None,
         optimizer: Adam,
         epochs: int,
         seed: int,
@@ -108,7 +111,7 @@ class Schedule:
             net,
             data.x,
             data.y,
-            loss=data.loss,
+            loss=loss or data.loss,
             sample_weight=data.weights,
             optimizer=optimizer,
             schedule="cosine",

@@ -24,7 +24,7 @@ from refnet.nn.network import Network
 
 FORMAT = "refnet model"
 FORMAT_VERSION = 3
-NETWORKS: dict[str, type[AnyNetwork]] = {"layers": Network, "products": ProductNetwork}
+NETWORKS: dict[str, type[AnyNetwork]] = {c.kind: c for c in (Network, ProductNetwork)}
 
 # What zipfile, NumPy, json and the readers below raise on bytes that are not as they were written.
 _DAMAGE = (
@@ -68,7 +68,7 @@ def to_bytes(model: Model | AnyNetwork, given: Sequence[Activation]) -> bytes:
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "refnet": __version__,
-        "network": next(name for name, kind in NETWORKS.items() if isinstance(net, kind)),
+        "network": net.kind,
         "activations": [stored_activations.describe(f, given) for f in net.activations],
         "params": list(net.params),
         "frozen": sorted(net.frozen),
@@ -138,7 +138,7 @@ def _read(arrays: dict[str, Array], given: Sequence[Activation]) -> Model | AnyN
     _refuse_unlisted(arrays, rf"({'|'.join(names)})_?\d+")
     kind = NETWORKS[choice(header.get("network", "layers"), NETWORKS, "network")]
     net = kind(params, layers, header["frozen"])
-    _check_settings(net.bells if isinstance(net, ProductNetwork) else net)
+    _check_settings(net.dense)
     loaded = net if header["table"] is None else stored_table.read(net, header["table"], arrays)
     _refuse_unlisted(arrays, stored_table.ARRAY_NAMES)
     return loaded

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from refnet._support.arrays import Array
+from refnet.model import stored_estimate
 from refnet.model.encoding import Category, Encoding
 from refnet.model.fitted import AnyNetwork, Model
-from refnet.model.scaling import Scaling, Squash
+from refnet.model.scaling import Link, Scaling, Squash
 
-# The keys that a reader of format 1 would pass over, and so predict wrongly.
-NEW_KEYS = ("categories", "flagged", "squashed")
-ARRAY_NAMES = r"[xy]_(mean|spread|centre|width|levels_\d+)"
+ARRAY_NAMES = r"[xy]_(mean|spread|centre|width|levels_\d+)|(link|region)_\w+"
 
 
 def describe(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -37,13 +36,24 @@ def describe(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
     if model.squash:
         table["squashed"] = True
         arrays |= {f"x_{name}": value for name, value in model.squash.params.items()}
+    if model.several:
+        table["targets"] = model.several
+    if model.link:
+        table["linked"] = True
+        arrays |= {f"link_{name}": value for name, value in model.link.params.items()}
+    if model.region:
+        table["region"] = True
+        arrays |= stored_estimate.region_arrays(model.region)
+    if model.estimate:
+        table["estimate"] = stored_estimate.describe_estimate(model.estimate)
     return table, arrays
 
 
 def read(net: AnyNetwork, table: Mapping[str, Any], arrays: MutableMapping[str, Array]) -> Model:
     """The model that `describe` described. The arrays that it uses are taken out."""
     inputs, columns = distinct(table["inputs"], "inputs"), tuple(table["columns"])
-    if not all(isinstance(name, str) for name in (*inputs, *columns, table["target"])):
+    several = distinct(table.get("targets", []), "targets")
+    if not all(isinstance(name, str) for name in (*inputs, *columns, *several, table["target"])):
         raise ValueError("a column's name is not text")
     if columns and (strays := [name for name in inputs if name not in columns]):
         raise ValueError(f"its input {strays[0]!r} is not among its columns")
@@ -54,15 +64,17 @@ def read(net: AnyNetwork, table: Mapping[str, Any], arrays: MutableMapping[str, 
         raise ValueError(
             f"its inputs make {features} features, which do not match its network's {net.sizes[0]}"
         )
-    if (1 if classes is None else len(classes)) != net.sizes[-1]:
-        raise ValueError(f"its classes, {classes}, do not match its {net.sizes[-1]} outputs")
+    targets, outputs = len(several) or 1, net.sizes[-1]
+    if (len(classes) if classes else targets) != outputs or (classes and several):
+        raise ValueError(f"its classes, {classes}, or targets do not match its {outputs} outputs")
     squash = None
     if table.get("squashed"):
         centre, width = _place_and_size(arrays, "x", ("centre", "width"), features)
         squash = Squash(centre=centre, width=width)
     x_scaling = Scaling(*_place_and_size(arrays, "x", ("mean", "spread"), features))
-    y_scaling = None if classes else Scaling(*_place_and_size(arrays, "y", ("mean", "spread"), 1))
-    record = dict(table["training"])
+    y_scaling, estimate = None, table.get("estimate")
+    if not classes:
+        y_scaling = Scaling(*_place_and_size(arrays, "y", ("mean", "spread"), targets))
     return Model(
         net,
         inputs,
@@ -70,10 +82,14 @@ def read(net: AnyNetwork, table: Mapping[str, Any], arrays: MutableMapping[str, 
         x_scaling,
         y_scaling,
         classes,
-        record,
+        dict(table["training"]),
         columns,
         encoding,
         squash,
+        _link(arrays, targets) if table.get("linked") else None,
+        several,
+        stored_estimate.read_estimate(estimate, targets, features) if estimate else None,
+        stored_estimate.read_region(arrays, features) if table.get("region") else None,
     )
 
 
@@ -85,6 +101,13 @@ def distinct(items: Any, what: str) -> tuple[Any, ...]:
         if times > 1:
             raise ValueError(f"its {what} hold {item!r} {times} times")
     return tuple(items)
+
+
+def _link(arrays: MutableMapping[str, Array], targets: int) -> Link:
+    params = {name: arrays.pop(f"link_{name}") for name in Link().declared}
+    if any(value.shape != (targets,) for value in params.values()):
+        raise ValueError("its link does not have one entry for each target")
+    return Link(**params)
 
 
 def _classes(labels: Any) -> tuple[Any, ...]:

@@ -9,7 +9,7 @@ from refnet.model.averaging import average
 from refnet.model.dataset import make_dataset
 from refnet.model.scaling import Scaling
 from refnet.model.steps import Steps
-from refnet.model.tuning import Schedule
+from refnet.model.schedule import Schedule
 
 rng = np.random.default_rng(0)
 X, NEW = rng.uniform(-1, 1, (2, 200, 2))

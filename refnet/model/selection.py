@@ -1,0 +1,207 @@
+"""Fits that compete on held-out rows: each solver, on each scale of the target, from each start."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from refnet._support.arrays import Array
+from refnet.activations import Activation, activation
+from refnet.model.designs import Design
+from refnet.model.detail import MOST_ROWS, Detail
+from refnet.model.fitted import Model, outputs_of
+from refnet.model.holdout import HeldOut, is_clear_gain, is_ordinary, mean_loss
+from refnet.model.objective import on_standardised
+from refnet.model.preparation import REACH, prepare
+from refnet.model.rows import Dataset
+from refnet.model.scaling import Link, Scaling, Squash
+from refnet.model.scattered import EVIDENCE_ROWS
+from refnet.model.schedule import Schedule
+from refnet.model.solvers import SOLVERS, Solved
+from refnet.nn.losses import Loss
+
+# The default tries a Gaussian process up to these sizes. On many rows it takes long, so there it
+# is tried only if Adam's error shows that the data have little noise.
+MOST_FEATURES, MOST_TARGETS, MOST_SMOOTH_ROWS = 20, 8, 20_000
+LITTLE_NOISE = 0.1  # of the target's spread
+BEYOND_ADAM = 0.003  # with a smaller error than this, Adam is not worth trying
+AVERAGING_GAIN = 0.98  # the error of Adam's average, over that of the members which are measured
+
+
+class Candidate(NamedTuple):
+    """A model, the standardised rows that it was fitted to, and its held-out outputs for them."""
+
+    model: Model
+    data: Dataset
+    held_out: HeldOut
+
+    @property
+    def predictions(self) -> Array:
+        """The held-out outputs in the table's own units."""
+        return self.model.unscaled(self.held_out.outputs)
+
+
+@dataclass(frozen=True)
+class Request:
+    """The caller's arguments to `fit`. What is None is left to the solver."""
+
+    source: Dataset
+    schedule: Schedule
+    seed: int
+    activation: Activation | None = None
+    architecture: str | None = None
+    hidden: tuple[int, ...] | None = None
+    train: tuple[str, ...] = ()
+    init: Any = None
+    loss: Loss | None = None
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the caller has said nothing of the network or its training."""
+        named = (self.activation, self.architecture, self.hidden, self.train, self.init, self.loss)
+        return not any(named) and set(self.schedule.given) <= {"dtype"}
+
+    def best(self) -> Candidate:
+        """The fit of Adam or of a Gaussian process, whichever held-out rows favour."""
+        source = self.source
+        if not self.is_open or source.classes or source.outputs > MOST_TARGETS:
+            return self.by("adam")
+        if len(source) > EVIDENCE_ROWS:
+            adam = self.by("adam")
+            suits = len(adam.data.inputs) <= MOST_FEATURES and len(source) <= MOST_SMOOTH_ROWS
+            if not (suits and self._error(adam, adam) < LITTLE_NOISE):
+                return adam
+            process = self.by("gaussian-process")
+        elif len(source) < 5 or len(prepare(source).data.inputs) > MOST_FEATURES:
+            return self.by("adam")
+        else:
+            process = self.by("gaussian-process")
+            if self._error(process, process) < BEYOND_ADAM:
+                return process
+            adam = self.by("adam")
+        is_better = self._error(process, adam) < AVERAGING_GAIN * self._error(adam, adam)
+        return process if is_better else adam
+
+    def by(self, solver: str) -> Candidate:
+        """The solver's fit, with a skewed target on the scale that held-out rows favour."""
+        source, plain = self.source, self._plain_link()
+        if plain is None or self.loss or not np.any(may := (plain.sign != 0) & (plain.floor > 0)):
+            return self._on_scale(solver, plain)
+        # On a large table a small network can tell, at a fraction of the cost.
+        is_piloted = solver == "adam" and len(source) > EVIDENCE_ROWS and self.hidden is None
+        pilot = self._pilot() if is_piloted else self
+        tried = [plain, plain.with_params(logarithmic=1.0 * may)]
+        fits = [pilot._on_scale(solver, link) for link in tried]
+        chosen = plain.with_params(logarithmic=1.0 * (may & _favours_logarithm(source, *fits)))
+        if chosen in tried and not is_piloted:
+            return fits[tried.index(chosen)]
+        return self._on_scale(solver, chosen)
+
+    def _plain_link(self) -> Link | None:
+        """A network that the caller chose stays as it is, unless its target has a long tail."""
+        if self.source.classes:
+            return None
+        y = self.source.y.reshape(len(self.source), -1)
+        is_skewed = np.abs(np.mean(Scaling.of(y).apply(y) ** 3, axis=0)) > 1
+        if not self.is_open:
+            tails = Squash.of(y, is_skewed, REACH)
+            is_skewed &= np.greater(tails.width, 0) if tails else False
+        return Link.of(y, is_skewed)
+
+    def _pilot(self) -> "Request":
+        epochs = max(self.schedule.epochs // 3, 5)
+        schedule = replace(self.schedule, epochs=epochs, given=(*self.schedule.given, "epochs"))
+        units = (
+            max((np.size(v) for v in self.activation.params.values()), default=1)
+            if self.activation
+            else 1
+        )
+        return replace(self, hidden=(32 if units == 1 else units,), schedule=schedule)
+
+    def _on_scale(self, solver: str, link: Link | None) -> Candidate:
+        source, method = self.source, SOLVERS[solver]
+        if link:
+            y = link.inverse(source.y.reshape(len(source), -1))
+            source = replace(source, y=y.reshape(source.y.shape))
+        prepared = prepare(source, method.exact)
+        data, architecture = prepared.data, self.architecture or method.architecture
+        f = self.activation or activation(
+            method.activation if architecture == "mlp" else method.bell
+        )
+        loss = on_standardised(self.loss, data, prepared.y_scaling)
+        design = Design(f, architecture, self.hidden or (), self.train, loss=loss)
+        net, record, held_out = self._from_best_start(solver, design, data)
+        about = {"architecture": architecture, "solver": solver}
+        model = replace(prepared.model(net, about | record), link=link)
+        return Candidate(_smeared(model, data, held_out), data, held_out)
+
+    def _from_best_start(self, solver: str, design: Design, data: Dataset) -> Solved:
+        """A fit from a smooth start, and then from sharper ones while each finds more detail."""
+        method, backend = SOLVERS[solver], self.schedule.backend
+
+        def sized(detail: Detail | None) -> Design:
+            sharp = replace(design, detail=detail)
+            return sharp if design.hidden else method.sized(sharp, data)
+
+        def loss(solved: Solved) -> float:
+            rows = np.intersect1d(best.held_out.rows, solved.held_out.rows)
+            return mean_loss(solved.held_out.outputs[rows], data.take(rows), design.loss)
+
+        first = sized(None)
+        best = method.solve(first, data, self.schedule, self.seed)
+        if not first.hidden:  # scattered nodes, whose widths follow the evidence
+            return best
+        sample = data.take(np.random.default_rng(self.seed).permutation(len(data))[:MOST_ROWS])
+        outputs = outputs_of(best.network, sample.x, "numpy" if method.exact else backend)
+        if detail := Detail.missed_by(outputs, sample):
+            second = sized(detail)
+            if second.architecture != "qbnn" or second.hidden != first.hidden:
+                best = min(best, method.solve(second, data, self.schedule, self.seed), key=loss)
+        return best
+
+    def _error(self, candidate: Candidate, rival: Candidate) -> float:
+        """The RMSE over the targets' spreads, on the rows that it and its rival both held out."""
+        rows = np.intersect1d(candidate.held_out.rows, rival.held_out.rows)
+        rows = rows[is_ordinary(rival.data)[rows]]
+        y = self.source.y.reshape(len(self.source), -1)
+        scaling = Scaling.of(y)
+        held = replace(self.source, y=scaling.apply(y)).take(rows)
+        return float(np.sqrt(mean_loss(scaling.apply(candidate.predictions[rows]), held)))
+
+
+def _smeared(model: Model, data: Dataset, held_out: HeldOut) -> Model:
+    """The mean of y is e to the mean of ln y, times the mean of e^residual (Duan, 1983)."""
+    if not (model.link and model.y_scaling):
+        return model
+    rows, (mean, spread) = held_out.rows, (model.y_scaling.mean, model.y_scaling.spread)
+    residuals = (data.y.reshape(len(data), -1) - held_out.outputs)[rows] * spread
+    residuals = np.where(np.greater(model.link.logarithmic, 0), residuals, 0)
+    # One wild residual must not scale every prediction.
+    residuals = np.minimum(residuals, 8 * np.median(np.abs(residuals), axis=0))
+    factor = np.average(np.exp(residuals), axis=0, weights=data.shares[rows])
+    return replace(model, y_scaling=Scaling(mean + np.log(factor), spread))
+
+
+def _favours_logarithm(source: Dataset, plain: Candidate, logarithmic: Candidate) -> Array:
+    """For each target, whether its held-out values are likelier with normal errors in ln y.
+
+    Under normal errors of variance v in z, −ln p(y) is ½ ln v + ln |dy/dz| and a constant. Yet the
+    error that is reported is in y itself, so the logarithm must not make that clearly worse.
+    """
+    rows = np.intersect1d(plain.held_out.rows, logarithmic.held_out.rows)
+    rows = rows[is_ordinary(plain.data)[rows]]
+    y, shares = source.y.reshape(len(source), -1)[rows], source.shares[rows]
+    unit = np.abs(y).max(axis=0)
+    with np.errstate(all="ignore"):
+        y, first, second = (
+            y / unit,
+            plain.predictions[rows] / unit,
+            logarithmic.predictions[rows] / unit,
+        )
+        squares = [(first - y) ** 2, (second - y) ** 2, np.log(second / y) ** 2]
+        variances = [np.average(square, axis=0, weights=shares) for square in squares]
+        stretch = np.average(np.log(np.abs(y)), axis=0, weights=shares)
+        is_likelier = np.log(variances[2]) / 2 + stretch < np.log(variances[0]) / 2
+    is_worse = [is_clear_gain(loss, 1.0) for loss in (squares[1] - squares[0]).T * shares]
+    favoured: Array = (is_likelier | (variances[1] < variances[0])) & ~np.array(is_worse)
+    return favoured
