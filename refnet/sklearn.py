@@ -251,7 +251,7 @@ class NetworkClassifier(ClassifierMixin, _NetworkEstimator):  # type: ignore[mis
 
 def _by_position(values: Any) -> Any:
     """scikit-learn pairs rows by their position, whatever a pandas index says."""
-    return values.to_numpy() if hasattr(values, "to_numpy") else values
+    return np.asarray(values) if hasattr(values, "__array__") and not np.ma.isMA(values) else values
 
 
 def _names(y: Any) -> str | Sequence[str] | None:
@@ -262,6 +262,6 @@ def _names(y: Any) -> str | Sequence[str] | None:
 
 
 def _of_classes_in(y: Any, class_weight: Mapping[Any, float]) -> Mapping[Any, float]:
-    """A fold may lack a rare class. If it lacks all that are named, they are likelier a slip."""
-    present = set(np.ravel(as_cells(y)).tolist())
-    return {label: w for label, w in class_weight.items() if label in present} or class_weight
+    """A fold may lack a class. As in scikit-learn, that is no slip if all its own are named."""
+    present = {label for label in np.ravel(as_cells(y)).tolist() if label == label} - {None}
+    return {c: class_weight[c] for c in present} if present <= set(class_weight) else class_weight

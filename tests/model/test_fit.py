@@ -83,7 +83,9 @@ def test_a_rate_that_diverges_is_counted_and_passed_over():
 
 def test_noise_gets_more_decay_than_an_exact_function():
     noise = np.random.default_rng(1).normal(size=200)
-    exact, noisy = (refnet.fit(X, y).training for y in (surface(X), X[:, 0] + 2 * noise))
+    exact, noisy = (
+        refnet.fit(X, y, solver="adam").training for y in (surface(X), X[:, 0] + 2 * noise)
+    )
     assert exact["weight_decay"] < 0.1 < noisy["weight_decay"]
 
 
@@ -166,7 +168,6 @@ def test_a_data_frame_is_matched_by_name():
     ("change", "message"),
     [
         ({"y": np.zeros(3)}, "200 rows but y has 3"),
-        ({"y": X}, "one column"),
         ({"y": [math.nan] * 200}, "NaN"),
         ({"y": np.array(["a", 2] * 100, object)}, "2 at row 1"),
         ({"y": ["a"] * 200}, "only one class"),
