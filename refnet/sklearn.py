@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 from refnet._support.arrays import Array
 from refnet._support.labels import labels_of
 from refnet.activations import Activation
+from refnet.building import Init
 from refnet.model import Model, fit
 from refnet.model.dataset import ClassWeight, target_cells
 from refnet.model.frames import TableLike, as_cells, columns_of, one_column
@@ -43,6 +44,7 @@ class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
         architecture: str | None = None,
         hidden: int | Sequence[int] | None = None,
         train: Sequence[str] = (),
+        init: Init = None,
         solver: str | None = None,
         loss: LossLike | None = None,
         learning_rates: float | Sequence[float] | None = None,
@@ -59,6 +61,7 @@ class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
         self.architecture = architecture
         self.hidden = hidden
         self.train = train
+        self.init = init
         self.solver = solver
         self.loss = loss
         self.learning_rates = learning_rates
@@ -177,7 +180,7 @@ class NetworkRegressor(RegressorMixin, _NetworkEstimator):  # type: ignore[misc]
     After fitting, `model_` is the `refnet.Model`, which `refnet.save` can write.
 
     Args:
-        activation, architecture, hidden, train: the network, as for `refnet.fit`.
+        activation, architecture, hidden, train, init: the network, as for `refnet.fit`.
         solver, loss, learning_rates, epochs, batch_size, holdout, dtype, backend: its training.
         categories: inputs to take for categories though they hold numbers, by name or place.
         class_weight: must be None, as a regression has no classes.
@@ -210,7 +213,7 @@ class NetworkClassifier(ClassifierMixin, _NetworkEstimator):  # type: ignore[mis
     holds the labels.
 
     Args:
-        activation, architecture, hidden, train: the network, as for `refnet.fit`.
+        activation, architecture, hidden, train, init: the network, as for `refnet.fit`.
         solver, loss, learning_rates, epochs, batch_size, holdout, dtype, backend: its training.
         categories: inputs to take for categories though they hold numbers, by name or place.
         class_weight: a factor on the rows' weights by label, or "balanced" for equal totals.

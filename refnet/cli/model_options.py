@@ -1,10 +1,9 @@
-"""What `compare`, `fit` and `predict` share: the flags of a network, and a check on the output."""
+"""What `compare` and `fit` share: the flags of a network."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
-from refnet._support.files import check_writable
+from refnet.building import INITS
 from refnet.cli.options import add_backend, add_dtype, add_seed
 
 
@@ -16,6 +15,11 @@ def add_network_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         metavar="UNITS",
         help="the units of each hidden layer (default: more for more rows)",
+    )
+    add(
+        "--init",
+        choices=INITS,
+        help="the starting weights (default: lecun up to two hidden layers, shaped beyond)",
     )
     add(
         "--learning-rates",
@@ -45,14 +49,3 @@ def network_settings(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords for the network that `refnet.compare` and `refnet.fit` have in common."""
     shared = ("hidden", "learning_rates", "epochs", "batch_size", "seed", "dtype", "backend")
     return {name: getattr(args, name) for name in shared}
-
-
-def check_output(path: Path, *sources: str | Path) -> None:
-    """Raise, before any long work, unless `path` can be written and is none of `sources`."""
-    for source in sources:
-        if path.exists() and Path(source).exists() and path.samefile(source):
-            raise ValueError(f"--out {path} would overwrite the input {source}")
-    if path.is_dir():
-        raise ValueError(f"cannot write {path}: it is a folder")
-    if path.is_file() or not path.exists():
-        check_writable(path.resolve().parent)

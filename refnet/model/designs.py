@@ -11,7 +11,7 @@ from refnet._support.arrays import choice, whole_number
 from refnet._support.limits import within_limit
 from refnet.activations import Activation, Bell
 from refnet.approximation.quadrature import quadrature_rule
-from refnet.building import mlp
+from refnet.building import Init, mlp
 from refnet.model.detail import Detail
 from refnet.model.rows import Dataset
 from refnet.nn.losses import Loss
@@ -40,6 +40,7 @@ class Design:
     members: int = 1
     loss: Loss | None = None
     detail: Detail | None = None
+    init: Init = None
 
     def obstacle(self, inputs: int) -> str | None:
         """Why this design cannot be trained on so many inputs, if it cannot."""
@@ -81,11 +82,16 @@ class Design:
         layers = range(len(self.hidden))
         frozen = [f"theta{i}" for i in layers] if self.architecture == "fixed-theta" else []
         sizes = (len(data.inputs), *self.hidden, data.outputs)
-        rng = np.random.default_rng(seed)
-        net = mlp(sizes, self.activation, train=self.train, frozen=frozen, seed=rng, dtype=dtype)
-        for i in layers:  # with zero biases every unit would bend at the mean of the data
-            net.params[f"b{i}"][:] = rng.uniform(-1, 1, self.hidden[i])
-        return net
+        return mlp(
+            sizes,
+            self.activation,
+            train=self.train,
+            frozen=frozen,
+            init=self.init,
+            bias_range=1.0,  # with zero biases every unit would bend at the mean of the data
+            seed=seed,
+            dtype=dtype,
+        )
 
     def _qbnn(self, data: Dataset, dtype: str) -> Network:
         """Lobatto nodes across the data. The bell's θ counts in mean node spacings."""

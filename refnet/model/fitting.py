@@ -11,6 +11,7 @@ from refnet import activations as registry
 from refnet._support.arrays import Array, Seed, choice
 from refnet._support.notices import notice
 from refnet.activations import Activation
+from refnet.building import Init
 from refnet.model.assessment import assessed
 from refnet.model.dataset import ClassWeight, make_dataset
 from refnet.model.designs import layer_sizes
@@ -42,6 +43,7 @@ def fit(
     architecture: str | None = None,
     hidden: int | Sequence[int] | None = None,
     train: Iterable[str] = (),
+    init: Init = None,
     solver: str | None = None,
     loss: LossLike | None = None,
     learning_rates: float | Sequence[float] | None = None,
@@ -74,6 +76,7 @@ def fit(
         hidden: the units of the hidden layer, or of each of several. By default they grow with
             the rows, and Adam averages several networks.
         train: parameters of the activation to train, one for each unit, such as ["beta"].
+        init: the starting weights, as for `refnet.mlp`.
         solver: "adam"; "levenberg-marquardt", whose steps count as epochs; "projection", for
             which `hidden` is the nodes on each axis; or "gaussian-process", the most nodes in all.
         loss: what Adam minimises, as for `refnet.train` and in the target's own units. By default
@@ -116,6 +119,7 @@ def fit(
         architecture=architecture,
         hidden=hidden,
         train=train,
+        init=init,
         solver=solver,
         loss=loss,
         learning_rates=learning_rates,
@@ -136,6 +140,7 @@ def fit_dataset(
     architecture: str | None,
     hidden: int | Sequence[int] | None,
     train: Iterable[str],
+    init: Init,
     solver: str | None,
     loss: LossLike | None,
     learning_rates: float | Sequence[float] | None,
@@ -156,7 +161,8 @@ def fit_dataset(
         architecture,
         None if hidden is None else layer_sizes(hidden, source),
         (train,) if isinstance(train, str) else tuple(train),
-        loss=other_loss(loss),
+        init,
+        other_loss(loss),
     )
     if solver == "gaussian-process" and activation is not None:
         raise ValueError("the bells of a Gaussian process are Gaussians, so leave out activation")

@@ -1,12 +1,13 @@
 """Fits that compete on held-out rows: each solver, on each scale of the target, from each start."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation, activation
+from refnet.building import Init
 from refnet.model.designs import Design
 from refnet.model.detail import MOST_ROWS, Detail
 from refnet.model.fitted import Model, outputs_of
@@ -52,7 +53,7 @@ class Request:
     architecture: str | None = None
     hidden: tuple[int, ...] | None = None
     train: tuple[str, ...] = ()
-    init: Any = None
+    init: Init = None
     loss: Loss | None = None
 
     @property
@@ -129,7 +130,7 @@ class Request:
             method.activation if architecture == "mlp" else method.bell
         )
         loss = on_standardised(self.loss, data, prepared.y_scaling)
-        design = Design(f, architecture, self.hidden or (), self.train, loss=loss)
+        design = Design(f, architecture, self.hidden or (), self.train, loss=loss, init=self.init)
         net, record, held_out = self._from_best_start(solver, design, data)
         about = {"architecture": architecture, "solver": solver}
         model = replace(prepared.model(net, about | record), link=link)

@@ -9,10 +9,10 @@ import pytest
 import refnet
 from refnet.activations import Activation
 from refnet.cli import main
+from refnet.model import baselines
 from refnet.model.dataset import make_dataset
 from refnet.model.designs import Design
-from refnet.model.tuning import Schedule
-from refnet.study import baselines
+from refnet.model.schedule import Schedule
 from refnet.study.baselines import CONSTANT, LINEAR
 from refnet.study.candidates import candidates
 from refnet.study.folds import Task, Trial, make_folds, run_fold
