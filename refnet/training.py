@@ -12,6 +12,7 @@ from refnet._support.arrays import Array, Seed, choice, whole_number
 from refnet._support.notices import notice
 from refnet._support.threads import COMPILER_LOCK
 from refnet.approximation.products import ProductNetwork
+from refnet.approximation.signal_check import obstacle, report_stall
 from refnet.nn.constraints import check_trainable
 from refnet.nn.descent import SCHEDULES, Recipe, ReferenceTrainer, Samples, Trainer
 from refnet.nn.losses import LossLike, as_loss, relative_weights
@@ -21,7 +22,7 @@ from refnet.nn.optimizers import Adam, Optimizer
 BACKENDS = ("auto", "numpy", "numba")
 THETA_UPDATES = ("log", "direct")
 
-# Shuffles and rates are made ahead, for so many epochs as take this many samples × weights.
+# A trainer is given as many epochs at a time as take this many samples × weights.
 _WORK_PER_CALL = 50_000_000
 
 
@@ -68,7 +69,7 @@ class History:
 class DivergenceError(ArithmeticError):
     """The loss or a parameter stopped being finite in `epoch`, counted from 1.
 
-    `history` holds the epochs before it.
+    `history` holds the epochs before it. `cause` says what was amiss at the start, if known.
 
     >>> import refnet
     >>> net, too_fast = refnet.mlp([1, 1], "linear"), refnet.Momentum(1e100)
@@ -79,16 +80,18 @@ class DivergenceError(ArithmeticError):
     3 [1.e+000 4.e+200]
     """
 
-    def __init__(self, epoch: int, history: History) -> None:
-        super().__init__(epoch, history)
+    def __init__(self, epoch: int, history: History, cause: str | None = None) -> None:
+        super().__init__(epoch, history, cause)
         self.epoch = epoch
         self.history = history
+        self.cause = cause
 
     def __str__(self) -> str:
-        return (
+        message = (
             f"training diverged at epoch {self.epoch}: the loss or a parameter is no longer "
             "finite; lower the learning rate or scale the data"
         )
+        return f"{message}. At the start, {self.cause}" if self.cause else message
 
 
 def train(
@@ -157,7 +160,8 @@ def train(
     inputs, targets = net.checked_data(x, y, settings.loss)
     count = len(inputs)
     samples = Samples(inputs, targets, relative_weights(sample_weight, count, net.dtype))
-    done, every = 0 if resume is None else len(resume.loss), whole_number(every, "every")
+    first = done = 0 if resume is None else len(resume.loss)
+    every = whole_number(every, "every")
     total = done + whole_number(epochs, "epochs", 0)
     rate_at = SCHEDULES[choice(settings.schedule, SCHEDULES, "schedule")]
     recipe = _checked_recipe(count, settings)
@@ -183,17 +187,19 @@ def train(
         try:
             while done < stop:
                 part = min(stop - done, most)
-                orders = _shuffles(rng, part, count) if rng and batches > 1 else None
                 steps = np.arange(done * batches, (done + part) * batches).reshape(part, batches)
-                finished = trainer.run(rate_at(steps / (total * batches)), orders)
+                rates = rate_at(steps / (total * batches))
+                finished = trainer.run(rates, rng if batches > 1 else None)
                 losses[done : done + len(finished)] = finished
                 done += len(finished)
                 if len(finished) < part:
-                    raise DivergenceError(done + 1, History(losses[:done], used))
+                    break
         except Exception:
-            for key, value in start.items():
-                net.params[key][...] = value
+            _restore(net, start)
             raise
+        if done < stop:
+            _restore(net, start)
+            raise DivergenceError(done + 1, History(losses[:done], used), obstacle(net, inputs))
         state = trainer.close()
         last = Checkpoint(settings, shapes, net.trained, state, rng, total)
         answer = callback(done, net) if callback and epochs else None
@@ -203,6 +209,7 @@ def train(
         net.validate()
         _check_same_network(net, last, "the callback has changed the network too much")
         check_trainable(net, x=inputs, y=targets)
+    report_stall(net, start, samples, recipe.loss, losses[first:done])
     if rng is not None and rng is seed:  # its owner may go on to draw from it
         last = last._replace(rng=copy.deepcopy(rng))
     return History(losses[:done], used, last)
@@ -227,10 +234,9 @@ def predict(net: Network | ProductNetwork, x: ArrayLike, backend: str = "auto") 
     return net.readout(dense(inputs) if outputs is None else outputs)
 
 
-def _shuffles(rng: np.random.Generator, epochs: int, samples: int) -> Array:
-    """`rng.permutation(samples)` for each epoch, in one call that lets other threads run."""
-    orders = np.tile(np.arange(samples), (epochs, 1))
-    return rng.permuted(orders, axis=1, out=orders)
+def _restore(net: Network, values: dict[str, Array]) -> None:
+    for key, value in values.items():
+        net.params[key][...] = value
 
 
 def _with_given(settings: Settings, **arguments: Any) -> Settings:
@@ -307,9 +313,9 @@ def _on_kernels(backend: str, work: Callable[[Any], Any]) -> Any:
         return None
     try:
         return work(trainers)
-    except trainers.Untraceable as obstacle:
+    except trainers.Untraceable as missing:
         if backend == "numba":
-            message = f"there is no Numba kernel for {obstacle}; use the backend auto or numpy"
+            message = f"there is no Numba kernel for {missing}; use the backend auto or numpy"
             raise ValueError(message) from None
-        notice(f"running on NumPy, which is slower: there is no kernel for {obstacle}")
+        notice(f"running on NumPy, which is slower: there is no kernel for {missing}")
         return None

@@ -64,11 +64,11 @@ class Recipe:
 
 
 class Trainer(Protocol):
-    def run(self, rates: Array, orders: Array | None) -> Array:
+    def run(self, rates: Array, rng: np.random.Generator | None) -> Array:
         """Update the network and return each epoch's loss; fewer losses if an epoch diverges.
 
-        `rates` is (epochs, batches): the factor on the learning rate at each step. `orders` has
-        a shuffle of the samples for each epoch, or is None for the full batch.
+        `rates` is (epochs, batches): the factor on the learning rate at each step. `rng` shuffles
+        the samples for each epoch, or is None for the full batch.
         """
 
     def close(self) -> Any:
@@ -112,10 +112,10 @@ class ReferenceTrainer:
         return loss
 
     @np.errstate(all="ignore")  # overflow is reported once, as divergence
-    def run(self, rates: Array, orders: Array | None) -> Array:
-        losses, size = np.zeros(len(rates)), self.recipe.batch_size
+    def run(self, rates: Array, rng: np.random.Generator | None) -> Array:
+        losses, count, size = np.zeros(len(rates)), len(self.samples.x), self.recipe.batch_size
         for epoch, epoch_rates in enumerate(rates.tolist()):
-            order = np.arange(len(self.samples.x)) if orders is None else orders[epoch]
+            order = np.arange(count) if rng is None else rng.permutation(count)
             for i, rate in enumerate(epoch_rates):
                 batch = self.samples.take(order[i * size : (i + 1) * size])
                 losses[epoch] += self.step(batch, rate) / len(epoch_rates)

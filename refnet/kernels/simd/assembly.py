@@ -15,10 +15,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba.core.compiler_lock import global_compiler_lock
 
-from refnet.kernels.simd.machine import CPU, FEATURES, DType, lane_count
+from refnet.kernels.simd.machine import CACHE_LINE, CPU, FEATURES, TRIPLE, DType, lane_count
 
+ENTRY = "routine"  # the name of the one function that a piece of machine code offers
 WORD = ir.IntType(64)
 # `contract` lets a·b + c be one instruction. Nothing is reordered, and NaN survives.
 _FLAGS = ("contract",)
@@ -64,10 +64,12 @@ class Value:
 class Code:
     """A function whose arguments are integers: counts, and addresses and distances in bytes."""
 
+    stands_alone = True
+
     def __init__(self, arguments: int, dtype: DType, lanes: int = 0) -> None:
         self.dtype, self.lanes, self.module = dtype, lanes or lane_count(dtype), ir.Module()
         kind = ir.FunctionType(ir.VoidType(), [WORD] * arguments)
-        function = ir.Function(self.module, kind, "routine")
+        function = ir.Function(self.module, kind, ENTRY)
         function.attributes.add("nounwind")
         self.builder = ir.IRBuilder(function.append_basic_block())
         self.arguments = [Value(self, argument) for argument in function.args]
@@ -89,6 +91,12 @@ class Code:
 
     def _pointer(self, address: Value, kind: Any) -> Value:
         return self.emit("inttoptr", address, kind.as_pointer())
+
+    def stack(self, size: int) -> Value:
+        """The address of so many bytes on the stack. Ask for them outside any loop."""
+        memory = self.builder.alloca(ir.IntType(8), size)
+        memory.align = CACHE_LINE
+        return self.emit("ptrtoint", memory, WORD)
 
     def read(self, address: Value, kind: Any = WORD) -> Value:
         return Value(self, self.builder.load(self._pointer(address, kind).raw, align=4))
@@ -194,29 +202,25 @@ class Code:
 
     def machine_code(self) -> bytes:
         self.builder.ret_void()
-        with global_compiler_lock:
-            return bytes(_compiler().emit_object(binding.parse_assembly(str(self.module))))
+        return bytes(target_machine().emit_object(binding.parse_assembly(str(self.module))))
 
 
-def _new_machine() -> Any:
+def _new_machine(reloc: str = "pic", codemodel: str = "small") -> Any:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
-    target = binding.Target.from_triple(binding.get_process_triple())
-    return target.create_target_machine(CPU, FEATURES, reloc="pic", codemodel="small", jit=True)
+    target = binding.Target.from_triple(TRIPLE)
+    return target.create_target_machine(CPU, FEATURES, reloc=reloc, codemodel=codemodel, jit=True)
 
 
-_compiler = cache(_new_machine)
+target_machine = cache(_new_machine)
 
 
 def linked(machine_code: bytes) -> Routine:
-    with global_compiler_lock:
-        # That memory manager keeps the constants within the small code model's reach.
-        engine = binding.create_mcjit_compiler(
-            binding.parse_assembly(""), _new_machine(), use_lmm=True
-        )
-        engine.add_object_file(binding.ObjectFileRef.from_data(machine_code))
-        engine.finalize_object()
-        return Routine(engine.get_function_address("routine"), engine)
+    # That memory manager keeps the constants within the small code model's reach.
+    engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _new_machine(), use_lmm=True)
+    engine.add_object_file(binding.ObjectFileRef.from_data(machine_code))
+    engine.finalize_object()
+    return Routine(engine.get_function_address(ENTRY), engine)
 
 
 class Routine:

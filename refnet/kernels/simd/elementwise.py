@@ -10,11 +10,14 @@ from typing import NamedTuple
 
 from refnet.kernels.formulas.simplifying import hoisted, retraced, simplified
 from refnet.kernels.simd.assembly import Code, Routine, Value
+from refnet.kernels.simd.cache import cached
 from refnet.kernels.simd.elementary import Elementary
 from refnet.kernels.simd.instructions import written
-from refnet.kernels.simd.keeping import kept
 from refnet.kernels.simd.machine import DOUBLE, REGISTERS, DType
+from refnet.kernels.simd.stages import in_stages
 from refnet.tracing.tracer import Program, record
+
+_CHUNK = 32  # rows that go through one stage before the next
 
 
 class Shape(NamedTuple):
@@ -62,11 +65,11 @@ def elementwise(program: Program, shape: Shape, prelude_lanes: int) -> Elementwi
 
 def _rows_together(program: Program, shape: Shape, precision: DType) -> int:
     """While one row waits for a result another has work to do, as far as the registers go."""
-    steps, is_roomy = len(program.steps), REGISTERS == 32
-    if len(shape.sums) < 2:
-        rows = 4 if (20 if is_roomy else 50) < steps < 150 else 2
+    steps, has_many_sums = len(program.steps), len(shape.sums) >= 2
+    if REGISTERS == 32:
+        rows = 4 if 20 < steps < 150 and not has_many_sums else 2
     else:
-        rows = 2 if is_roomy or steps < 25 else 1
+        rows = 1 if steps >= 25 and has_many_sums else 2
     return max(rows * shape.dtype.itemsize // precision.itemsize, 1)
 
 
@@ -87,7 +90,7 @@ def _without_factors(program: Program, shape: Shape) -> tuple[Program, dict[str,
     return Program(program.steps, tuple(results)), factors
 
 
-@kept
+@cached
 def _loop_code(
     program: Program, shape: Shape, operands: tuple[str, ...], one_row_lanes: int
 ) -> Code:
@@ -101,22 +104,39 @@ def _loop_code(
     for name in addresses.keys() & shape.whole:
         addresses[name] += code.read(start) * shape.dtype.itemsize
 
-    def rows(count: int, first: Value, stop: Value) -> list[Value]:
-        """Go down some rows, `count` at a time, and return their sums."""
+    # With 32 registers a loop can take enough rows together, and needs no stages.
+    stages, last = ([], program) if one_row_lanes or REGISTERS == 32 else in_stages(program)
+    row_bytes = code.lanes * precision.itemsize
+    handed_on = {name: code.stack(_CHUNK * row_bytes) for _, names in stages for name in names}
+    dtypes |= dict.fromkeys(handed_on, precision)
+
+    def place(name: str, row: Value) -> Value:
+        if name in handed_on:
+            return handed_on[name] + (row - top) * row_bytes
+        return places[name] + row * stride
+
+    def rows(
+        part: Program, stores: tuple[str, ...], count: int, first: Value, stop: Value
+    ) -> list[Value]:
+        """Go down some rows, `count` at a time, and return the sums of what is not stored."""
         symbols = {name: code.joined([value] * count) for name, value in fixed.items()}
-        sums = [code.constant(0, precision, count * code.lanes)] * len(shape.sums)
+        sums = [code.constant(0, precision, count * code.lanes)] * (len(part.results) - len(stores))
         with code.loop(first, stop, count, sums) as row:
-            offsets = [(row + i) * stride for i in range(count)]
-            for name in (name for name in program.symbols if name not in fixed):
-                parts = [code.load(places[name] + offset, dtypes[name]) for offset in offsets]
-                symbols[name] = code.converted(code.joined(parts), precision)
-            results = iter(written(code, program, symbols, precision, count * code.lanes))
-            for name, result in zip(shape.stores, results, strict=False):
-                parts = code.parts(code.converted(result, dtypes[name]), count)
-                for offset, part in zip(offsets, parts, strict=True):
-                    code.store(places[name] + offset, part)
+            for name in (name for name in part.symbols if name not in fixed):
+                vectors = [code.load(place(name, row + i), dtypes[name]) for i in range(count)]
+                symbols[name] = code.converted(code.joined(vectors), precision)
+            results = iter(written(code, part, symbols, precision, count * code.lanes))
+            for name, result in zip(stores, results, strict=False):
+                for i, vector in enumerate(code.parts(code.converted(result, dtypes[name]), count)):
+                    code.store(place(name, row + i), vector)
             sums[:] = [total + result for total, result in zip(sums, results, strict=True)]
         return [reduce(Value.__add__, code.parts(total, count)) for total in sums]
+
+    def all_rows(part: Program, stores: tuple[str, ...], first: Value, stop: Value) -> list[Value]:
+        count = 1 if one_row_lanes else _rows_together(part, shape, precision)
+        rest = stop - (stop - first) % count
+        sums = rows(part, stores, count, first, rest)
+        return _added(sums, rows(part, stores, 1, rest, stop)) if count > 1 else sums
 
     with code.loop(0, columns) as column:
         places = {name: addresses[name] + column * steps[name] for name in operands}
@@ -127,14 +147,22 @@ def _loop_code(
             if name in shape.fixed
         }
         first, stop = (code.read(spans + column * span_stride + offset) for offset in (0, 8))
-        count = 1 if one_row_lanes else _rows_together(program, shape, precision)
-        rest = stop - (stop - first) % count
-        sums = rows(count, first, rest)
-        if count > 1:
-            sums = [a + b for a, b in zip(sums, rows(1, rest, stop), strict=True)]
+        if stages:
+            sums = [code.constant(0, precision)] * len(shape.sums)
+            with code.loop(first, stop, _CHUNK, sums) as top:
+                bottom = code.emit("select", top + _CHUNK < stop, top + _CHUNK, stop)
+                for stage in stages:
+                    all_rows(*stage, top, bottom)
+                sums[:] = _added(sums, all_rows(last, shape.stores, top, bottom))
+        else:
+            sums = all_rows(last, shape.stores, first, stop)
         for name, total in zip(shape.sums, sums, strict=True):
             scaled = total * fixed[factors[name]] if name in factors else total
             added = code.converted(scaled, dtypes[name])
             added = code.total(added) if shape.is_flat else added
             code.store(places[name], code.read(places[name], added.raw.type) + added)
     return code
+
+
+def _added(sums: list[Value], others: list[Value]) -> list[Value]:
+    return [a + b for a, b in zip(sums, others, strict=True)]

@@ -6,8 +6,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import binding
-from numba.core import config
-from numba.core.codegen import get_host_cpu_features
 
 from refnet._support.arrays import Array
 from refnet._support.threads import available_cores
@@ -15,15 +13,31 @@ from refnet._support.threads import available_cores
 DType: TypeAlias = np.dtype[Any]
 DOUBLE: DType = np.dtype(np.float64)
 
-CPU: str = binding.get_host_cpu_name() if config.CPU_NAME is None else config.CPU_NAME
-FEATURES: str = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-IS_X86 = binding.get_process_triple().startswith("x86")
+
+def _features() -> str:
+    if "NUMBA_CPU_FEATURES" in os.environ or CPU == "generic":
+        return os.environ.get("NUMBA_CPU_FEATURES", "")
+    try:
+        return str(binding.get_host_cpu_features().flatten())
+    except RuntimeError:  # LLVM cannot list them on every system
+        return ""
+
+
+# Numba's settings are read here as Numba reads them, so that it need not be imported.
+TRIPLE: str = binding.get_process_triple()
+CPU: str = os.environ.get("NUMBA_CPU_NAME") or binding.get_host_cpu_name()
+FEATURES = _features()
+IS_X86 = TRIPLE.startswith("x86")
 if IS_X86 and "+sse4.1" not in FEATURES:  # NUMBA_CPU_NAME=generic, where rounding would be a call
     FEATURES = f"{FEATURES},+sse4.1".lstrip(",")
 
 REGISTER_BYTES = 64 if "+avx512f" in FEATURES else 32 if "+avx" in FEATURES else 16
 REGISTERS = 16 if IS_X86 and REGISTER_BYTES < 64 else 32
 CACHE_LINE = 64
+
+
+def is_switched_off() -> bool:
+    return os.environ.get("NUMBA_DISABLE_JIT", "") not in ("", "0")
 
 
 def most_threads() -> int:

@@ -5,11 +5,11 @@
 """
 
 import numpy as np
-from numba.core import config
 
 from refnet._support.arrays import Array
 from refnet._support.threads import COMPILER_LOCK
 from refnet.kernels.formulas.layers import LayerFormula
+from refnet.kernels.simd.machine import is_switched_off
 from refnet.kernels.trainers.activations import compiled_formula
 from refnet.kernels.trainers.base import Blueprint, CompiledTrainer
 from refnet.kernels.trainers.layered import LayeredTrainer
@@ -28,10 +28,6 @@ __all__ = ["Untraceable", "is_switched_off", "predict", "trainer"]
 _IDENTITY = record([symbol("x"), 1])  # a value and its slope
 _SPARSE_INPUTS = 100
 _SPARSE_SHARE = 0.3  # skipping zeros pays when fewer of that many inputs than this are non-zero
-
-
-def is_switched_off() -> bool:
-    return bool(config.DISABLE_JIT)
 
 
 def trainer(

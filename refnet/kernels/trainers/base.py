@@ -9,7 +9,7 @@ from refnet._support.arrays import Array
 from refnet._support.threads import COMPILER_LOCK
 from refnet.kernels.formulas.layers import LayerFormula, fill_row
 from refnet.kernels.simd.machine import DType, aligned_zeros
-from refnet.kernels.trainers.losses import tally
+from refnet.kernels.trainers.outputs import tally
 from refnet.kernels.trainers.plan import EPOCH, Call, Plan, Private
 from refnet.kernels.trainers.steps import Part, Steps
 from refnet.nn.descent import Recipe, Samples
@@ -97,10 +97,10 @@ class CompiledTrainer(ABC):
     def divergence_check(self) -> Call:
         """At the end of an epoch, make its loss NaN if a step has left the finite numbers."""
         alarms = self.steps.alarms[: len(self.steps.memories)]
-        return Call(tally(self.blueprint.dtype), (self.plan.now, alarms, len(alarms)), EPOCH)
+        return tally(self.plan, alarms, EPOCH)
 
-    def run(self, rates: Array, orders: Array | None) -> Array:
-        losses = self.plan.run(rates, orders, self.steps_done) / rates.shape[1]
+    def run(self, rates: Array, rng: np.random.Generator | None) -> Array:
+        losses = self.plan.run(rates, rng, self.steps_done) / rates.shape[1]
         self.steps_done += rates.size
         for key, index, view in self.parts:
             if key in self.steps.programs:

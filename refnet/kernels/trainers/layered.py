@@ -8,6 +8,7 @@ The first layer's weights belong to the panels that they lead into, and all othe
 that they leave. An output layer of one unit then wastes no lanes in its gradient and its step.
 """
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
@@ -26,7 +27,7 @@ from refnet.kernels.simd.machine import (
 )
 from refnet.kernels.trainers.base import Blueprint, CompiledTrainer
 from refnet.kernels.trainers.binding import Extent, bind
-from refnet.kernels.trainers.losses import loss_calls
+from refnet.kernels.trainers.outputs import cross_entropy_calls, tally
 from refnet.kernels.trainers.plan import BATCH, Call, Plan, Private, Task
 from refnet.kernels.trainers.products import (
     PANEL,
@@ -35,21 +36,18 @@ from refnet.kernels.trainers.products import (
     product,
     transposition,
 )
-from refnet.kernels.trainers.samples import fetch, fetch_sparse, point_at
+from refnet.kernels.trainers.samples import fetch, fetch_sparse, fetch_targets, point_at, shuffle
 from refnet.kernels.trainers.steps import Part
 from refnet.nn.descent import Samples
 from refnet.tracing.tracer import Program, record, symbol
 
-_BLOCK_BYTES = 2**18  # of a block's working arrays: a share of a second-level cache
-_BLOCK_SIZES = (128, 512)
+_BLOCK_SIZE = 128  # samples, at most: their working arrays should stay in the cache
 _WORK_PER_THREAD = 5_000_000  # multiplications in a block that are worth a thread
 
 
 def _plan(blueprint: Blueprint) -> Plan:
-    sizes, (low, high), lanes = blueprint.sizes, _BLOCK_SIZES, lane_count(blueprint.dtype)
-    streams = [1, *(len(layer.quantities) for layer in blueprint.layers)]
-    sample_bytes = blueprint.dtype.itemsize * int(np.dot(sizes, streams))
-    blocks = -(-blueprint.batch_size // min(max(_BLOCK_BYTES // sample_bytes, low), high))
+    sizes, lanes = blueprint.sizes, lane_count(blueprint.dtype)
+    blocks = -(-blueprint.batch_size // _BLOCK_SIZE)
     block = min(round_up(-(-blueprint.batch_size // blocks), lanes), blueprint.batch_size)
     weights = sum(a * b for a, b in pairwise(sizes))
     worthwhile = block * weights // _WORK_PER_THREAD
@@ -64,12 +62,24 @@ def with_bias(program: Program, is_padded: bool = False) -> Program:
     return record([np.where(symbol("real") > 0, value, 0) if is_padded else value, *others])
 
 
-@cache
-def _chain_rule(quantities: tuple[str, ...]) -> Program:
+def _chained(dh: Any, derivatives: Sequence[Any], is_padded: bool) -> list[Any]:
     """∂loss/∂z, then what it and each parameter add to their gradients. The padding gets 0."""
-    dh, is_real = symbol("value"), symbol("real") > 0
-    dz, *parameters = (np.where(is_real, dh * symbol(name), 0) for name in quantities[1:])
-    return record([dz, dz, *parameters])
+    products = [dh * derivative for derivative in derivatives]
+    dz, *parameters = (np.where(symbol("real") > 0, p, 0) if is_padded else p for p in products)
+    return [dz, dz, *parameters]
+
+
+@cache
+def _chain_rule(quantities: tuple[str, ...], is_padded: bool) -> Program:
+    return record(_chained(symbol("value"), [*map(symbol, quantities[1:])], is_padded))
+
+
+@lru_cache(maxsize=512)
+def _through_loss(activation: Program, loss: Program) -> Program:
+    """The last layer's activation, the loss and the chain rule in one. The loss is last."""
+    output, *derivatives = retraced(with_bias(activation), {})
+    dh, value = retraced(loss, {"output": output})
+    return record([*_chained(dh, derivatives, is_padded=True), value])
 
 
 class _Layer:
@@ -85,8 +95,8 @@ class _Layer:
         self.width, step = round_up(self.units, self.lanes), PANEL * self.lanes
         self.panels = [slice(j, min(j + step, self.width)) for j in range(0, self.width, step)]
         # The first holds z, then h, then ∂loss/∂h, then ∂loss/∂z.
-        self.streams = trainer.rows(len(self.formula.quantities), self.width)
-        self.h = self.streams[0]
+        streams = trainer.rows(len(self.formula.quantities), self.width)
+        self.h, self.is_padded = streams[0], self.units < self.width
         names = "bias", "real", *self.formula.symbols
         self.fixed = dict(
             zip(names, aligned_zeros((len(names), self.width), self.h.dtype), strict=True)
@@ -96,6 +106,8 @@ class _Layer:
         self.keys = {"bias": f"b{i}", **dict(self.formula.trained)}
         sums = [f"d {name}" for name in self.keys]
         self.gradients = dict(zip(sums, trainer.zeros(len(sums), self.width), strict=True))
+        self.arrays = dict(zip(self.formula.quantities, streams, strict=True))
+        self.arrays |= self.fixed | self.gradients
 
         # The weights into each panel, and from each panel of the layer below.
         self.incoming, self.leaving = [], []
@@ -112,17 +124,21 @@ class _Layer:
         return Part(f"W{i}", (..., panel), weights[: self.inputs, : self.units - panel.start])
 
     def loop(self, panel: slice, program: Program, shape: Shape) -> list[Call]:
-        arrays = dict(zip(self.formula.quantities, self.streams[:, :, panel], strict=True))
-        arrays |= {name: row[panel] for name, row in (self.fixed | self.gradients).items()}
+        arrays = {name: array[..., panel] for name, array in self.arrays.items()}
         columns = (panel.stop - panel.start) // self.lanes
         return bind(program, shape, arrays, Extent(columns, self.plan.now, self.h.strides[0]))
 
-    def forward(self, inputs: Any) -> list[Task]:
+    def forward(self, inputs: Any, loss: Program | None) -> list[Task]:
+        """With a `loss`, this also goes back as far as ∂loss/∂z."""
         formula, count = self.formula, self.plan.count
         shape = Shape(
             self.h.dtype, formula.quantities, fixed=tuple(self.fixed), is_precise=formula.is_precise
         )
-        program = with_bias(formula.program, self.units < self.width)
+        if loss:
+            program = _through_loss(formula.program, loss)
+            shape = shape._replace(stores=("value",), sums=(*self.gradients, "loss"))
+        else:
+            program = with_bias(formula.program, self.is_padded)
         loops = [self.loop(panel, program, shape) for panel in self.panels]
         if self.is_narrow:
             parts = [weights[: self.units] for weights in self.leaving]
@@ -131,6 +147,10 @@ class _Layer:
             product(self.h[:, panel], inputs, weights, count, self.inputs) + loop
             for panel, weights, loop in zip(self.panels, self.incoming, loops, strict=True)
         ]
+
+    def chain_rule(self, panel: slice) -> list[Call]:
+        shape = Shape(self.h.dtype, ("value",), tuple(self.gradients), ("real",))
+        return self.loop(panel, _chain_rule(self.formula.quantities, self.is_padded), shape)
 
 
 class LayeredTrainer(CompiledTrainer):
@@ -149,22 +169,32 @@ class LayeredTrainer(CompiledTrainer):
         else:
             (inputs,) = self.rows(1, sizes[0])
             fetching, self.transposed = fetch(plan, inputs, sizes[0]), inputs.T
+        start, last = [shuffle(plan), fetching], self.layers[-1]
+        if blueprint.loss:
+            targets, shares = self.rows(2, last.width)
+            last.arrays |= {"target": targets, "weight": shares, "loss": self.zeros(last.width)}
+            start.append(fetch_targets(plan, targets, shares, last.units))
+            loss = [tally(plan, last.arrays["loss"][: last.units])]
+        else:
+            loss = cross_entropy_calls(plan, last.h, last.units, self.zeros)
         sources = [inputs, *(layer.h for layer in self.layers)]
-        forward = [layer.forward(h) for layer, h in zip(self.layers, sources, strict=False)]
+        forward = [
+            layer.forward(h, blueprint.loss if layer is last else None)
+            for layer, h in zip(self.layers, sources, strict=False)
+        ]
         if blueprint.is_sparse:
             forward[0].insert(0, [transposing])
-        loss = loss_calls(plan, blueprint.loss, sources[-1], sizes[-1], self.zeros)
         backward = [
             [self._backward(i, p) for p in range(len(self.layers[i].panels))]
             for i in reversed(range(len(self.layers)))
         ]
-        start, end = [fetching, *self.steps.preludes], [self.divergence_check()]
-        plan.phases = [[start], *forward, [loss], *backward, [end]]
+        start += self.steps.preludes
+        plan.phases = [[start], *forward, [loss], *backward, [[self.divergence_check()]]]
 
     def rows(self, count: int, width: int) -> Array:
-        """Rows that are a large power of two apart would crowd into a few sets of the cache."""
+        """Rows that are an even number of lines apart would crowd into a few sets of the cache."""
         size = self.blueprint.dtype.itemsize
-        gap = CACHE_LINE // size if width * size % 512 == 0 else 0
+        gap = CACHE_LINE // size if width * size % (2 * CACHE_LINE) == 0 else 0
         return self.zeros(count, round_up(self.plan.block_size, self.lanes), width + gap)
 
     def use_data(self, samples: Samples) -> None:
@@ -187,8 +217,8 @@ class LayeredTrainer(CompiledTrainer):
             ):
                 calls.append(transposition(incoming[panel], above.leaving[p][columns], BATCH))
 
-        shape = Shape(h.dtype, ("value",), tuple(layer.gradients), ("real",))
-        calls += layer.loop(panel, _chain_rule(layer.formula.quantities), shape)
+        if layer is not self.layers[-1] or not self.blueprint.loss:
+            calls += layer.chain_rule(panel)
         for name, key in layer.keys.items():
             value = layer.fixed[name][panel]
             part = Part(key, panel, value[: layer.units - panel.start])

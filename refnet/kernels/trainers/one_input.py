@@ -17,7 +17,7 @@ from refnet.kernels.simd.elementwise import Shape
 from refnet.kernels.simd.machine import aligned_zeros, lane_count, round_up
 from refnet.kernels.trainers.base import Blueprint, CompiledTrainer
 from refnet.kernels.trainers.binding import Extent, bind
-from refnet.kernels.trainers.losses import tally
+from refnet.kernels.trainers.outputs import tally
 from refnet.kernels.trainers.plan import BATCH, BLOCK, COUNT, START, Call, Plan
 from refnet.kernels.trainers.steps import Part
 from refnet.nn.descent import Samples
@@ -126,7 +126,7 @@ class OneInputTrainer(CompiledTrainer):
                 arrays,
                 Extent(1, spans[-1], start=plan.start),
             ),
-            Call(tally(dtype), (plan.now, arrays["loss"], 1)),
+            tally(plan, arrays["loss"][:1]),
             *(bind(programs.backward, unit._replace(sums=sums), arrays, each) if sums else ()),
         ]
         plan.phases = [[[*self.steps.preludes, *calls, *steps, self.divergence_check()]]]

@@ -20,7 +20,7 @@ from refnet._support.arrays import Array
 from refnet.kernels.simd.assembly import Routine
 from refnet.kernels.simd.compiler import Integers, Numbers, routine
 from refnet.kernels.simd.machine import CACHE_LINE, DOUBLE
-from refnet.kernels.trainers.intrinsics import (
+from refnet.kernels.simd.primitives import (
     ARGUMENTS,
     call,
     fetch_and_add,
@@ -32,7 +32,9 @@ from refnet.kernels.trainers.intrinsics import (
 BLOCK, BATCH, EPOCH = range(3)
 
 # `now` tells a call where the run is. Its first two entries are the span of the block's rows.
-ZERO, COUNT, START, BATCH_SIZE, ORDER, LOSS, INPUTS, TARGETS, WEIGHTS, DONE = range(10)
+ZERO, COUNT, START, BATCH_SIZE, SAMPLES, DONE, LOSS = range(7)
+# The rest are addresses: of the data, of the order of its rows, and of a bit generator's parts.
+INPUTS, TARGETS, WEIGHTS, ORDER, DRAW, GENERATOR = range(7, 13)
 
 # Python sees Ctrl-C only between calls of the loop, so each gets about this many samples × weights.
 _WORK_PER_CALL = 200_000_000
@@ -64,7 +66,7 @@ class Plan:
     def __init__(self, batch_size: int, block_size: int, weights: int, threads: int = 1) -> None:
         self.batch_size, self.block_size, self.threads = batch_size, block_size, threads
         self.samples, self.samples_per_call = batch_size, max(_WORK_PER_CALL // (weights + 100), 1)
-        self.data: dict[int, Array | None] = {}  # the arrays whose addresses `now` is to hold
+        self.data: dict[int, Array] = {}  # the arrays whose addresses `now` is to hold
         self.phases: list[list[Task]] = []
         self._now = np.zeros((threads, 2 * CACHE_LINE // 8), np.int64)
         self._clock = np.ones((threads, 2 * CACHE_LINE // 8))
@@ -74,15 +76,21 @@ class Plan:
         self._tables: list[Array] = []
         self._calls: list[Array] = []
 
-    def run(self, rates: Array, orders: Array | None, steps: int = 0, stage: int = EPOCH) -> Array:
+    def run(
+        self, rates: Array, rng: np.random.Generator | None, steps: int = 0, stage: int = EPOCH
+    ) -> Array:
         """Each epoch's summed losses, after `steps` earlier steps. No call past `stage` is made."""
         for entry, array in self.data.items():
-            self._now[:, entry] = 0 if array is None else array.ctypes.data
+            self._now[:, entry] = array.ctypes.data
+        self._now[:, SAMPLES], self._now[:, DRAW] = self.samples, 0
+        if rng:
+            interface = rng.bit_generator.ctypes
+            self._now[:, DRAW] = ctypes.cast(interface.next_uint32, ctypes.c_void_p).value
+            self._now[:, GENERATOR] = interface.state_address
         losses, counters = np.zeros(len(rates)), np.zeros(2, np.int64)
-        order = 0 if orders is None else np.ascontiguousarray(orders, np.int64)
         shared = (
             *(self._tasks, len(self._tasks), counters, _YIELD.value),
-            *(self.samples, self.batch_size, self.block_size, order),
+            *(self.batch_size, self.block_size),
             *(np.ascontiguousarray(rates, DOUBLE), rates.shape[1], steps, stage, losses),
         )
 
@@ -91,7 +99,10 @@ class Plan:
             self._drive(*words((*own, *shared, until), thread, []))  # without the interpreter lock
 
         self._now[:, DONE], total = 0, len(rates) * self.samples
-        with ThreadPoolExecutor(self.threads) if self.threads > 1 else nullcontext() as pool:
+        with (
+            rng.bit_generator.lock if rng else nullcontext(),
+            ThreadPoolExecutor(self.threads) if self.threads > 1 else nullcontext() as pool,
+        ):
             while (done := int(self._now[0, DONE])) < total:
                 until, counters[:] = min(done + self.samples_per_call, total), 0
                 list((pool.map if pool else map)(work, range(self.threads)))
@@ -144,10 +155,8 @@ def _drive(
     task_count: int,
     counters: int,
     pause: int,
-    samples: int,
     batch_size: int,
     block_size: int,
-    orders: int,
     rates: Numbers,
     batches: int,
     steps: int,
@@ -159,7 +168,7 @@ def _drive(
 
     Every thread counts through all tasks, and does those whose number it has drawn.
     """
-    tickets, finished = counters, counters + 8
+    tickets, finished, samples = counters, counters + 8, now[SAMPLES]
     mode = flush_subnormals(-1)
     number, awaited, drawn = 0, 0, fetch_and_add(tickets, 1)
     epoch, start = now[DONE] // samples, now[DONE] % samples
@@ -167,7 +176,6 @@ def _drive(
     while now[DONE] < until:
         step, end = epoch * batches + batch, min((batch + 1) * batch_size, samples)
         clock[0], clock[1] = steps + step + 1, rates[step]
-        now[ORDER] = orders + 8 * samples * epoch if orders else 0
         now[LOSS], now[BATCH_SIZE] = losses + 8 * epoch, end - batch * batch_size
         now[START], now[COUNT] = start, min(block_size, end - start)
         now[DONE] += now[COUNT]

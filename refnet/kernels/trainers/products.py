@@ -11,13 +11,12 @@ from typing import Any
 
 from refnet._support.arrays import Array
 from refnet.kernels.simd.assembly import Code, Value
-from refnet.kernels.simd.keeping import kept
+from refnet.kernels.simd.cache import cached
 from refnet.kernels.simd.machine import REGISTER_BYTES, REGISTERS, DType, lane_count
 from refnet.kernels.trainers.plan import Call, Private
 from refnet.kernels.trainers.samples import Sparse
 
 PANEL = 4  # registers across the widest right matrix
-_TILE_WIDTH = PANEL if REGISTERS == 32 else 2
 _DEPTH = 256  # rows of the right matrix that are worked through while they are in the cache
 
 
@@ -41,8 +40,9 @@ def product(
         step = -(-depth // -(-depth // _DEPTH))
         parts = [(k, [min(step, depth - k)]) for k in range(0, depth, step)]
     calls = []
-    for j in range(0, right.shape[1], _TILE_WIDTH * lanes):
-        routine = _tiles(right.dtype, min(_TILE_WIDTH, (right.shape[1] - j) // lanes))
+    width = _tile_width(right.shape[1] // lanes, rows)
+    for j in range(0, right.shape[1], width * lanes):
+        routine = _tiles(right.dtype, width)
         strip = Private(whole[..., j:]) if isinstance(out, Private) else whole[:, j:]
         for k, length in parts:
             operands = strip, whole.strides[-2], left[:, k:], *left.strides, right[k:, j:]
@@ -52,7 +52,13 @@ def product(
     return calls
 
 
-@kept
+def _tile_width(registers: int, rows: int | Private) -> int:
+    """The whole panel, unless that leaves a tile too few rows to hide its loads behind."""
+    is_flat = isinstance(rows, int) and rows <= 2
+    return 2 if registers == PANEL and REGISTERS < 32 and not is_flat else registers
+
+
+@cached
 def _tiles(dtype: DType, width: int) -> Code:
     code = Code(10, dtype)
     out, out_stride, left, row_stride, left_stride, right, right_stride, *rest = code.arguments
@@ -77,6 +83,10 @@ def _tiles(dtype: DType, width: int) -> Code:
     # The sums, a row of the right matrix and a factor must fit the registers. Tiles of four rows
     # take what is left over, and one tall tile more if that leaves fewer single rows.
     tall = min(8, (REGISTERS - width - 1) // width)
+    if tall <= 4:
+        tiles(tall, 0, stop := rows - rows % tall)
+        tiles(1, stop, rows)
+        return code
     stop = rows - rows % tall
     gives_way = code.emit(
         "and_", (rows % tall + tall) % 4 < rows % tall % 4, code.integer(0) < stop
@@ -89,7 +99,7 @@ def _tiles(dtype: DType, width: int) -> Code:
     return code
 
 
-@kept
+@cached
 def _sparse_rows(dtype: DType, width: int) -> Code:
     code = Code(10, dtype)
     out, out_stride, counts, columns, values, capacity, right, stride, rows, adds = code.arguments
@@ -125,7 +135,7 @@ def narrow_product(out: Array, left: Array, panels: list[Array], rows: Private) 
     return calls
 
 
-@kept
+@cached
 def _dot_products(dtype: DType, width: int, adds: bool) -> Code:
     code = Code(7, dtype)
     out, out_stride, left, left_stride, right, columns, rows = code.arguments
@@ -148,7 +158,7 @@ def transposition(out: Array, source: Array, when: int) -> Call:
     )
 
 
-@kept
+@cached
 def _squares(dtype: DType) -> Code:
     """Interleaving the upper rows of a square with the lower, log₂(lanes) times, transposes it."""
     code = Code(6, dtype)

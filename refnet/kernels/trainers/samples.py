@@ -5,14 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.kernels.simd.compiler import Integers, Numbers, inline, routine
-from refnet.kernels.simd.machine import DType
-from refnet.kernels.trainers.intrinsics import pointer_like
+from refnet.kernels.simd.assembly import Code, scalar_type
+from refnet.kernels.simd.cache import cached
+from refnet.kernels.simd.compiler import Integers, Numbers, routine
+from refnet.kernels.simd.machine import DOUBLE, DType, lane_count
+from refnet.kernels.simd.primitives import draw, pointer_like
 from refnet.kernels.trainers.plan import (
     BATCH_SIZE,
     COUNT,
+    DRAW,
+    GENERATOR,
     INPUTS,
     ORDER,
+    SAMPLES,
     START,
     TARGETS,
     WEIGHTS,
@@ -22,51 +27,90 @@ from refnet.kernels.trainers.plan import (
 from refnet.nn.descent import Samples
 
 
-@inline
-def row_of(now: Integers, s: int) -> int:
-    """Where in the data the block's sample s is."""
-    return pointer_like(now, now[ORDER])[now[START] + s] if now[ORDER] else now[START] + s
-
-
 def point_at(plan: Plan, samples: Samples) -> None:
     """Make the calls below read these samples."""
     x, y, weights = samples
-    plan.samples = len(x)
-    plan.data = {INPUTS: x, TARGETS: y, WEIGHTS: weights}
+    weights = np.ones(len(x), x.dtype) if weights is None else weights
+    plan.samples, order = len(x), np.arange(len(x), dtype=np.int64)
+    plan.data = {INPUTS: x, TARGETS: y, WEIGHTS: weights, ORDER: order}
 
 
-def fetch(plan: Plan, block: Array, inputs: int) -> Call:
-    return Call(_copy_inputs(block.dtype), (plan.now, block, block.shape[1], inputs))
+def shuffle(plan: Plan) -> Call:
+    return Call(_shuffle(DOUBLE), (plan.now,))
 
 
 @routine
-def _copy_inputs(now: Integers, block: Numbers, stride: int, inputs: int) -> None:
-    x = pointer_like(block, now[INPUTS])
-    for s in range(now[COUNT]):
-        start = row_of(now, s) * inputs
-        for k in range(inputs):
-            block[s * stride + k] = x[start + k]
+def _shuffle(now: Integers) -> None:
+    """At the start of an epoch, the very order of `rng.permutation`: Fisher and Yates's shuffle.
+
+    Each j ≤ i is drawn by rejection. NumPy branches on that, and spends most of its time on the
+    branches that it mispredicts. Here a rejected draw swaps an entry with itself.
+    """
+    function, state, order = now[DRAW], now[GENERATOR], pointer_like(now, now[ORDER])
+    if now[START] or not function:
+        return
+    i, mask = now[SAMPLES] - 1, 0
+    for j in range(i + 1):
+        order[j] = j
+    while mask < i:
+        mask = 2 * mask + 1
+    while mask:
+        while i > mask >> 1:
+            drawn = draw(function, state) & mask
+            j = drawn ^ ((drawn ^ i) & ((i - drawn) >> 63))  # the lesser of the two
+            order[i], order[j] = order[j], order[i]
+            i -= drawn <= i
+        mask >>= 1
+
+
+def fetch(plan: Plan, block: Array, inputs: int) -> Call:
+    lanes = min(lane_count(block.dtype), 1 << (inputs.bit_length() - 1))
+    arguments = plan.now, block, block.strides[0], inputs * block.itemsize
+    return Call(_copy_inputs(block.dtype, lanes, min(-(-inputs // lanes), 5)), arguments)
+
+
+@cached
+def _copy_inputs(dtype: DType, lanes: int, vectors: int) -> Code:
+    """Rows of up to four vectors, or else in a loop. The last overlaps, to end with the row."""
+    code = Code(4, dtype, lanes)
+    now, block, stride, length = code.arguments
+    x, order, start, count = (code.read(now + 8 * i) for i in (INPUTS, ORDER, START, COUNT))
+    step = lanes * dtype.itemsize
+    with code.loop(0, count) as s:
+        source, row = x + code.read(order + (start + s) * 8) * length, block + s * stride
+        if vectors > 4:
+            with code.loop(0, length - step, step) as k:
+                code.store(row + k, code.load(source + k))
+        else:
+            for i in range(vectors - 1):
+                code.store(row + i * step, code.load(source + i * step))
+        code.store(row + length - step, code.load(source + length - step))
+    return code
 
 
 def fetch_targets(plan: Plan, targets: Array, shares: Array, columns: int, rows: int = 0) -> Call:
     """Also each entry's share of the batch's mean loss: 0 from the last sample up to `rows`."""
-    stride = targets.strides[0] // targets.itemsize
-    return Call(_copy_targets(targets.dtype), (plan.now, targets, shares, stride, columns, rows))
+    arguments = plan.now, targets, shares, targets.strides[0], columns, rows
+    return Call(_copy_targets(targets.dtype), arguments)
 
 
-@routine
-def _copy_targets(
-    now: Integers, targets: Numbers, shares: Numbers, stride: int, columns: int, rows: int
-) -> None:
-    y, weights = pointer_like(targets, now[TARGETS]), pointer_like(targets, now[WEIGHTS])
-    share, count, is_weighted = 1 / (now[BATCH_SIZE] * columns), now[COUNT], now[WEIGHTS] != 0
-    for k in range(columns):
-        for s in range(count):
-            row = row_of(now, s)
-            targets[s * stride + k] = y[row * columns + k]
-            shares[s * stride + k] = share * weights[row] if is_weighted else share
-        for s in range(count, rows):
-            shares[s * stride + k] = 0
+@cached
+def _copy_targets(dtype: DType) -> Code:
+    code, size = Code(6, dtype, lanes=1), dtype.itemsize
+    now, targets, shares, stride, columns, rows = code.arguments
+    y, weights, order, start, count, batch_size = (
+        code.read(now + 8 * i) for i in (TARGETS, WEIGHTS, ORDER, START, COUNT, BATCH_SIZE)
+    )
+    entries = code.repeated(code.emit("sitofp", batch_size * columns, scalar_type(dtype)), 1)
+    share = code.constant(1) / entries
+    with code.loop(0, columns * size, size) as k:
+        with code.loop(0, count) as s:
+            row, place = code.read(order + (start + s) * 8) * size, s * stride + k
+            code.store(targets + place, code.load(y + row * columns + k))
+            code.store(shares + place, share * code.load(weights + row))
+        with code.loop(count, rows) as s:
+            code.store(shares + s * stride + k, code.constant(0))
+    return code
 
 
 class Sparse(NamedTuple):
@@ -104,9 +148,9 @@ def _compress(
     values: Numbers,
     capacity: int,
 ) -> None:
-    x = pointer_like(values, now[INPUTS])
+    x, rows = pointer_like(values, now[INPUTS]), pointer_like(now, now[ORDER] + 8 * now[START])
     for s in range(now[COUNT]):
-        start, place = row_of(now, s) * inputs, s * capacity
+        start, place = rows[s] * inputs, s * capacity
         for column in range(inputs):
             # Always written and only sometimes kept: a branch here could not be predicted.
             value = x[start + column]

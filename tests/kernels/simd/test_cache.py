@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from refnet.kernels.simd import cache as kernel_cache
+
 PROGRAM = """
 import refnet
 net = refnet.mlp([1, 2, 1], "b-relu", seed=0)
@@ -45,6 +47,7 @@ def warm(tmp_path_factory):
 def test_a_warm_start_compiles_and_says_nothing(warm):
     cache, result = warm
     forbid = "from refnet.kernels.simd.assembly import Code\ndel Code.machine_code\n"
+    forbid += "import sys\nsys.modules['numba'] = None\n"  # which makes importing it an error
     assert finish(start(cache, forbid)) == (result, "")
 
 
@@ -57,21 +60,19 @@ def flipped(data):
     return data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :]
 
 
-@pytest.mark.parametrize(
-    ("pattern", "damage"), [("*.*", truncated), ("*tally*.nbc", flipped), ("*.code", flipped)]
-)
-def test_a_damaged_cache_is_rebuilt_with_one_notice(warm, tmp_path, pattern, damage):
+@pytest.mark.parametrize("damage", [truncated, flipped])
+def test_a_damaged_cache_is_rebuilt_with_one_notice(warm, tmp_path, damage):
     cache = shutil.copytree(warm[0], tmp_path / "cache")
-    for path in filter(os.path.isfile, cache.rglob(pattern)):
+    for path in cache.rglob("*.code"):
         path.write_bytes(damage(path.read_bytes()))
     result, said = finish(start(cache))
     assert result == warm[1]
-    assert len(said.splitlines()) == 1 and "damaged" in said
+    assert said.count("damaged") == 1
     assert finish(start(cache)) == (result, "")
 
 
 def test_with_nowhere_to_write(warm, tmp_path):
-    # Permissions do not stop root, so the probe by which Numba tries each folder is made to fail.
+    # Permissions do not stop root, so the probe by which each folder is tried is made to fail.
     prelude = (
         "import tempfile\n"
         "def refuse(*args, **kwargs): raise PermissionError('read-only')\n"
@@ -79,7 +80,7 @@ def test_with_nowhere_to_write(warm, tmp_path):
     )
     result, said = finish(start(tmp_path, prelude))
     assert said.count("compiling") == 1 and "in every run: set NUMBA_CACHE_DIR" in said
-    assert result == warm[1] and not list(tmp_path.rglob("*.nbi"))
+    assert result == warm[1] and not list(tmp_path.rglob("*.code"))
 
 
 @pytest.mark.parametrize(
@@ -93,3 +94,52 @@ def test_without_the_compiler_and_with_the_narrowest_registers(
     assert result[0] == backend
     assert [*map(float, result[1:])] == pytest.approx([*map(float, warm[1][1:])], 1e-12)
     assert said.count("NUMBA_DISABLE_JIT") == (backend == "numpy")
+
+
+@pytest.mark.parametrize("setting", ["TRIPLE", "CPU", "FEATURES", "__version__"])
+def test_code_for_another_target_has_another_name(setting, monkeypatch):
+    name = kernel_cache.file_name("a loop")
+    monkeypatch.setattr(kernel_cache, setting, "another")
+    assert kernel_cache.file_name("a loop") != name
+
+
+@pytest.mark.parametrize("folder", ["kernels/simd", "tracing"])
+def test_an_edit_to_the_compiler_changes_the_names(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(kernel_cache, "_PACKAGE", tmp_path)
+    monkeypatch.setattr(kernel_cache, "_sources", kernel_cache._sources.__wrapped__)
+    (tmp_path / folder).mkdir(parents=True)
+    names = set()
+    for text in "a = 1", "a = 2":
+        (tmp_path / folder / "module.py").write_text(text)
+        names.add(kernel_cache.file_name("a loop"))
+    assert len(names) == 2
+
+
+FORK = """
+import os, signal, sys, threading, time, warnings
+import refnet
+from refnet.kernels.simd.assembly import Code
+
+warnings.simplefilter("ignore", DeprecationWarning)
+compile_now, is_compiling = Code.machine_code, threading.Event()
+
+def slowly(code):
+    if not is_compiling.is_set():
+        is_compiling.set()
+        time.sleep(0.3)
+    return compile_now(code)
+
+Code.machine_code = slowly
+other = refnet.mlp([1, 2, 1], "tanh")
+threading.Thread(target=refnet.train, args=(other, [0.0], [1.0])).start()
+assert is_compiling.wait(60)
+if child := os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+signal.alarm(60)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+def test_a_process_forked_while_a_kernel_compiles_can_train(warm, tmp_path):
+    cache = shutil.copytree(warm[0], tmp_path / "cache")
+    assert finish(start(cache, FORK))[0] == warm[1]

@@ -228,3 +228,15 @@ def test_the_padding_reaches_nothing(sizes):
 def test_subnormal_numbers_work_again_after_a_run():
     assert_agrees(*problem((2, 3, 1), "tanh"))
     assert np.float64(1e-300) * np.float64(1e-10) > 0
+
+
+@pytest.mark.parametrize("samples", [2, 3, 64, 65, 1000])
+@pytest.mark.parametrize("bits", [np.random.PCG64, np.random.MT19937, np.random.Philox])
+def test_the_kernel_shuffles_as_numpy_does(samples, bits):
+    net, x, y = problem((2, 3, 1), "tanh", samples=samples)
+    ours, numpys = (np.random.Generator(bits(7)) for _ in range(2))
+    trainer = trainers.trainer(net, Samples(x, y), Recipe(mse, ADAM, 1))
+    for _ in range(3):
+        trainer.run(np.ones((1, samples)), ours)
+        np.testing.assert_equal(trainer.plan.data[plan.ORDER], numpys.permutation(samples))
+    assert ours.random() == numpys.random()
