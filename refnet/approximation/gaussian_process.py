@@ -25,6 +25,7 @@ NARROWEST, WIDEST = 0.01, 1e4
 LEAST_RIDGE, MOST_RIDGE = 1e-12, 1e3  # less would not outweigh the rounding of K
 # A few rows can be explained by one narrow width, by chance. So below the usual, ln θ has a prior.
 PRIOR_SPREAD = 2.0
+MANY_ROWS = 200  # with more, one search is enough
 REACH = 1.1  # the nodes span this much of the data, since bells beyond an edge help at the edge
 
 
@@ -82,6 +83,8 @@ def likeliest(x: Array, y: Array, weights: Array, start: Array | None = None) ->
         return min(tries, key=lambda logs: score(logs)[0])
 
     starts = [best_start(0.1), best_start(1e-4)] if start is None else [start]
+    if n > MANY_ROWS:
+        starts = [min(starts, key=lambda logs: score(logs)[0])]
     bounds = np.log([*[(NARROWEST, WIDEST)] * inputs, (LEAST_RIDGE, MOST_RIDGE)])
     options = {"maxfun": 60, "ftol": 0.01 / n, "gtol": 0.05, "maxls": 8}
     found = [minimize(score, s, jac=True, bounds=bounds, options=options) for s in starts]

@@ -275,7 +275,7 @@ class Model:
         if self.region and not isinstance(x, Dataset):
             rows = np.flatnonzero(self._outside(self.region, features)).tolist()
             if rows:
-                notice(f"{outside_notice(rows, len(features))} (counted from 0)")
+                notice(f"{outside_notice(rows, len(rows), len(features))} (counted from 0)")
         return features
 
     def _read(self, x: TableLike) -> tuple[Array, dict[int, Levels]]:

@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet._support.wording import counted, listed
+from refnet._support.wording import counted
 
 MOST_CENTRES, ROWS_PER_CENTRE, FEWEST_ROWS = 32, 8, 4
 MOST_COLUMNS, MOST_ROWS = 40, 2000  # from which the centres are found
+MOST_SHOWN = 15
 FEWEST_VALUES = 10  # a feature with no more has wide spaces between them by design
 
 
@@ -79,12 +80,15 @@ class Region:
         return excess
 
 
-def outside_notice(rows: Sequence[int], total: int) -> str:
-    """What to say when these of so many rows are outside the region."""
+def outside_notice(first: Sequence[int], count: int, total: int) -> str:
+    """What to say when `count` of so many rows are outside the region, starting with `first`."""
+    shown = ", ".join(map(str, first[:MOST_SHOWN]))
+    if count > len(first[:MOST_SHOWN]):
+        shown += f" and {count - len(first[:MOST_SHOWN]):,} more"
+    lie, rows = ("lies", "row") if count == 1 else ("lie", "rows")
     return (
-        f"{len(rows):,} of {counted(total, 'row')} {'lies' if len(rows) == 1 else 'lie'} beyond "
-        f"the training data, where a prediction means little: {'row' if len(rows) == 1 else 'rows'}"
-        f" {listed([str(row) for row in rows])}"
+        f"{count:,} of {counted(total, 'row')} {lie} beyond the training data, where a prediction "
+        f"means little: {rows} {shown}"
     )
 
 

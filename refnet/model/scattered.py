@@ -16,7 +16,7 @@ LEAST_RIDGES = {"float64": 1e-15, "float32": 1e-6}  # less makes heights that ca
 
 
 def default_nodes(rows: int) -> int:
-    if rows <= FEW_ROWS:
+    if rows <= EVIDENCE_ROWS:
         return MOST_NODES // 2
     return int(np.clip(np.sqrt(MOST_WORK / rows), 64, MOST_NODES))
 

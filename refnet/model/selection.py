@@ -21,8 +21,8 @@ from refnet.model.schedule import Schedule
 from refnet.model.solvers import SOLVERS, Solved
 from refnet.nn.losses import Loss
 
-# The default tries a Gaussian process up to these sizes. On many rows it takes long, so there it
-# is tried only if Adam's error shows that the data have little noise.
+# The default tries a Gaussian process up to these sizes. With many rows or with categories it is
+# slow and seldom better, so there it is tried only if Adam's error shows little noise.
 MOST_FEATURES, MOST_TARGETS, MOST_SMOOTH_ROWS = 20, 8, 20_000
 LITTLE_NOISE = 0.1  # of the target's spread
 BEYOND_ADAM = 0.003  # with a smaller error than this, Adam is not worth trying
@@ -67,19 +67,21 @@ class Request:
         source = self.source
         if not self.is_open or source.classes or source.outputs > MOST_TARGETS:
             return self.by("adam")
-        if len(source) > EVIDENCE_ROWS:
-            adam = self.by("adam")
-            suits = len(adam.data.inputs) <= MOST_FEATURES and len(source) <= MOST_SMOOTH_ROWS
-            if not (suits and self._error(adam, adam) < LITTLE_NOISE):
-                return adam
-            process = self.by("gaussian-process")
-        elif len(source) < 5 or len(prepare(source).data.inputs) > MOST_FEATURES:
-            return self.by("adam")
-        else:
+        if (
+            5 <= len(source) <= EVIDENCE_ROWS
+            and len(source.inputs) <= MOST_FEATURES
+            and not source.levels
+        ):
             process = self.by("gaussian-process")
             if self._error(process, process) < BEYOND_ADAM:
                 return process
             adam = self.by("adam")
+        else:
+            adam = self.by("adam")
+            suits = len(adam.data.inputs) <= MOST_FEATURES and len(source) <= MOST_SMOOTH_ROWS
+            if not (suits and len(source) >= 5 and self._error(adam, adam) < LITTLE_NOISE):
+                return adam
+            process = self.by("gaussian-process")
         is_better = self._error(process, adam) < AVERAGING_GAIN * self._error(adam, adam)
         return process if is_better else adam
 
