@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from refnet import _pickles  # noqa: F401
+from refnet import _pickles, tracing  # noqa: F401
 from refnet._support.version import __version__
 from refnet.activations import (
     Activation,
@@ -30,7 +30,10 @@ from refnet.nn.unfolding import unfold
 from refnet.training import DivergenceError, History, predict, train
 
 if TYPE_CHECKING:
+    from refnet.approximation.shaping import Shaping, shaping
+    from refnet.approximation.signal import MeanField
     from refnet.bridges import to_jax, to_torch
+    from refnet.bridges.shaping import shape_torch
     from refnet.data.glass import load_glass
     from refnet.data.table import Table, read_table
     from refnet.model import Model, fit
@@ -43,6 +46,7 @@ if TYPE_CHECKING:
     from refnet.plots.barycentric_map import barycentric
     from refnet.plots.watcher import Watcher
     from refnet.study.comparison import Comparison, compare
+    from refnet.study.signal import Signal, signal
 
 __all__ = [
     "Activation",
@@ -52,12 +56,15 @@ __all__ = [
     "Hinge",
     "History",
     "Loss",
+    "MeanField",
     "Model",
     "Momentum",
     "Network",
     "Parameter",
     "ProductNetwork",
+    "Shaping",
     "Sigmoidal",
+    "Signal",
     "Table",
     "Watcher",
     "__version__",
@@ -85,6 +92,9 @@ __all__ = [
     "read_table",
     "register",
     "save",
+    "shape_torch",
+    "shaping",
+    "signal",
     "solve_qbnn",
     "tabulate",
     "to_jax",
@@ -96,9 +106,13 @@ __all__ = [
 # A program that only trains should not wait for these, so each is loaded on first use.
 _LOADED_ON_USE = {
     "Comparison": "refnet.study.comparison",
+    "MeanField": "refnet.approximation.signal",
     "Model": "refnet.model",
+    "Shaping": "refnet.approximation.shaping",
+    "Signal": "refnet.study.signal",
     "Solution": "refnet.equations",
     "Table": "refnet.data.table",
+    "TablesComparison": "refnet.study.tables",
     "Watcher": "refnet.plots.watcher",
     "barycentric": "refnet.plots.barycentric_map",
     "check": "refnet.oracle.elementwise.checking",
@@ -106,6 +120,7 @@ _LOADED_ON_USE = {
     "check_op": "refnet.oracle.fused.checking",
     "check_torch": "refnet.oracle.elementwise.adapters",
     "compare": "refnet.study.comparison",
+    "compare_tables": "refnet.study.tables",
     "fit": "refnet.model",
     "gradcheck": "refnet.oracle.scalar.gradient_check",
     "load": "refnet.model.storage",
@@ -113,6 +128,9 @@ _LOADED_ON_USE = {
     "plot_barycentric": "refnet.plots.barycentric",
     "read_table": "refnet.data.table",
     "save": "refnet.model.storage",
+    "shape_torch": "refnet.bridges.shaping",
+    "shaping": "refnet.approximation.shaping",
+    "signal": "refnet.study.signal",
     "solve": "refnet.equations",
     "to_jax": "refnet.bridges",
     "to_torch": "refnet.bridges",

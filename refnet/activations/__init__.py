@@ -2,7 +2,7 @@
 
 A good order to read in: `hinges` and `sigmoidals` for the formulas, `kinds` for how a finite
 difference makes a bell of them, `bells` for the width θ, then `splines` and `repu_bell` for q.
-What keeps digits far from the origin is in `tails`, and can be skipped.
+`logistic`, `normal` and `primitives` hold the small functions that keep every digit.
 """
 
 from refnet.activations.base import Activation

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -14,12 +14,12 @@ from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array
 from refnet.activations.lenient import lenient
-from refnet.activations.parameter import Floats, Parameter
+from refnet.activations.parameter import Floats, Number, Parameter
+from refnet.activations.primitives import FAR
+from refnet.activations.term_sizes import TermSizes, gate_reach
 
 Formula = Callable[[Floats], Floats]
-
-# A stand-in for infinity: far enough for any limit, near enough that its cube is finite.
-FAR = 2.0**300
+Variables = tuple[str, ...]  # what to differentiate in, one after another: "x", or parameters
 
 # Entries evaluated at a time, so that a formula's temporaries stay in the processor's cache.
 _BLOCK = 16384
@@ -51,22 +51,8 @@ class Activation(ABC):
     name: str  # the class's name in lower case, unless the class sets it
     trainable: bool = True  # False where the slope is 0 everywhere
     surrogate: bool = False  # True where `slope` is not meant to be the derivative of `value`
-    _declared: ClassVar[dict[str, Parameter]] = {}
-
-    def __init_subclass__(cls) -> None:
-        if "name" not in vars(cls):
-            cls.name = cls.__name__.lower()
-        # A subclass may fix an inherited parameter to a plain number, and keeps its range.
-        cls._declared = cls._declared | {
-            name: member
-            for parent in reversed(cls.__mro__)
-            for name, member in vars(parent).items()
-            if isinstance(member, Parameter)
-        }
-        if not cls.__module__.startswith("refnet."):
-            for name in ("value", "slope", "curvature", *(f"d_{p}" for p in cls._declared)):
-                if inspect.isfunction(formula := vars(cls).get(name)):
-                    setattr(cls, name, lenient(formula))
+    needs_float64: bool = True  # False where the formulas neither overflow nor cancel in float32
+    approximated_by: ClassVar[Mapping[str, str]] = {}  # the names of well-known stand-ins
 
     def __init__(self, **params: Any) -> None:
         self._assign(params)
@@ -82,14 +68,14 @@ class Activation(ABC):
         """σ′(x)."""
 
     def curvature(self, x: Floats) -> Floats:
-        """σ″(x)."""
-        raise self._missing("curvature", "second derivative")
+        """σ″(x). Unless a subclass writes it, it is derived from `slope`."""
+        return self._derived([("x", "x")])[0](x)
 
     def parameter_slope(self, name: str, x: Floats) -> Floats:
         """∂σ/∂p for the parameter p called `name`, from the method `d_p`."""
         formula: Formula | None = getattr(self, f"d_{name}", None)
         if formula is None:
-            raise self._missing(f"d_{name}", f"derivative in {name}")
+            raise NotImplementedError(self._missing(name))
         return formula(x)
 
     def kinks(self) -> tuple[float, ...]:
@@ -115,14 +101,33 @@ class Activation(ABC):
         """
         if wrt == "x":
             return self._evaluate(self.slope, x)
-        if wrt not in self.params:
-            known = ", ".join(["x", *self.params])
-            raise ValueError(f"{self.name} has no derivative in {wrt!r}; choose from {known}")
+        self._check_variable(wrt)
         return self._evaluate(partial(self.parameter_slope, wrt), x)
 
     def grad2(self, x: ArrayLike) -> Array:
         """The second derivative in x at each entry of `x`."""
         return self._evaluate(self.curvature, x)
+
+    def derivative(self, x: ArrayLike, *wrt: str) -> Array:
+        """Any derivative at each entry of `x`. What the class does not write is derived from it.
+
+        Args:
+            x: real numbers, of any shape.
+            wrt: "x" or a key of `params`, once for each differentiation.
+
+        >>> from refnet import activation
+        >>> activation("tanh").derivative([0.0], "x", "x", "x")
+        array([-2.])
+        """
+        return Activation.derivatives(self, x, [wrt])[0]
+
+    def derivatives(self, x: ArrayLike, wanted: Sequence[Sequence[str]]) -> list[Array]:
+        """`derivative(x, *wrt)` for each `wrt` in `wanted`. An empty one gives the value."""
+        for wrt in wanted:
+            for name in wrt:
+                self._check_variable(name)
+        formulas = self._derived([tuple(wrt) for wrt in wanted])
+        return [self._evaluate(formula, x) for formula in formulas]
 
     @property
     def params(self) -> dict[str, Any]:
@@ -149,7 +154,7 @@ class Activation(ABC):
         return changed
 
     def with_unchecked(self, **params: Any) -> Self:
-        """As `with_params`, for values that are known to be in range, or are a tracer's symbols."""
+        """As `with_params`, for values that are known to be in range."""
         changed = object.__new__(type(self))
         vars(changed).update(vars(self), **params)
         return changed
@@ -158,12 +163,76 @@ class Activation(ABC):
         """Raise a ValueError unless the parameter `name` has the derivative that training needs."""
         if name == "x":
             raise ValueError(f"cannot train {self.name}'s parameter x: that is the input's name")
-        if type(self).parameter_slope is Activation.parameter_slope and not hasattr(
-            self, f"d_{name}"
-        ):
-            raise ValueError(
-                str(self._missing(f"d_{name}", f"derivative in {name} to train it by"))
-            )
+        if not self.has_derivative(name):
+            raise ValueError(self.underlying._missing(name, "to train it by"))
+
+    # What the rest of refnet asks of an activation. A reader can stop here.
+
+    @property
+    def underlying(self) -> Activation:
+        """The activation whose formulas this one runs: itself, unless it is another's bell."""
+        return self
+
+    @property
+    def input_scale(self) -> Number:
+        """The unit in which x is measured: 1, or a bell's θ."""
+        return 1.0
+
+    def initial_layers(
+        self, sizes: Sequence[int], rng: np.random.Generator
+    ) -> list[tuple[Array, Array]] | None:
+        """Each layer's starting weights and biases in an MLP, if it has a start of its own."""
+        return None
+
+    def written_formula(self, wrt: Variables) -> Formula | None:
+        """The method that holds this derivative, if the class has one."""
+        if len(wrt) == 1 and wrt[0] != "x":
+            return partial(self.parameter_slope, wrt[0]) if self.has_derivative(wrt[0]) else None
+        if wrt == ("x", "x"):
+            is_written = type(self.underlying).curvature is not Activation.curvature
+            return self.curvature if is_written else None
+        formulas: dict[Variables, Formula] = {(): self.value, ("x",): self.slope}
+        return formulas.get(wrt)
+
+    def has_derivative(self, name: str) -> bool:
+        """Whether the class writes the derivative in the parameter `name`."""
+        is_general = type(self).parameter_slope is not Activation.parameter_slope
+        return is_general or hasattr(self, f"d_{name}")
+
+    def term_sizes(self, x: Floats, eps: float) -> TermSizes:
+        """The terms that cancel in the usual formula: those of x times a gate, by default."""
+        return TermSizes(1 + gate_reach(x, eps))
+
+    def own_error(self, variable: str) -> tuple[float, float]:
+        """The error of a derivative that cancels here too: relative, and absolute near a kink."""
+        return 0.0, 0.0
+
+    _declared: ClassVar[dict[str, Parameter]] = {}
+    # What was found out about a class's `value` and `slope`, and is void for other ones.
+    _findings: ClassVar[tuple[str, ...]] = ("needs_float64", "approximated_by", "term_sizes")
+    # Formulas for any derivatives. `refnet.tracing` supplies this method.
+    _derived: Callable[[Sequence[Variables]], list[Formula]]
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = cls.__name__.lower()
+        # A subclass may fix an inherited parameter to a plain number, and keeps its range.
+        cls._declared = cls._declared | {
+            name: member
+            for parent in reversed(cls.__mro__)
+            for name, member in vars(parent).items()
+            if isinstance(member, Parameter)
+        }
+        replaces = {"value", "slope"} & vars(cls).keys()
+        if replaces and not all(inspect.isabstract(parent) for parent in cls.__bases__):
+            kind = next(parent for parent in cls.__mro__[1:] if _is_kind(parent))
+            for name in cls._findings:
+                if name not in vars(cls) and hasattr(kind, name):
+                    setattr(cls, name, getattr(kind, name))
+        if not cls.__module__.startswith("refnet."):
+            for name in ("value", "slope", "curvature", *(f"d_{p}" for p in cls._declared)):
+                if inspect.isfunction(formula := vars(cls).get(name)):
+                    setattr(cls, name, lenient(formula))
 
     def __repr__(self) -> str:
         settings = "".join(f", {name}={value!r}" for name, value in self._settings().items())
@@ -206,10 +275,14 @@ class Activation(ABC):
             listed = ", ".join(f"{name} has shape {shape}" for name, shape in shapes.items())
             raise ValueError(f"{self.name}: shapes do not broadcast: {listed}") from None
 
-    def _missing(self, method: str, what: str) -> NotImplementedError:
-        return NotImplementedError(
-            f"{self.name} has no {what}: give {type(self).__name__} a method {method}(self, x)"
-        )
+    def _check_variable(self, name: str) -> None:
+        if name != "x" and name not in self.params:
+            known = ", ".join(["x", *self.params])
+            raise ValueError(f"{self.name} has no derivative in {name!r}; choose from {known}")
+
+    def _missing(self, name: str, purpose: str = "") -> str:
+        what = f"derivative in {name} {purpose}".strip()
+        return f"{self.name} has no {what}: give {type(self).__name__} a method d_{name}(self, x)"
 
     def _evaluate(self, formula: Formula, given: ArrayLike) -> Array:
         """Apply a formula in float64, and round once to the dtype of the input."""
@@ -226,20 +299,26 @@ class Activation(ABC):
         with np.errstate(all="ignore"):
             for start in range(0, len(x) if x.size else 0, rows):
                 block = x[start : start + rows].astype(np.float64)
-                result[start : start + rows] = _with_limits(formula, block)
+                is_finite = np.isfinite(block).all()
+                found = formula(block) if is_finite else _with_limits(formula, block)
+                result[start : start + rows] = found
         return result.reshape(shape)[()]
+
+
+def _is_kind(cls: type) -> bool:
+    """Whether this is `Activation`, or a kind of it such as `Hinge`, and not one function."""
+    return "_findings" in vars(cls)
 
 
 def _with_limits(formula: Formula, x: Floats) -> Floats:
     """formula(x), but NaN for NaN, and the limit where ±∞ meets a form such as ∞ · 0."""
     result = formula(x)
-    if np.isfinite(x).all():
-        return result
     undecided = np.isinf(x) & np.isnan(result)
     if undecided.any():
-        far = formula(np.clip(x, -FAR, FAR))
-        limit = np.where(np.abs(far) > FAR**0.5, far * np.inf, far)
-        result = np.where(undecided, np.where(np.abs(far) < FAR**-0.5, 0.0, limit), result)
+        far = np.array([formula(np.clip(x, -FAR / k, FAR / k)) for k in range(1, 40, 2)])
+        far = np.select([np.abs(far) > FAR**0.5, np.abs(far) < FAR**-0.5], [far * np.inf, 0], far)
+        has_limit = np.isclose(far, far[0]).all(axis=0)  # a sine still moves out there
+        result = np.where(undecided, np.where(has_limit, far[0], np.nan), result)
     return np.where(np.isnan(x), np.nan, result)
 
 

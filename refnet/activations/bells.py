@@ -7,15 +7,16 @@ network approximate identity.
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Collection
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from refnet._support.arrays import choice
-from refnet.activations.base import FAR, Activation, ascending
-from refnet.activations.kinds import Asymptotic, Sigmoidal, finite
+from refnet.activations.base import Activation, ascending
+from refnet.activations.kinds import Asymptotic, Sigmoidal
 from refnet.activations.parameter import Floats, Number, Parameter
-from refnet.activations.tails import computed_as, ends
+from refnet.activations.primitives import FAR, finite, quotient
 
 NORMALIZATIONS = ("unit", "printed")
 
@@ -44,6 +45,31 @@ class Bell(Activation):
 
     theta = Parameter(1.0, positive=True, trained=True, per_unit=True)
     normalization: str = "unit"
+
+    # Each derivative brings one more 1/θ. They are applied in turn, as θ³ alone could overflow.
+
+    def value(self, x: Floats) -> Floats:
+        u = quotient(x, self.theta)
+        return self.mass * self.unit_value(u) / self.theta
+
+    def slope(self, x: Floats) -> Floats:
+        u = quotient(x, self.theta)
+        return self.mass * self.unit_slope(u) / self.theta / self.theta
+
+    def curvature(self, x: Floats) -> Floats:
+        u = quotient(x, self.theta)
+        return self.mass * self.unit_curvature(u) / self.theta / self.theta / self.theta
+
+    def parameter_slope(self, name: str, x: Floats) -> Floats:
+        u = quotient(x, self.theta)
+        if name == "theta":  # ∂/∂θ of g(u)/θ, where ∂u/∂θ = −u/θ
+            return -self.mass * self.unit_stretch(u) / self.theta / self.theta
+        return self.mass * self.unit_parameter_slope(name, u) / self.theta
+
+    def unit_stretch(self, u: Floats) -> Floats:
+        """g + u g′: widening a bell lowers it (g) and moves its flanks outward (u g′)."""
+        u = finite(u)
+        return self.unit_value(u) + u * self.unit_slope(u)
 
     @abstractmethod
     def unit_value(self, u: Floats) -> Floats:
@@ -74,36 +100,23 @@ class Bell(Activation):
         """The factor on the unit bell: 1, unless the normalization is "printed"."""
         return 1.0
 
-    def unit_stretch(self, u: Floats) -> Floats:
-        """g + u g′: widening a bell lowers it (g) and moves its flanks outward (u g′)."""
-        u = finite(u)
-        return self.unit_value(u) + u * self.unit_slope(u)
-
-    # Each derivative brings one more 1/θ. They are applied in turn, as θ³ alone could overflow.
-
-    def value(self, x: Floats) -> Floats:
-        return self.mass * self.unit_value(self._u(x)) / self.theta
-
-    def slope(self, x: Floats) -> Floats:
-        return self.mass * self.unit_slope(self._u(x)) / self.theta / self.theta
-
-    def curvature(self, x: Floats) -> Floats:
-        return self.mass * self.unit_curvature(self._u(x)) / self.theta / self.theta / self.theta
-
-    def parameter_slope(self, name: str, x: Floats) -> Floats:
-        if name == "theta":  # ∂/∂θ of g(u)/θ, where ∂u/∂θ = −u/θ
-            return -self.mass * self.unit_stretch(self._u(x)) / self.theta / self.theta
-        return self.mass * self.unit_parameter_slope(name, self._u(x)) / self.theta
-
     def kinks(self) -> tuple[float, ...]:
         columns = np.broadcast_arrays(*self.params.values())
         units = set(zip(*(column.flat for column in columns), strict=True))
         bells = [self.with_params(**dict(zip(self.params, unit, strict=True))) for unit in units]
         return ascending(*(one.theta * np.array(one.unit_kinks()) for one in bells))
 
-    @computed_as(ends.scaled_input)
-    def _u(self, x: Floats) -> Floats:
-        return x / self.theta
+    def parameter_terms(self, name: str) -> list[Term] | None:
+        """Terms like `shifted_terms` whose values sum to ∂B/∂p, if p moves only their weights."""
+        return None
+
+    def unit_support(self, varying: Collection[str]) -> Number | None:
+        """The |u| from which on g is 0, even as the parameters in `varying` move; if it ends."""
+        return None
+
+    @property
+    def input_scale(self) -> Number:
+        return self.theta
 
     def _settings(self) -> dict[str, Any]:
         return {**self.params, "normalization": self.normalization}
@@ -123,45 +136,20 @@ class DifferenceBell(Bell):
     "from the left" at a kink into "from the side away from the centre".
     """
 
-    def __init__(self, base: Asymptotic, **params: Any) -> None:
-        self.base = base
-        self.name = f"b-{base.name}"
-        self.trainable = base.trainable
-        if "theta" in base.params:
-            raise ValueError(f"{base.name} has a parameter theta, a name that its bell needs")
-        super().__init__(**params)
-        self._check_area()
-
-    @property
-    def params(self) -> dict[str, Any]:
-        return {"theta": self.theta, **self.base.params}
-
-    @property
-    def declared(self) -> dict[str, Parameter]:
-        return self._declared | self.base.declared
-
-    def with_unchecked(self, **params: Any) -> Self:
-        own = {name: params.pop(name) for name in self._declared if name in params}
-        return super().with_unchecked(base=self.base.with_unchecked(**params), **own)
-
-    def require_derivative(self, name: str) -> None:
-        if name in self.base.declared:
-            self.base.require_derivative(name)
-
     @property
     def mass(self) -> Number:
         return self.base.area / 2 if self.normalization == "printed" else 1.0
 
     def unit_value(self, u: Floats) -> Floats:
-        return self.base.difference(self._fold(u), 0) / self.base.area
+        return self.base.difference(self._left_half(u), 0) / self.base.area
 
     def unit_slope(self, u: Floats) -> Floats:
-        slope = self.base.difference(self._fold(u), 1) / self.base.area
+        slope = self.base.difference(self._left_half(u), 1) / self.base.area
         centre = self.base.centre
         return slope if centre is None else np.sign(centre - u) * slope
 
     def unit_curvature(self, u: Floats) -> Floats:
-        return self.base.difference(self._fold(u), 2) / self.base.area
+        return self.base.difference(self._left_half(u), 2) / self.base.area
 
     def unit_parameter_slope(self, name: str, u: Floats) -> Floats:
         base, u = self.base, finite(u)
@@ -179,9 +167,39 @@ class DifferenceBell(Bell):
         scale = self.mass / self.base.area
         return [Term(scale * weight, shift, self.base) for weight, shift in self.base.stencil]
 
-    def _fold(self, u: Floats) -> Floats:
+    def _left_half(self, u: Floats) -> Floats:
         u, centre = finite(u), self.base.centre
         return u if centre is None else np.minimum(u, 2 * centre - u)
+
+    # It has its own θ, and all the parameters of the activation that it is made from.
+
+    def __init__(self, base: Asymptotic, **params: Any) -> None:
+        self.base = base
+        self.name = f"b-{base.name}"
+        self.trainable = base.trainable
+        if "theta" in base.params:
+            raise ValueError(f"{base.name} has a parameter theta, a name that its bell needs")
+        super().__init__(**params)
+        self._check_area()
+
+    @property
+    def underlying(self) -> Activation:
+        return self.base
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {"theta": self.theta, **self.base.params}
+
+    @property
+    def declared(self) -> dict[str, Parameter]:
+        return self._declared | self.base.declared
+
+    def with_unchecked(self, **params: Any) -> Self:
+        own = {name: params.pop(name) for name in self._declared if name in params}
+        return super().with_unchecked(base=self.base.with_unchecked(**params), **own)
+
+    def has_derivative(self, name: str) -> bool:
+        return name == "theta" or self.base.has_derivative(name)
 
     def _set(self, name: str, value: Any) -> None:
         if name in self.base.params:
@@ -194,9 +212,10 @@ class DifferenceBell(Bell):
         base, area = self.base, np.abs(self.base.area)
         if not np.all((area > FAR**-0.5) & (area < FAR**0.5)):
             ends = "limits" if isinstance(base, Sigmoidal) else "end_slopes"
+            advice = f"if that is wrong, set {ends} = (low, high) in {type(base).__name__}"
+            if np.isnan(area).any():
+                advice += ", or avoid an overflow with np.logaddexp or expit"
             raise ValueError(
                 f"{base.name} has no bell: its {ends} must be finite and different, but came out "
-                f"as {getattr(base, ends)}; if that is wrong, set {ends} = (low, high) in "
-                f"{type(base).__name__}"
-                + (", or avoid an overflow with np.logaddexp or expit" * bool(np.isnan(area).any()))
+                f"as {getattr(base, ends)}; {advice}"
             )

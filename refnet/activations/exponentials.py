@@ -4,8 +4,7 @@ import numpy as np
 
 from refnet.activations.base import Activation
 from refnet.activations.parameter import Floats
-from refnet.activations.tails import computed_as
-from refnet.activations.tails import exponentials as tails
+from refnet.activations.primitives import times_exp
 
 
 class Exponential(Activation):
@@ -16,6 +15,8 @@ class Exponential(Activation):
 
     slope = curvature = value
 
+    needs_float64 = False
+
 
 class Gaussian(Activation):
     """σ(x) = e^(−x²), the radial basis function (Broomhead and Lowe, 1988)."""
@@ -23,11 +24,11 @@ class Gaussian(Activation):
     def value(self, x: Floats) -> Floats:
         return np.exp(-x * x)
 
-    @computed_as(tails.gaussian_slope)
     def slope(self, x: Floats) -> Floats:
-        return -2 * (x * np.exp(-x * x))
+        return -2 * times_exp(x, -x * x)
 
-    @computed_as(tails.gaussian_curvature)
     def curvature(self, x: Floats) -> Floats:
-        gaussian = np.exp(-x * x)
-        return 4 * (x * (x * gaussian)) - 2 * gaussian
+        x = np.clip(x, -30.0, 30.0)  # it is 0 by then, and x² must not overflow
+        return times_exp(4 * x * x - 2, -x * x)
+
+    needs_float64 = False

@@ -5,16 +5,26 @@ left of the origin, so none is monotonic, and their bells go negative.
 """
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations.kinds import Hinge
-from refnet.activations.logistic import logistic, logistic_curvature, logistic_slope
-from refnet.activations.parameter import Floats, Parameter
-from refnet.activations.special import ndtr
-from refnet.activations.tails import computed_as
-from refnet.activations.tails import gated as tails
+from refnet.activations.logistic import (
+    logistic,
+    logistic_slope,
+    times_logistic,
+    times_logistic_slope,
+)
+from refnet.activations.normal import normal_cdf, normal_density
+from refnet.activations.parameter import Floats, Number, Parameter
+from refnet.activations.primitives import times_exp
+from refnet.activations.term_sizes import TermSizes, gate_reach
+from refnet.activations.trough import with_left_tail_by_series
+
+# Beyond this every gate is exactly 0 or 1. Stopping x there keeps ∞ · 0 out of the products.
+_FLAT = 800.0
 
 
 class GELU(Hinge):
@@ -26,22 +36,22 @@ class GELU(Hinge):
     end_slopes = (0.0, 1.0)
     centre = 0.0
 
-    @computed_as(tails.gelu)
     def value(self, x: Floats) -> Floats:
-        return x * ndtr(x)
+        return x * normal_cdf(x)
 
-    @computed_as(tails.gelu_slope)
     def slope(self, x: Floats) -> Floats:
-        return ndtr(x) + x * _normal_density(x)
+        return normal_cdf(x) + x * normal_density(x)
 
-    @computed_as(tails.gelu_curvature)
     def curvature(self, x: Floats) -> Floats:
-        density = _normal_density(x)
+        density = normal_density(x)
         return 2 * density - x * (x * density)
 
+    approximated_by: ClassVar = {
+        "gelu-tanh": "the tanh approximation of GELU",
+        "quick-gelu": "the sigmoid approximation of GELU, x·σ(1.702x)",
+    }
 
-def _normal_density(x: Floats) -> Floats:
-    return (1 / math.sqrt(2 * math.pi)) * np.exp(-0.5 * x * x)
+    needs_float64 = False
 
 
 class SiLU(Hinge):
@@ -50,19 +60,21 @@ class SiLU(Hinge):
     end_slopes = (0.0, 1.0)
     centre = 0.0
 
-    @computed_as(tails.silu)
     def value(self, x: Floats) -> Floats:
         return x * logistic(x)
 
-    @computed_as(tails.silu_slope)
     def slope(self, x: Floats) -> Floats:
         return logistic(x) + x * logistic_slope(x)
 
-    @computed_as(tails.silu_curvature)
     def curvature(self, x: Floats) -> Floats:
-        return 2 * logistic_slope(x) + x * logistic_curvature(x)
+        # s″ = −s′ tanh(x/2)
+        return logistic_slope(x) * (2 - x * np.tanh(x / 2))
 
-    difference = computed_as(tails.silu_difference)(Hinge.difference)
+    def difference(self, u: Floats, order: int) -> Floats:
+        gate = (0, 1), (1, 1)  # s = eˣ / (1 + eˣ)
+        return with_left_tail_by_series(super().difference(u, order), u, order, gate)
+
+    needs_float64 = False
 
 
 class QuickGELU(Hinge):
@@ -76,19 +88,22 @@ class QuickGELU(Hinge):
     end_slopes = (0.0, 1.0)
     centre = 0.0
 
-    @computed_as(tails.quick_gelu)
     def value(self, x: Floats) -> Floats:
-        return x * logistic(self.beta * x)
+        return times_logistic(x, self.beta * x)
 
     def slope(self, x: Floats) -> Floats:
-        return SiLU().slope(self.beta * x)
+        z = self.beta * x
+        return logistic(z) + times_logistic_slope(np.clip(z, -_FLAT, _FLAT), z)
 
     def curvature(self, x: Floats) -> Floats:
-        return self.beta * SiLU().curvature(self.beta * x)
+        z = np.clip(self.beta * x, -_FLAT, _FLAT)
+        return self.beta * times_logistic_slope(2 - z * np.tanh(z / 2), z)
 
-    @computed_as(tails.quick_gelu_in_beta)
     def d_beta(self, x: Floats) -> Floats:
-        return x * (x * logistic_slope(-self.beta * np.abs(x)))
+        size = np.minimum(np.abs(x), _FLAT / self.beta)
+        return times_logistic_slope(size * size, -self.beta * size)  # s′ is even
+
+    needs_float64 = False
 
 
 class GELUTanh(Hinge):
@@ -102,21 +117,17 @@ class GELUTanh(Hinge):
     end_slopes = (0.0, 1.0)
     centre = 0.0
 
-    @computed_as(tails.gelu_tanh)
     def value(self, x: Floats) -> Floats:
-        return x * logistic(self.logit(x)[0])
+        return times_logistic(x, self.logit(x)[0])
 
-    @computed_as(tails.gelu_tanh_slope)
     def slope(self, x: Floats) -> Floats:
         z, rate, _ = self.logit(x)
-        return logistic(z) + x * (logistic_slope(z) * rate)
+        return logistic(z) + times_logistic_slope(np.clip(x, -_FLAT, _FLAT) * rate, z)
 
-    @computed_as(tails.gelu_tanh_curvature)
     def curvature(self, x: Floats) -> Floats:
-        x = -np.abs(x)  # σ″ is even
+        x = np.clip(x, -_FLAT, _FLAT)
         z, rate, bend = self.logit(x)
-        gate_curvature = logistic_curvature(z) * rate * rate + logistic_slope(z) * bend
-        return 2 * logistic_slope(z) * rate + x * gate_curvature
+        return times_logistic_slope(2 * rate + x * (bend - rate * rate * np.tanh(z / 2)), z)
 
     def logit(self, x: Floats) -> tuple[Floats, Floats, Floats]:
         """z, z′ and z″. The gate is flat long before 100, and x³ must not overflow."""
@@ -124,48 +135,74 @@ class GELUTanh(Hinge):
         cubic, square = 0.044715 * linear, x * x
         return x * (linear + cubic * square), linear + 3 * cubic * square, 6 * cubic * x
 
+    def term_sizes(self, x: Floats, eps: float) -> TermSizes:
+        """The cubic's slope multiplies 1 − tanh², until that is exactly 0."""
+        size = gate_reach(x, eps)
+        z, rate, _ = self.logit(size)
+        return TermSizes(1 + size, np.where(z < 4 - np.log(eps), np.maximum(rate / 2, 1), 1))
+
+    needs_float64 = False
+
 
 class Mish(Hinge):
     """σ(x) = x G(x) with G = tanh(ln(1 + eˣ)) (Misra, 2019).
 
-    tanh(ln y) = (y² − 1)/(y² + 1), so with s = 1/(1 + eˣ) the gate is G = (1 − s²)/(1 + s²).
-    The slope of ln(1 + eˣ) is 1 − s, so G′ = (1 − G²)(1 − s) and G″ = G′ [s − 2G (1 − s)].
+    tanh(ln y) = (y² − 1)/(y² + 1), so the gate is a ratio of polynomials in eˣ. To keep those
+    from overflowing write eˣ = p/r, with p and r both at most 1. With D = p² + 2pr + 2r²,
+
+        G = p (p + 2r) / D,    1 − G = 2r² / D,    G′ = 4pr² (p + r) / D².
+
+    Each formula has the factor p = e^min(x, 0), which `times_exp` puts in last.
     """
 
     end_slopes = (0.0, 1.0)
 
-    @computed_as(tails.mish)
     def value(self, x: Floats) -> Floats:
-        return x * self._gate(x)
+        p, r, d = _mish_parts(x)
+        return times_exp(x * ((p + 2 * r) / d), np.minimum(x, 0.0))
 
-    @computed_as(tails.mish_slope)
     def slope(self, x: Floats) -> Floats:
-        return self._gate(x) + x * self._gate_slope(x)
+        """G + x G′ over the denominator D², by powers of p: most cancellation is in 1 + x."""
+        p, r, d = _mish_parts(x)
+        t = np.clip(x, -_FLAT, _FLAT)
+        numerator = 4 * (1 + t) * r * r * r + p * ((6 + 4 * t) * r * r + p * (4 * r + p))
+        return times_exp(numerator / (d * d), np.minimum(x, 0.0))
 
-    @computed_as(tails.mish_curvature)
     def curvature(self, x: Floats) -> Floats:
-        s = logistic(-x)
-        return self._gate_slope(x) * (2 + x * (s - 2 * self._gate(x) * (1 - s)))
+        """2G′ + x G″ over the denominator D³, multiplied out: cubing D would triple its error."""
+        p, r, _ = _mish_parts(x)
+        t = np.clip(x, -_FLAT, _FLAT)
+        numerator = _homogeneous((2 * (2 + t), 2 * (4 + t), 3 * (2 - t), 2 * (1 - t)), p, r)
+        d_cubed = _homogeneous((8, 24, 36, 32, 18, 6, 1), p, r)
+        return times_exp(4 * numerator / d_cubed * r * r, np.minimum(x, 0.0))
 
-    def _gate(self, x: Floats) -> Floats:
-        s = logistic(-x)
-        return logistic(x) * (1 + s) / (1 + s * s)  # logistic(x) is 1 − s
+    # Its bell is not even, so the right tail needs σ − x = x (G − 1) without the subtraction.
 
-    def _gate_slope(self, x: Floats) -> Floats:
-        s = logistic(-x)
-        return 4 * s * s * logistic(x) / ((1 + s * s) * (1 + s * s))
-
-    def _gate_gap(self, x: Floats, right: Array) -> Floats:
-        """G − 1 on the right and G on the left."""
-        s = logistic(-x)
-        return np.where(right, -2 * s * s / (1 + s * s), self._gate(x))
-
-    @computed_as(tails.mish_gap)
     def gap(self, x: Floats, right: Array) -> Floats:
-        return x * self._gate_gap(x, right)
+        _, r, d = _mish_parts(x)
+        return np.where(right, -2 * np.clip(x, -_FLAT, _FLAT) / d * r * r, self.value(x))
 
-    @computed_as(tails.mish_gap_slope)
     def gap_slope(self, x: Floats, right: Array) -> Floats:
-        return self._gate_gap(x, right) + x * self._gate_slope(x)
+        p, r, d = _mish_parts(x)
+        less_one = (4 * np.clip(x, -_FLAT, _FLAT) * p * (p + r) / d - 2) / d * r * r
+        return np.where(right, less_one, self.slope(x))
 
-    difference = computed_as(tails.mish_difference)(Hinge.difference)
+    def difference(self, u: Floats, order: int) -> Floats:
+        gate = (0, 2, 1), (2, 2, 1)  # G = (2eˣ + e²ˣ) / (2 + 2eˣ + e²ˣ)
+        return with_left_tail_by_series(super().difference(u, order), u, order, gate)
+
+    needs_float64 = False
+
+
+def _mish_parts(x: Floats) -> tuple[Floats, Floats, Floats]:
+    """p, r and D."""
+    p, r = np.exp(np.minimum(x, 0.0)), np.exp(-np.maximum(x, 0.0))
+    return p, r, 2 * r * r + p * (2 * r + p)
+
+
+def _homogeneous(coefficients: tuple[Number, ...], p: Floats, r: Floats) -> Floats:
+    """Σ cₖ pᵏ rⁿ⁻ᵏ: a polynomial of degree n in eˣ = p/r, times rⁿ."""
+    total, power = np.zeros_like(p), np.ones_like(p)
+    for coefficient in coefficients:
+        total, power = total * r + coefficient * power, power * p
+    return total

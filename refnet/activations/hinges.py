@@ -1,18 +1,23 @@
 """ReLU, and the hinges that round off its corner: the families of ELU and of softplus."""
 
+import math
+
 import numpy as np
 
-from refnet.activations.kinds import Hinge, finite
-from refnet.activations.logistic import logistic, logistic_slope, softplus
+from refnet._support.arrays import Array
+from refnet.activations.algebraic import squareplus_tail, squareplus_tail_in_b
+from refnet.activations.kinds import Hinge
+from refnet.activations.logistic import logistic, logistic_curvature, logistic_slope, softplus
 from refnet.activations.parameter import Floats, Parameter
-from refnet.activations.tails import algebraic, computed_as
-from refnet.activations.tails import hinges as tails
+from refnet.activations.primitives import finite, times_exp
+from refnet.activations.term_sizes import TermSizes, gate_reach
 
 
 class ReLU(Hinge):
-    """σ(x) = max(x, 0). Its slope at 0 is the one from the left, 0. Its bell is a tent.
+    """σ(x) = max(x, 0) (Nair and Hinton, 2010). Its slope at 0 is the one from the left, 0.
 
-    Any hinge with σ(x) − σ(−x) = x has an even bell, since the stencil removes the x.
+    Its bell is a tent. Any hinge with σ(x) − σ(−x) = x has an even bell, since the stencil
+    removes the x.
     """
 
     end_slopes = (0.0, 1.0)
@@ -29,6 +34,11 @@ class ReLU(Hinge):
 
     def kinks(self) -> tuple[float, ...]:
         return (0.0,)
+
+    def term_sizes(self, x: Floats, eps: float) -> TermSizes:
+        return TermSizes(0.0)
+
+    needs_float64 = False
 
 
 class ELU(Hinge):
@@ -52,8 +62,16 @@ class ELU(Hinge):
     def kinks(self) -> tuple[float, ...]:
         return (0.0,)
 
-    gap = computed_as(tails.elu_gap)(Hinge.gap)
-    gap_slope = computed_as(tails.elu_gap_slope)(Hinge.gap_slope)
+    def gap(self, x: Floats, right: Array) -> Floats:
+        """σ(x) − x on the right and σ(x) + 1 on the left."""
+        below, above = np.minimum(x, 0.0), np.maximum(x, 0.0)
+        return np.where(right, self.value(below) - below, self.slope(below) + above)
+
+    def gap_slope(self, x: Floats, right: Array) -> Floats:
+        """On the right σ′ − 1, which is σ itself left of 0."""
+        return np.where(right, self.value(np.minimum(x, 0.0)), self.slope(x))
+
+    needs_float64 = False
 
 
 class SELU(Hinge):
@@ -78,7 +96,13 @@ class SELU(Hinge):
     def kinks(self) -> tuple[float, ...]:
         return (0.0,)
 
-    gap = tails.selu_gap  # in kernels too, where a fused multiply-add would leave λx − λx ≠ 0
+    def gap(self, x: Floats, right: Array) -> Floats:
+        """σ(x) − λx on the right and σ(x) + λα on the left."""
+        below, above = np.minimum(x, 0.0), np.maximum(x, 0.0)
+        left = self.DEPTH * np.exp(below) + self.SCALE * above
+        return np.where(right, self.value(below) - self.SCALE * below, left)
+
+    needs_float64 = False
 
 
 class CELU(Hinge):
@@ -109,8 +133,15 @@ class CELU(Hinge):
     def _z(self, x: Floats) -> Floats:
         return finite(np.minimum(x, 0.0) / self.alpha)
 
-    gap = computed_as(tails.celu_gap)(Hinge.gap)
-    parameter_gap = computed_as(tails.celu_gap_in_alpha)(Hinge.parameter_gap)
+    def gap(self, x: Floats, right: Array) -> Floats:
+        return self.alpha * ELU().gap(x / self.alpha, right)
+
+    def parameter_gap(self, name: str, x: Floats, right: Array) -> Floats:
+        """∂σ/∂α on the right, and ∂σ/∂α + 1 = (1 − z) eᶻ on the left."""
+        z = self._z(x)
+        return np.where(right, self.d_alpha(x), times_exp(1 - z, z))
+
+    needs_float64 = False
 
 
 class Softplus(Hinge):
@@ -128,7 +159,19 @@ class Softplus(Hinge):
     def curvature(self, x: Floats) -> Floats:
         return logistic_slope(x)
 
-    difference = computed_as(tails.softplus_difference)(Hinge.difference)
+    def difference(self, u: Floats, order: int) -> Floats:
+        """The three logarithms of the bell join into one:
+
+        ln[(1 + e^(u+1))(1 + e^(u−1)) / (1 + eᵘ)²] = ln(1 + κ s′(u)), with κ = e − 2 + 1/e.
+        """
+        kappa = 4 * math.sinh(0.5) ** 2
+        if order == 0:
+            return np.log1p(kappa * logistic_slope(u))
+        if order == 1:
+            return kappa * logistic_curvature(u) / (1 + kappa * logistic_slope(u))
+        return super().difference(u, order)
+
+    needs_float64 = False
 
 
 class LogSigmoid(Hinge):
@@ -151,6 +194,8 @@ class LogSigmoid(Hinge):
 
     def difference(self, u: Floats, order: int) -> Floats:
         return -Softplus().difference(u, order)
+
+    needs_float64 = False
 
 
 class Squareplus(Hinge):
@@ -180,5 +225,16 @@ class Squareplus(Hinge):
     def _root(self, x: Floats) -> Floats:
         return np.hypot(x, np.sqrt(self.b))
 
-    difference = computed_as(algebraic.squareplus_difference)(Hinge.difference)
-    parameter_difference = computed_as(algebraic.squareplus_in_b)(Hinge.parameter_difference)
+    def difference(self, u: Floats, order: int) -> Floats:
+        is_tail = u * u + (self.b - 1) >= 0
+        return np.where(is_tail, squareplus_tail(u, self.b, order), super().difference(u, order))
+
+    def parameter_difference(self, name: str, u: Floats) -> Floats:
+        is_tail = u * u + (self.b - 1) >= 0
+        near = super().parameter_difference(name, u)
+        return np.where(is_tail, squareplus_tail_in_b(u, self.b), near)
+
+    def term_sizes(self, x: Floats, eps: float) -> TermSizes:
+        return TermSizes(1 + np.abs(x), slope_height=1 + gate_reach(x, eps))
+
+    needs_float64 = False

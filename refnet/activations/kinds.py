@@ -10,7 +10,6 @@ is tiny. So we take the asymptote off each term first. That changes nothing on p
 
 from __future__ import annotations
 
-import inspect
 from abc import abstractmethod
 from functools import partial
 from typing import ClassVar
@@ -18,24 +17,17 @@ from typing import ClassVar
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.activations.base import FAR, Activation, Formula
+from refnet.activations.base import Activation, Formula
 from refnet.activations.parameter import Floats, Number
-from refnet.activations.tails import computed_as, ends, is_traced
+from refnet.activations.primitives import FAR
+from refnet.activations.term_sizes import TermSizes
 
 # What a class may derive by hand from its `value` and `slope`, to be faster or more accurate.
-_SHORTCUTS = (
+_FINDINGS = (
+    *Activation._findings,
     *("centre", "limits", "end_slopes", "gap", "gap_slope", "parameter_gap"),
     *("difference", "parameter_difference", "only_scale"),
 )
-
-# A traced formula may run in float32, where the square of this is still finite.
-FAR_IN_FLOAT32 = 2.0**60
-
-
-@computed_as(ends.finite)
-def finite(x: Floats) -> Floats:
-    """x, in a formula that has a limit at each end."""
-    return x
 
 
 class Asymptotic(Activation):
@@ -44,15 +36,29 @@ class Asymptotic(Activation):
     stencil: ClassVar[tuple[tuple[float, float], ...]]  # (weight, shift) of each term
     only_scale: tuple[str, ...] = ()  # parameters that scale the difference, and keep its shape
 
-    def __init_subclass__(cls) -> None:
-        """A new `value` or `slope` voids the shortcuts that were derived from the parent's."""
-        super().__init_subclass__()
-        kind = next(c for c in cls.__mro__ if Asymptotic in c.__bases__)
-        replaces = {"value", "slope"} & vars(cls).keys()
-        if replaces and not all(inspect.isabstract(parent) for parent in cls.__bases__):
-            for shortcut in _SHORTCUTS:
-                if shortcut not in vars(cls) and hasattr(kind, shortcut):
-                    setattr(cls, shortcut, getattr(kind, shortcut))
+    def difference(self, u: Floats, order: int) -> Floats:
+        """The stencil applied to σ, σ′ or σ″ (order 0, 1 or 2): the bell, before scaling.
+
+        A subclass that knows a closed form overrides this.
+        """
+        # An even bell is only ever evaluated on its left half.
+        right = u > 0 if self.centre is None else np.array(False)
+        gap = (self.gap, self.gap_slope, self.gap_curvature)[order]
+        total = np.zeros(())
+        for weight, shift in self.stencil:
+            total = total + weight * gap(u + shift, right)
+        return total
+
+    def parameter_difference(self, name: str, u: Floats) -> Floats:
+        """The stencil applied to ∂σ/∂p. Mirroring is no help, as the centre may move with p."""
+        total = np.zeros(())
+        for weight, shift in self.stencil:
+            x = u + shift
+            if self.centre is not None and type(self).kinks is not Activation.kinks:
+                # An even bell takes a kink from its outer side, so on the right step just past x.
+                x = np.where(u > self.centre, np.nextafter(x, np.inf), x)
+            total = total + weight * self.parameter_gap(name, x, u > 0)
+        return total
 
     @property
     def centre(self) -> Number | None:
@@ -80,36 +86,15 @@ class Asymptotic(Activation):
     def parameter_gap(self, name: str, x: Floats, right: Array) -> Floats:
         """The derivative of `gap` in a parameter."""
 
-    def apply_stencil(self, term: Formula, u: Floats) -> Floats:
-        """Σ weight · term(u + shift)."""
-        first, *others = (weight * term(u + shift) for weight, shift in self.stencil)
-        return sum(others, start=first)
-
-    def difference(self, u: Floats, order: int) -> Floats:
-        """The stencil applied to σ, σ′ or σ″ (order 0, 1 or 2): the bell, before scaling.
-
-        A subclass that knows a closed form overrides this.
-        """
-        # An even bell is only ever evaluated on its left half.
-        right = u > 0 if self.centre is None else np.array(False)
-        if order == 2:  # the asymptotes have no curvature to take off
-            return self.apply_stencil(self.curvature, u)
-        gap = self.gap_slope if order == 1 else self.gap
-        return self.apply_stencil(lambda x: gap(x, right), u)
-
-    def parameter_difference(self, name: str, u: Floats) -> Floats:
-        """The stencil applied to ∂σ/∂p. Mirroring is no help, as the centre may move with p."""
-        return self.apply_stencil(lambda x: self.parameter_gap(name, self._beside(x, u), u > 0), u)
-
-    @computed_as(ends.outside_kinks)
-    def _beside(self, x: Floats, u: Floats) -> Floats:
-        return x
+    def gap_curvature(self, x: Floats, right: Array) -> Floats:
+        """The second derivative of `gap`. The asymptotes have no curvature to take off."""
+        return self.curvature(x)
 
     def _at_both_ends(self, formula: Formula) -> tuple[Number, Number]:
-        symbols = [value for value in self.params.values() if is_traced(value)]
-        like, far = (symbols[0], FAR_IN_FLOAT32) if symbols else (np.empty(1), FAR)
+        """The formula far out on the left and on the right, for each value of the parameters."""
+        origin = sum(map(np.zeros_like, self.params.values()), start=np.zeros(1))
         with np.errstate(all="ignore"):
-            found = [formula(np.full_like(like, end)) for end in (-far, far)]
+            found = [formula(origin + end) for end in (-FAR, FAR)]
         low, high = (float(end.item()) if _is_single(end) else end for end in found)
         return low, high
 
@@ -139,6 +124,7 @@ class Hinge(Asymptotic):
     """
 
     stencil = ((1.0, 1.0), (-2.0, 0.0), (1.0, -1.0))
+    _findings = _FINDINGS
 
     @property
     def end_slopes(self) -> tuple[Number, Number]:
@@ -193,6 +179,7 @@ class Sigmoidal(Asymptotic):
     """
 
     stencil = ((1.0, 1.0), (-1.0, -1.0))
+    _findings = _FINDINGS
 
     @property
     def limits(self) -> tuple[Number, Number]:
@@ -218,3 +205,15 @@ class Sigmoidal(Asymptotic):
     def parameter_gap(self, name: str, x: Floats, right: Array) -> Floats:
         low, high = self._at_both_ends(partial(self.parameter_slope, name))
         return self.parameter_slope(name, x) - np.where(right, high, low)
+
+    @property
+    def climb_width(self) -> float:
+        """Roughly the distance over which it climbs, as a power of two: 1 for the sigmoid."""
+        offsets = 2.0 ** np.arange(-30, 14, 0.25)
+        steepest = np.abs(self.grad((self.centre or 0.0) + np.r_[-offsets, offsets])).max()
+        if not steepest > 0:
+            return 1.0
+        return float(2.0 ** round(np.log2(abs(self.limits[1] - self.limits[0]) / (4 * steepest))))
+
+    def term_sizes(self, x: Floats, eps: float) -> TermSizes:
+        return TermSizes(float(np.abs(np.array(self.limits)).max()), 1 / self.climb_width)

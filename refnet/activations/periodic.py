@@ -7,7 +7,8 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations.base import Activation
-from refnet.activations.parameter import Floats, Parameter
+from refnet.activations.parameter import Floats, Number, Parameter
+from refnet.activations.primitives import primitive
 
 FIRST_FREQUENCY = 30  # ω₀ of Sitzmann et al.
 DEEPEST_SIREN = 6  # hidden layers; each multiplies a squared gradient by about 1.2
@@ -19,16 +20,16 @@ class Sine(Activation):
     omega = Parameter(1.0, positive=True)
 
     def value(self, x: Floats) -> Floats:
-        return np.sin(self.omega * x)
+        return np.sin(angle(self.omega, x))
 
     def slope(self, x: Floats) -> Floats:
-        return self.omega * np.cos(self.omega * x)
+        return self.omega * np.cos(angle(self.omega, x))
 
     def curvature(self, x: Floats) -> Floats:
-        return -self.omega * self.omega * np.sin(self.omega * x)
+        return -self.omega * self.omega * np.sin(angle(self.omega, x))
 
     def d_omega(self, x: Floats) -> Floats:
-        return x * np.cos(self.omega * x)
+        return x * np.cos(angle(self.omega, x))
 
     def initial_layers(
         self, sizes: Sequence[int], rng: np.random.Generator
@@ -57,16 +58,23 @@ class Snake(Activation):
     alpha = Parameter(1.0, positive=True)
 
     def value(self, x: Floats) -> Floats:
-        sine = np.sin(self.alpha * x)
+        sine = np.sin(angle(self.alpha, x))
         return x + sine * (sine / self.alpha)
 
     def slope(self, x: Floats) -> Floats:
         # This is 1 + sin 2αx, which would lose its digits where it touches 0.
-        return (np.sin(self.alpha * x) + np.cos(self.alpha * x)) ** 2
+        return (np.sin(angle(self.alpha, x)) + np.cos(angle(self.alpha, x))) ** 2
 
     def curvature(self, x: Floats) -> Floats:
-        return 2 * self.alpha * np.cos(2 * self.alpha * x)
+        return 2 * self.alpha * np.cos(angle(2 * self.alpha, x))
 
     def d_alpha(self, x: Floats) -> Floats:
-        ripple = np.sin(self.alpha * x) / self.alpha
-        return ripple * (2 * x * np.cos(self.alpha * x) - ripple)
+        ripple = np.sin(angle(self.alpha, x)) / self.alpha
+        return 2 * ripple * (x * np.cos(angle(self.alpha, x)) - ripple / 2)
+
+
+@primitive
+def angle(frequency: Number, x: Floats) -> Floats:
+    """frequency · x. If that overflows, one rounding of x is many turns, so any angle is right."""
+    product = frequency * x
+    return np.where(np.isinf(product) & np.isfinite(x), 0.0, product)

@@ -10,10 +10,11 @@ from refnet._support.arrays import Array
 from refnet.activations.base import ascending
 from refnet.activations.kinds import Sigmoidal
 from refnet.activations.parameter import Floats, Number, Parameter
+from refnet.activations.term_sizes import TermSizes, gate_reach
 
 
 class Threshold(Sigmoidal):
-    """σ(x) = 1 for x > 0, else 0. Its slope is 0, so no gradient passes through it."""
+    """σ(x) = 1 for x > 0, else 0 (McCulloch and Pitts, 1943). No gradient passes through it."""
 
     limits = (0.0, 1.0)
     trainable = False
@@ -29,6 +30,11 @@ class Threshold(Sigmoidal):
 
     def kinks(self) -> tuple[float, ...]:
         return (0.0,)
+
+    def term_sizes(self, x: Floats, eps: float) -> TermSizes:
+        return TermSizes(0.0)
+
+    needs_float64 = False
 
 
 class Ramp(Sigmoidal):
@@ -61,7 +67,10 @@ class Ramp(Sigmoidal):
 
 
 class Semilinear(Ramp):
-    """σ(x) = (x − a + Δ) / 2Δ on [a − Δ, a + Δ], with 0 before and 1 after."""
+    """σ(x) = (x − a + Δ) / 2Δ on [a − Δ, a + Δ], with 0 before and 1 after.
+
+    It is one of the transfer functions of Piękniewski and Rybicki.
+    """
 
     delta = Parameter(2.0, positive=True)
 
@@ -77,9 +86,18 @@ class Semilinear(Ramp):
     def kinks(self) -> tuple[float, ...]:
         return ascending(self.a - self.delta, self.a + self.delta)
 
+    def term_sizes(self, x: Floats, eps: float) -> TermSizes:
+        value, slope = (
+            1 + (abs(self.a) + size) / self.delta for size in (np.abs(x), gate_reach(x, eps))
+        )
+        in_parameter = dict.fromkeys(self.params, value / self.delta)
+        return TermSizes(value, 1 / self.delta, slope, in_parameter)
+
+    needs_float64 = False
+
 
 class Semiquadratic(Ramp):
-    """Two parabolas that meet at x = a, with 0 before and 1 after.
+    """Two parabolas that meet at x = a, with 0 before and 1 after (Piękniewski and Rybicki).
 
     With h = 1 − |x − a|/Δ, the height of the triangle relative to its peak, σ is h²/2 left of a
     and 1 − h²/2 right of it. So σ′ = h/Δ and σ″ = ±1/Δ².
@@ -104,6 +122,12 @@ class Semiquadratic(Ramp):
     def _height(self, x: Floats) -> Floats:
         return (self.delta - np.abs(self._offset(x))) / self.delta
 
+    def term_sizes(self, x: Floats, eps: float) -> TermSizes:
+        height, rate = (1 + abs(self.a) / self.delta) ** 2, 1 / self.delta
+        return TermSizes(height, rate, in_parameter=dict.fromkeys(self.params, height * rate))
+
+    needs_float64 = False
+
 
 class ReLU6(Sigmoidal):
     """σ(x) = x held to [0, 6] (Krizhevsky, 2010)."""
@@ -122,6 +146,8 @@ class ReLU6(Sigmoidal):
 
     def kinks(self) -> tuple[float, ...]:
         return (0.0, 6.0)
+
+    needs_float64 = False
 
 
 class Hardtanh(Sigmoidal):
@@ -142,6 +168,8 @@ class Hardtanh(Sigmoidal):
     def kinks(self) -> tuple[float, ...]:
         return (-1.0, 1.0)
 
+    needs_float64 = False
+
 
 class Hardsigmoid(Sigmoidal):
     """σ(x) = (x + 3)/6 held to [0, 1] (Howard and others, 2019)."""
@@ -160,3 +188,5 @@ class Hardsigmoid(Sigmoidal):
 
     def kinks(self) -> tuple[float, ...]:
         return (-3.0, 3.0)
+
+    needs_float64 = False

@@ -7,6 +7,7 @@ import numpy as np
 
 from refnet.activations.base import Activation
 from refnet.activations.parameter import Floats, Parameter
+from refnet.activations.term_sizes import TermSizes
 
 TOP_DEGREE = 8  # of a bell
 
@@ -23,11 +24,17 @@ class Linear(Activation):
     def curvature(self, x: Floats) -> Floats:
         return np.zeros_like(x)
 
+    def term_sizes(self, x: Floats, eps: float) -> TermSizes:
+        return TermSizes(0.0)
+
+    needs_float64 = False
+
 
 class RePU(Activation):
-    """σ(x) = x^q for x > 0, else 0: the rectified power unit. At q = 1 it is ReLU.
+    """σ(x) = x^q for x > 0, else 0: the rectified power unit (Li, Tang and Yu, 2020).
 
-    Since x^q = e^(q ln x), its derivative in q is x^q ln x, which tends to 0 with x.
+    At q = 1 it is ReLU. Since x^q = e^(q ln x), its derivative in q is x^q ln x, which tends to
+    0 with x.
     """
 
     q = Parameter(2.0, minimum=1.0)
@@ -48,6 +55,13 @@ class RePU(Activation):
 
     def kinks(self) -> tuple[float, ...]:
         return (0.0,)
+
+    def term_sizes(self, x: Floats, eps: float) -> TermSizes:
+        """x^q = exp(q ln x) magnifies the rounding of q and of the logarithm."""
+        magnification = 1 + self.q * np.abs(np.log(np.where(x > 0, x, 1))) / 4
+        return TermSizes(0.0, 1.0, 0.0, {"q": self(x) * magnification}, magnification)
+
+    needs_float64 = False
 
 
 def stencil(degree: int) -> list[tuple[Fraction, Fraction]]:

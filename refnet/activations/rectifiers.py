@@ -5,8 +5,6 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations.kinds import Hinge
 from refnet.activations.parameter import Floats, Number, Parameter
-from refnet.activations.tails import computed_as
-from refnet.activations.tails import hinges as tails
 
 
 class LeakyReLU(Hinge):
@@ -42,6 +40,8 @@ class LeakyReLU(Hinge):
     def gap(self, x: Floats, right: Array) -> Floats:
         return (1 - self.negative_slope) * np.maximum(np.where(right, -x, x), 0.0)
 
+    needs_float64 = False
+
 
 class PReLU(LeakyReLU):
     """The leaky ReLU whose units each learn their own α (He, Zhang, Ren and Sun, 2015)."""
@@ -67,7 +67,11 @@ class Hardswish(Hinge):
     def kinks(self) -> tuple[float, ...]:
         return (-3.0, 3.0)
 
-    difference = computed_as(tails.hardswish_difference)(Hinge.difference)
+    def difference(self, u: Floats, order: int) -> Floats:
+        """Where all three terms lie on the parabola, the bell is level at ⅓."""
+        return np.where(u > -2, 0.0 if order else 1 / 3, super().difference(u, order))
+
+    needs_float64 = False
 
 
 class SparsePlus(Hinge):
@@ -89,3 +93,5 @@ class SparsePlus(Hinge):
 
     def kinks(self) -> tuple[float, ...]:
         return (-1.0, 1.0)
+
+    needs_float64 = False

@@ -11,6 +11,7 @@ from refnet.activations.exponentials import Exponential, Gaussian
 from refnet.activations.gated import GELU, GELUTanh, Mish, QuickGELU, SiLU
 from refnet.activations.hinges import CELU, ELU, SELU, LogSigmoid, ReLU, Softplus, Squareplus
 from refnet.activations.kinds import Asymptotic
+from refnet.activations.periodic import Sine, Snake
 from refnet.activations.piecewise import (
     Hardsigmoid,
     Hardtanh,
@@ -39,7 +40,7 @@ _BUILT_IN: tuple[type[Activation], ...] = (
     *_RESERVED,
     *(LeakyReLU, PReLU, SELU, CELU, GELUTanh, QuickGELU, Squareplus, LogSigmoid),
     *(Hardswish, SparsePlus, ReLU6, Hardtanh, Hardsigmoid, Softsign),
-    *(Tanhshrink, Softshrink, Hardshrink, Gaussian, Exponential),
+    *(Tanhshrink, Softshrink, Hardshrink, Gaussian, Exponential, Sine, Snake),
 )
 
 Classes = dict[str, type[Activation]]
@@ -158,4 +159,4 @@ def registered_class(name: str) -> type[Activation] | None:
 
 def is_builtin(f: Activation) -> bool:
     """False for a user's subclass, and for the bell of one."""
-    return type(f.base if type(f) is DifferenceBell else f) in _BUILT_IN
+    return type(f.underlying) in _BUILT_IN

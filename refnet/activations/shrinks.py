@@ -6,10 +6,9 @@ Both ends have slope 1, so a second difference has area 0, and there is no bell.
 import numpy as np
 
 from refnet.activations.base import Activation, ascending
+from refnet.activations.logistic import sech_squared
 from refnet.activations.parameter import Floats, Parameter
-from refnet.activations.sigmoidals import Tanh
-from refnet.activations.tails import computed_as
-from refnet.activations.tails import sigmoidals as tails
+from refnet.activations.primitives import primitive
 
 
 class Softshrink(Activation):
@@ -31,6 +30,8 @@ class Softshrink(Activation):
 
     def kinks(self) -> tuple[float, ...]:
         return ascending(-self.lambd, self.lambd)
+
+    needs_float64 = False
 
 
 class Hardshrink(Activation):
@@ -56,17 +57,33 @@ class Hardshrink(Activation):
     def kinks(self) -> tuple[float, ...]:
         return ascending(-self.lambd, self.lambd)
 
+    needs_float64 = False
+
 
 class Tanhshrink(Activation):
     """σ(x) = x − tanh x, with σ′ = tanh² x (Collobert, Kavukcuoglu and Farabet's Torch7, 2011)."""
 
-    @computed_as(tails.tanhshrink)
     def value(self, x: Floats) -> Floats:
-        return x - np.tanh(x)
+        return x_minus_tanh(x)
 
-    @computed_as(tails.tanhshrink_slope)
     def slope(self, x: Floats) -> Floats:
-        return np.tanh(x) * np.tanh(x)
+        # Squaring doubles the error of a library's tanh, which is largest near ±1.
+        return np.where(np.abs(x) < 1, np.tanh(x) * np.tanh(x), 1 - sech_squared(x))
 
     def curvature(self, x: Floats) -> Floats:
-        return -Tanh().curvature(x)
+        return 2 * np.tanh(x) * sech_squared(x)
+
+    needs_float64 = False
+
+
+@primitive
+def x_minus_tanh(x: Floats) -> Floats:
+    """x − tanh x. That form cancels near 0, where the result is x³/3.
+
+    Lambert's continued fraction is tanh x = x/(1 + t), with t = x²/(3 + x²/(5 + …)).
+    So the difference is x t/(1 + t), and twelve levels give t to rounding for |x| < 2.
+    """
+    t = np.zeros_like(x)
+    for odd in range(25, 1, -2):
+        t = x * x / (odd + t)
+    return np.where(np.abs(x) < 2, x * (t / (1 + t)), x - np.tanh(x))

@@ -1,23 +1,27 @@
 """The smooth sigmoidals: tanh, the logistic sigmoid, softsign and log-exp."""
 
+from functools import cache
+
 import numpy as np
 
+from refnet.activations.algebraic import softsign_tail
 from refnet.activations.kinds import Sigmoidal
 from refnet.activations.logistic import (
     logistic,
     logistic_curvature,
     logistic_slope,
-    softplus,
+    sech_squared,
     window,
+    window_curvature,
     window_slope,
 )
 from refnet.activations.parameter import Floats, Number, Parameter
-from refnet.activations.tails import algebraic, computed_as
-from refnet.activations.tails import sigmoidals as tails
+from refnet.activations.primitives import primitive
+from refnet.activations.term_sizes import TermSizes, gate_reach
 
 
 class Tanh(Sigmoidal):
-    """σ(x) = tanh x, with σ′(x) = 1 − tanh² x."""
+    """σ(x) = tanh x, with σ′ = 1 − tanh² x = sech² x (LeCun, Bottou, Orr and Müller, 1998)."""
 
     limits = (-1.0, 1.0)
     centre = 0.0
@@ -25,19 +29,20 @@ class Tanh(Sigmoidal):
     def value(self, x: Floats) -> Floats:
         return np.tanh(x)
 
-    @computed_as(tails.tanh_slope)
     def slope(self, x: Floats) -> Floats:
-        return 1 - np.tanh(x) * np.tanh(x)
+        return sech_squared(x)
 
-    @computed_as(tails.tanh_curvature)
     def curvature(self, x: Floats) -> Floats:
-        return -2 * np.tanh(x) * (1 - np.tanh(x) * np.tanh(x))
+        return -2 * np.tanh(x) * sech_squared(x)
 
-    difference = computed_as(tails.tanh_difference)(Sigmoidal.difference)
+    def difference(self, u: Floats, order: int) -> Floats:
+        return 2 * _logistic_difference(u, 2.0, order)  # tanh x = 2s(2x) − 1
+
+    needs_float64 = False
 
 
 class Sigmoid(Sigmoidal):
-    """σ(x) = s(βx) = 1 / (1 + e^(−βx)).
+    """σ(x) = s(βx) = 1 / (1 + e^(−βx)) (Rumelhart, Hinton and Williams, 1986).
 
     By the chain rule σ′ = β s′(βx) = β σ (1 − σ). The barycentric paper leaves out that β.
     """
@@ -58,7 +63,19 @@ class Sigmoid(Sigmoidal):
     def d_beta(self, x: Floats) -> Floats:
         return x * logistic_slope(self.beta * x)
 
-    difference = computed_as(tails.sigmoid_difference)(Sigmoidal.difference)
+    def difference(self, u: Floats, order: int) -> Floats:
+        return _logistic_difference(u, self.beta, order)
+
+    needs_float64 = False
+
+
+def _logistic_difference(u: Floats, beta: Number, order: int) -> Floats:
+    """s(β(u+1)) − s(β(u−1)) is a window at βu, and each derivative brings a factor β."""
+    if order == 0:
+        return window(beta * u, beta)
+    if order == 1:
+        return beta * window_slope(beta * u, beta)
+    return beta * (beta * window_curvature(beta * u, beta))
 
 
 class Softsign(Sigmoidal):
@@ -80,7 +97,10 @@ class Softsign(Sigmoidal):
     def kinks(self) -> tuple[float, ...]:
         return (0.0,)
 
-    difference = computed_as(algebraic.softsign_difference)(Sigmoidal.difference)
+    def difference(self, u: Floats, order: int) -> Floats:
+        return np.where(u < -1, softsign_tail(u, order), super().difference(u, order))
+
+    needs_float64 = False
 
 
 class LogExp(Sigmoidal):
@@ -102,7 +122,7 @@ class LogExp(Sigmoidal):
 
     def value(self, x: Floats) -> Floats:
         z = self._z(x)
-        left_half = _mean_logistic(-np.abs(z), self.b)
+        left_half = mean_logistic(-np.abs(z), self.b)
         return np.where(z > 0, 1 - left_half, left_half)
 
     def slope(self, x: Floats) -> Floats:
@@ -119,7 +139,7 @@ class LogExp(Sigmoidal):
 
     def d_b(self, x: Floats) -> Floats:
         z = self._z(x)
-        return -np.sign(z) * _mean_logistic_in_b(-np.abs(z), self.b)
+        return -np.sign(z) * mean_logistic_in_b(-np.abs(z), self.b)
 
     def _z(self, x: Floats) -> Floats:
         return self.c * x - self.a
@@ -127,14 +147,40 @@ class LogExp(Sigmoidal):
     def _density(self, x: Floats) -> Floats:
         return window(-np.abs(self._z(x)), self.b) / (2 * self.b)
 
+    def term_sizes(self, x: Floats, eps: float) -> TermSizes:
+        """A difference of two softplus values, over 2b."""
+        value, slope = (
+            1 + (1 + abs(self.a) + self.c * size) / self.b
+            for size in (np.abs(x), gate_reach(x, eps))
+        )
+        return TermSizes(value, self.c, slope, {"a": value, "b": value * (1 + 1 / self.b)})
 
-@computed_as(tails.mean_logistic)
-def _mean_logistic(z: Floats, b: Number) -> Floats:
-    """F(z) for z ≤ 0."""
-    return (softplus(z + b) - softplus(z - b)) / (2 * b)
+    needs_float64 = False
 
 
-@computed_as(tails.mean_logistic_in_b)
-def _mean_logistic_in_b(z: Floats, b: Number) -> Floats:
-    """∂F/∂b = [(s(z + b) + s(z − b))/2 − F(z)] / b for z ≤ 0. It is odd in z."""
-    return ((logistic(z + b) + logistic(z - b)) / 2 - _mean_logistic(z, b)) / b
+@primitive
+def mean_logistic(z: Floats, b: Number) -> Floats:
+    """F(z) = [softplus(z + b) − softplus(z − b)] / 2b, for z ≤ 0.
+
+    The two logarithms join into one that does not cancel.
+    """
+    excess = np.exp(z + b) * -np.expm1(-2 * b) * logistic(b - z)
+    return np.where(excess < np.inf, np.log1p(excess), z + b) / (2 * b)
+
+
+@primitive
+def mean_logistic_in_b(z: Floats, b: Number) -> Floats:
+    """∂F/∂b = [(s(z + b) + s(z − b))/2 − F(z)] / b, for z ≤ 0. It is odd in z.
+
+    The bracket is the trapezoid rule's error for the mean of s, so it cancels unless b is large.
+    Integrating by parts twice turns it into (b/4) ∫₋₁¹ (1 − t²) s″(z + bt) dt, which does not,
+    and 16 Gauss points give that integral to rounding for b ≤ 2.
+    """
+    wide = ((logistic(z + b) + logistic(z - b)) / 2 - mean_logistic(z, b)) / b
+    narrow = b / 4 * sum(w * (1 - t * t) * logistic_curvature(z + b * t) for t, w in _gauss_rule())
+    return np.where(b <= 2, narrow, wide)
+
+
+@cache
+def _gauss_rule() -> list[tuple[float, float]]:
+    return list(zip(*np.polynomial.legendre.leggauss(16), strict=True))

@@ -15,7 +15,8 @@ def to_torch(thing: Thing, *, train: Iterable[str] = ()) -> Any:
     """A `torch.nn.Module` that computes `thing`, with refnet's hand-written gradients.
 
     It holds copies of the arrays, under their refnet names: those that are trained as
-    `nn.Parameter`s, and the others as buffers.
+    `nn.Parameter`s, and the others as buffers. An activation's have PyTorch's default dtype, and
+    a network's keep their own.
 
     Args:
         thing: an activation, its name, a `Network` or a `Model`. A model takes

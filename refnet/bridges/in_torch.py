@@ -2,13 +2,14 @@
 
 import math
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import torch
 
-from refnet.bridges.formulas import Formula, run
+from refnet.bridges.formulas import Formula, program_of, run
 from refnet.bridges.pipeline import Pipeline
-from refnet.tracing.tracer import OPERATIONS
+from refnet.tracing.operations import OPERATIONS
 
 _SPELT_OTHERWISE = {
     "equal": torch.eq,
@@ -33,7 +34,7 @@ class _Activate(torch.autograd.Function):  # type: ignore[misc]
     def forward(formula: Formula, *inputs: Any) -> Any:
         dtype, device = inputs[0].dtype, inputs[0].device
         full = partial(torch.full, (), dtype=dtype, device=device)
-        y = run(formula.program, _OPERATIONS, full, torch.finfo(dtype), *inputs)
+        y = run(program_of(formula), _OPERATIONS, full, torch.finfo(dtype), *inputs)
         if any(formula.wrt):  # in a parameter: x times a subnormal slope may have no digit right
             y = torch.where(y.abs() < torch.finfo(dtype).tiny, 0, y)
         return torch.broadcast_tensors(y, *inputs)[0].clone()
@@ -54,12 +55,57 @@ class _Activate(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def jvp(ctx: Any, _: None, *changes: Any) -> Any:
-        inputs = ctx.saved_tensors
-        return sum(change * _derivative(ctx, i, inputs) for i, change in enumerate(changes))
+        slopes = (_derivative(ctx, i, ctx.saved_tensors) for i in range(len(changes)))
+        return _SumOfProducts.apply(*chain.from_iterable(zip(changes, slopes, strict=True)))
 
 
 def _derivative(ctx: Any, place: int, inputs: tuple[Any, ...]) -> Any:
     return _Activate.apply(ctx.formula.derivative(place), *inputs)
+
+
+class _SumOfProducts(torch.autograd.Function):  # type: ignore[misc]
+    """a·b + c·d + …
+
+    Within a `jvp`, plain arithmetic is hidden from the levels of forward mode outside it, so that
+    a second derivative would come out as 0. A function like this one is not.
+    """
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(*factors: Any) -> Any:
+        return sum(a * b for a, b in zip(factors[::2], factors[1::2], strict=True))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        ctx.save_for_backward(*inputs)
+        ctx.save_for_forward(*inputs)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Any) -> tuple[Any, ...]:
+        pairs = zip(ctx.saved_tensors, _partners(ctx.saved_tensors), strict=True)
+        return tuple((upstream * partner).sum_to_size(factor.shape) for factor, partner in pairs)
+
+    @staticmethod
+    def jvp(ctx: Any, *changes: Any) -> Any:
+        pairs = zip(changes, _partners(ctx.saved_tensors), strict=True)
+        return _SumOfProducts.apply(*chain.from_iterable(pairs))
+
+
+def _partners(factors: tuple[Any, ...]) -> list[Any]:
+    """For each factor, the other one of its product."""
+    return [factors[i - 1 if i % 2 else i + 1] for i in range(len(factors))]
+
+
+# `torch.compile` cannot follow a function that has a `jvp`, and `torch.export` drops its backward
+# pass. Both keep an operator whole. This one is composite: a compiler still sees inside, and fuses.
+_library = torch.library.Library("refnet", "FRAGMENT")
+_library.define("activate(str source, str narrowest, Tensor[] inputs) -> Tensor")
+_library.impl(
+    "activate",
+    lambda source, narrowest, inputs: _Activate.apply(Formula(source, narrowest), *inputs),
+    "CompositeImplicitAutograd",
+)
 
 
 class _Torch:
@@ -67,7 +113,10 @@ class _Torch:
 
     def activate(self, formula: Formula, x: Any, *params: Any) -> Any:
         dtype = torch.promote_types(x.dtype, getattr(torch, formula.narrowest))
-        return _Activate.apply(formula, *(value.to(dtype) for value in (x, *params)))
+        inputs = [value.to(dtype) for value in (x, *params)]
+        if torch.compiler.is_compiling():
+            return torch.ops.refnet.activate(formula.source, formula.narrowest, inputs)
+        return _Activate.apply(formula, *inputs)
 
     def cast(self, x: Any, like: Any) -> Any:
         return x.to(like.dtype)
@@ -79,11 +128,13 @@ class Module(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, pipeline: Pipeline) -> None:
         super().__init__()
         self._pipeline = pipeline
+        dtype = None if pipeline.has_own_dtype else torch.get_default_dtype()
         for key, value in pipeline.arrays.items():
+            tensor = torch.tensor(value, dtype=dtype)
             if key in pipeline.trained:
-                self.register_parameter(key, torch.nn.Parameter(torch.tensor(value)))
+                self.register_parameter(key, torch.nn.Parameter(tensor))
             else:
-                self.register_buffer(key, torch.tensor(value))
+                self.register_buffer(key, tensor)
 
     def forward(self, x: Any, **params: Any) -> Any:
         """The result, in the type of x. Keywords stand in for parameters during this call."""

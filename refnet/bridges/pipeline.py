@@ -8,13 +8,15 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations import Activation, activation
 from refnet.activations.consistency import check_once
-from refnet.approximation.products import ProductNetwork, combine
-from refnet.bridges.formulas import Formula
+from refnet.approximation.products import ProductNetwork
+from refnet.bridges.formulas import Formula, formula_of
 from refnet.model import Model
 from refnet.nn.network import Network
 
 Thing = str | Activation | Network | ProductNetwork | Model
 Arrays = Mapping[str, Any]
+
+_COARSEST = 0.01  # the step between two values that an input can take, as a share of its spread
 
 
 class Framework(Protocol):
@@ -31,9 +33,13 @@ class Pipeline:
     arrays: dict[str, Array]
     trained: tuple[str, ...]
     description: str
+    has_own_dtype = True  # a network's arrays were fitted in their type, and may need its digits
 
     def compute(self, framework: Framework, arrays: Arrays, x: Any) -> Any:
         raise NotImplementedError
+
+    def check_resolution(self, eps: float) -> None:
+        """Raise a ValueError if inputs that were rounded to `eps` no longer tell rows apart."""
 
     def keywords(self) -> list[str]:
         """What a call may give other values for."""
@@ -61,6 +67,8 @@ class Elementwise(Pipeline):
     One that is an array has to be held. The others are compiled in, unless a call gives them.
     """
 
+    has_own_dtype = False
+
     def __init__(self, f: Activation, keys: Mapping[str, str], suffix: str = "") -> None:
         check_once(f)
         self.f, self.description = f, repr(f)
@@ -69,7 +77,7 @@ class Elementwise(Pipeline):
         self.arrays = {self.keys[name]: np.array(f.params[name]) for name in held}
         self.trained = tuple(keys.values())
         self._formulas: dict[tuple[str, ...], Formula] = {}
-        self._formula(tuple(held)).derivative(0)  # what cannot be traced is refused now
+        self._formula(tuple(held))  # what cannot be traced is refused now
 
     def keywords(self) -> list[str]:
         return list(self.keys.values())
@@ -81,7 +89,7 @@ class Elementwise(Pipeline):
 
     def _formula(self, names: tuple[str, ...]) -> Formula:
         if names not in self._formulas:
-            self._formulas[names] = Formula(self.f, names)
+            self._formulas[names] = formula_of(self.f, names)
         return self._formulas[names]
 
 
@@ -92,8 +100,7 @@ class Layers(Pipeline):
         net.validate()
         self.description, self.inputs = repr(net), net.sizes[0]
         self.arrays = {key: value.copy() for key, value in net.params.items()}
-        self.has_products = isinstance(net, ProductNetwork)
-        dense = net.bells if isinstance(net, ProductNetwork) else net
+        dense, self.readout = net.dense, net.copy().readout
         self.layers = [self._layer(dense, i, net.frozen) for i in range(len(dense.activations))]
         self.trained = tuple(key for key in net.params if key not in net.frozen)
 
@@ -111,10 +118,7 @@ class Layers(Pipeline):
         h = framework.cast(as_rows(x, self.inputs), arrays["W0"])
         for i, layer in enumerate(self.layers):
             h = layer.compute(framework, arrays, h @ arrays[f"W{i}"] + arrays.get(f"b{i}", 0))
-        if self.has_products:
-            rows = combine(h.reshape(-1, h.shape[-1]), arrays["W1"]) + arrays["b1"]
-            h = rows.reshape(*h.shape[:-1], 1)
-        return h
+        return self.readout(h, arrays)
 
 
 class Fitted(Pipeline):
@@ -123,12 +127,23 @@ class Fitted(Pipeline):
     def __init__(self, model: Model) -> None:
         self.description, self.network = repr(model), Layers(model.network)
         self.squash = Elementwise(model.squash, {}, "_of_squash") if model.squash else None
-        self.arrays = self.network.arrays | (self.squash.arrays if self.squash else {})
+        self.link = Elementwise(model.link, {}, "_of_link") if model.link else None
+        parts = (part for part in (self.network, self.squash, self.link) if part)
+        self.arrays = {key: array for part in parts for key, array in part.arrays.items()}
         self.trained = self.network.trained
         for name, scaling in {"x": model.x_scaling, "y": model.y_scaling}.items():
             if scaling is not None:
                 self.arrays[f"{name}_mean"] = scaling.mean.copy()
                 self.arrays[f"{name}_spread"] = scaling.spread.copy()
+
+    def check_resolution(self, eps: float) -> None:
+        steps, spread = eps * np.abs(self.arrays["x_mean"]), self.arrays["x_spread"]
+        for i in np.flatnonzero((spread > 0) & (steps > _COARSEST * spread)):
+            raise ValueError(
+                f"feature {i} varies by {spread[i]:.3g}, but in this type it moves in steps of "
+                f"about {steps[i]:.3g}; pass NumPy's float64 rows outside jit, or switch on 64-bit "
+                "mode with jax.config.update('jax_enable_x64', True)"
+            )
 
     def compute(self, framework: Framework, arrays: Arrays, x: Any) -> Any:
         mean, spread, where = arrays["x_mean"], arrays["x_spread"], framework.where
@@ -138,7 +153,8 @@ class Fitted(Pipeline):
         x = self.squash.compute(framework, arrays, x) if self.squash else x
         z = where(counts, x - mean, 0) / where(spread > 0, spread, 1)
         y = framework.cast(self.network.compute(framework, arrays, z), mean)
-        return y * arrays["y_spread"] + arrays["y_mean"] if "y_mean" in arrays else y
+        y = y * arrays["y_spread"] + arrays["y_mean"] if "y_mean" in arrays else y
+        return self.link.compute(framework, arrays, y) if self.link else y
 
 
 def as_rows(x: Any, inputs: int, advice: str = "") -> Any:

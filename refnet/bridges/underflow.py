@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from refnet.bridges.rewriting import follow
-from refnet.tracing.tracer import Program, apply, record, symbol
+from refnet.tracing.tracer import Program, apply, constant, record, symbol
 
 _SHIFT = 32.0
 _LIFT = math.exp(_SHIFT)
@@ -29,7 +28,7 @@ class _Pair(NamedTuple):
 def without_underflow(program: Program) -> Program:
     """The same function, with no subnormal number on the way to a normal result."""
     symbols = {name: _Pair(symbol(name)) for name in program.symbols}
-    return record([_read(follow(program, _step, _Pair, symbols))])
+    return record(map(_read, program.follow(_step, lambda c: _Pair(constant(c)), symbols)))
 
 
 def _step(operation: str, *pairs: _Pair) -> _Pair:

@@ -5,6 +5,7 @@ Nothing is patched: the user's own functions, and other threads, are left alone.
 """
 
 import inspect
+from abc import ABC
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType, MethodType
@@ -12,9 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from refnet.activations import Activation, is_builtin
+from refnet.activations import Activation
 from refnet.activations.lenient import lenient
-from refnet.activations.tails import is_traced
 
 
 class ShapeOf:
@@ -25,7 +25,7 @@ class ShapeOf:
 
 
 def _converted(name: str, x: Any, dtype: Any = None, **options: Any) -> Any:
-    if not is_traced(x):
+    if isinstance(x, np.ndarray) or not hasattr(x, "__array_ufunc__"):
         return getattr(np, name)(x, dtype, **options)
     if dtype is not None and np.dtype(dtype) != x.dtype:
         return x.astype(dtype)
@@ -69,16 +69,21 @@ def see_through_conversions(f: Activation) -> None:
         direct = (new for name, new in _REPLACED.items() if value is getattr(np, name))
         return _NumPy() if value is np else next(direct, value)
 
-    for name in () if is_builtin(f) else dir(type(f)):
+    written = [cls for cls in type(f).__mro__[:-1] if not _is_ours(cls.__module__)]
+    for name in {name for cls in written if cls is not ABC for name in vars(cls)}:
         member = inspect.getattr_static(f, name)
         is_static = isinstance(member, staticmethod)
         is_formula = getattr(member, "__code__", None) is _LENIENT
         function = member.__wrapped__ if is_static or is_formula else member
         if name in vars(f) or not isinstance(function, FunctionType):
             continue
-        if function.__globals__.get("__name__", "").partition(".")[0] != "refnet":
+        if not _is_ours(function.__globals__.get("__name__", "")):
             twin = lenient(copied(function)) if is_formula else copied(function)
             vars(f)[name] = twin if is_static else MethodType(twin, f)
+
+
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] == "refnet"
 
 
 _LENIENT = lenient(lambda f, x: x).__code__

@@ -2,36 +2,20 @@
 
 NumPy passes every operation on a `Traced` back to it, and it answers with another `Traced` that
 remembers the operation. `record` then lists the operations as a `Program`, which anything can
-evaluate that knows those in `OPERATIONS`: the kernels, PyTorch, JAX or mpmath.
+evaluate that knows those in `operations`: NumPy, the kernels, PyTorch, JAX or mpmath.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from refnet.activations import Activation
-from refnet.activations.bells import DifferenceBell
-from refnet.activations.tails import plain_formulas
-from refnet.tracing.conversions import ShapeOf, see_through_conversions
-
-# Each has the meaning of the NumPy or SciPy ufunc of its name.
-COMPARISONS = {"less", "less_equal", "greater", "greater_equal", "equal", "not_equal"}
-LOGIC = {"logical_and", "logical_or", "logical_xor", "logical_not"}
-ARITHMETIC = {
-    *("add", "subtract", "multiply", "divide", "negative", "power", "sqrt", "cbrt", "hypot"),
-    *("absolute", "sign", "copysign", "minimum", "maximum", "nextafter"),
-    *("floor", "ceil", "rint", "trunc", "exp", "expm1", "log", "log1p", "logaddexp"),
-    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "arctan2"),
-    *("sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"),
-    *("expit", "log_expit", "erf", "erfc", "erfcx", "ndtr"),
-}
-# Only comparisons and logic give truth values, and only logic and `where` take them.
-# `to_float32` rounds a number to that type's digits.
-OPERATIONS = COMPARISONS | LOGIC | ARITHMETIC | {"where", "to_float32"}
+from refnet.activations.primitives import PRIMITIVES
+from refnet.tracing.conversions import ShapeOf
+from refnet.tracing.operations import COMPARISONS, LOGIC, OPERATIONS
 
 
 class Untraceable(TypeError):
@@ -86,6 +70,8 @@ class Traced(NDArrayOperatorsMixin):
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if function.__name__ not in _FUNCTIONS:
+            if getattr(function, "__wrapped__", None) is PRIMITIVES.get(function.__name__, ()):
+                return apply(function.__name__, *args)
             _refuse(f"np.{function.__name__}")
         try:
             return _FUNCTIONS[function.__name__](*args, **kwargs)
@@ -101,6 +87,10 @@ class Traced(NDArrayOperatorsMixin):
         if kind.kind == "i" or kind == np.float32:
             return apply("trunc" if kind.kind == "i" else "to_float32", self)
         _refuse(f"astype({kind})")
+
+    def as_number(self) -> Any:
+        """The number that it is, if it is a constant, and otherwise itself."""
+        return np.float64(self.node.arguments[0]) if self.node.operation == "constant" else self
 
     def copy(self) -> Traced:
         return Traced(self.node, self._dtype)
@@ -152,6 +142,11 @@ class _Shape(ShapeOf):
 def symbol(name: str, dtype: Any = np.float64) -> Any:
     """An input of a program. It passes for an array."""
     return Traced(Node("symbol", name), dtype)
+
+
+def constant(number: Any) -> Traced:
+    """A number as a traced value."""
+    return Traced(_number(number))
 
 
 def apply(operation: str, *values: Any) -> Traced:
@@ -280,8 +275,16 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "zeros_like": lambda x, dtype=None: _filled(x, 0, dtype),
     "ones_like": lambda x, dtype=None: _filled(x, 1, dtype),
     "polyval": lambda p, x: _horner(p, x),
+    "anywhere": lambda condition: True,
+    "entry": lambda table, place: _entry(table, place),
     "sinc": lambda x: np.where(x == 0, 1, np.sin(np.pi * x) / (np.pi * x)),
 }
+
+
+def _entry(table: Any, place: Traced) -> Any:
+    """A program cannot index a table, so it compares with each place."""
+    used = np.flatnonzero(table)
+    return _select([place == j for j in used], table[used], 0.0)
 
 
 def _horner(highest_first: Any, x: Any) -> Any:
@@ -305,10 +308,14 @@ class Program(NamedTuple):
     def symbols(self) -> list[str]:
         return [step[1] for step in self.steps if step[0] == "symbol"]
 
-    def evaluate(
-        self, operations: Mapping[str, Callable[..., Any]], symbols: Mapping[str, Any]
+    @property
+    def operations(self) -> set[str]:
+        return {step[0] for step in self.steps} - {"symbol", "constant"}
+
+    def follow(
+        self, step: Callable[..., Any], constant: Callable[[float], Any], symbols: Mapping[str, Any]
     ) -> list[Any]:
-        """Follow the steps. `operations["constant"]` turns a float into a value."""
+        """The results, with `step(operation, *values)` for each step and `constant` for a float."""
         values: list[Any] = []
         last_use = {i: place for place, step in enumerate(self.steps) for i in step[1:]}
         last_use |= dict.fromkeys(self.results, len(self.steps))
@@ -316,9 +323,9 @@ class Program(NamedTuple):
             if operation == "symbol":
                 values.append(symbols[arguments[0]])
             elif operation == "constant":
-                values.append(operations[operation](float.fromhex(arguments[0])))
+                values.append(constant(float.fromhex(arguments[0])))
             else:
-                values.append(operations[operation](*[values[i] for i in arguments]))
+                values.append(step(operation, *[values[i] for i in arguments]))
                 for i in arguments:  # a value may be a large array
                     values[i] = None if last_use[i] == place else values[i]
         return [values[i] for i in self.results]
@@ -347,30 +354,12 @@ def record(results: Iterable[Any]) -> Program:
     return Program(tuple(steps), tuple(numbers[root] for root in roots))
 
 
-def trace(formulas: Callable[[], Iterable[Any]], plain: bool = False) -> Program:
+def trace(formulas: Callable[[], Iterable[Any]]) -> Program:
     """Record what `formulas` returns. However it fails, the error is `Untraceable`."""
     try:
-        with plain_formulas(plain), np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):
             return record(formulas())
     except (Untraceable, NotImplementedError):
         raise
     except Exception as error:
         raise Untraceable(f"{type(error).__name__}: {error}") from error
-
-
-def trace_activation(
-    f: Activation, quantities: Iterable[str], symbolic: Collection[str] = (), plain: bool = False
-) -> Program:
-    """Some of "value", "slope", "curvature" and "d_NAME", as a program in the symbol "x".
-
-    The parameters in `symbolic` are symbols too, each called "self.NAME"; the others are constants.
-    """
-    g = f.with_unchecked(**{name: symbol(f"self.{name}") for name in symbolic})
-    see_through_conversions(g.base if isinstance(g, DifferenceBell) else g)
-
-    def formula(quantity: str) -> Any:
-        x: Any = symbol("x")
-        is_parameter = quantity.startswith("d_")
-        return g.parameter_slope(quantity[2:], x) if is_parameter else getattr(g, quantity)(x)
-
-    return trace(lambda: map(formula, quantities), plain)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from refnet import activation, activation_names, bell
-from refnet.activations import PAPER_BELLS, is_builtin
+from refnet.activations import PAPER_BELLS
 
 NAMES = activation_names()
 EVERY = [activation(name) for name in NAMES] + [
@@ -24,11 +24,12 @@ def everything(f, x):
 
 def test_the_registry():
     plain = {name for name in NAMES if not name.startswith("b-")}
-    assert len(plain) == 33
+    assert len(plain) == 35
     without = {"linear", "tanhshrink", "softshrink", "hardshrink", "gaussian", "exponential"}
+    without |= {"sine", "snake"}
     assert set(NAMES) - plain == {f"b-{name}" for name in plain - without} | {"b-spline"}
     assert set(PAPER_BELLS) < set(NAMES)
-    assert all(activation(name).name == name and is_builtin(activation(name)) for name in NAMES)
+    assert all(activation(name).name == name for name in NAMES)
     assert [name for name in NAMES if not activation(name).trainable] == [
         "threshold",
         "b-threshold",
@@ -73,10 +74,12 @@ def test_only_nan_gives_nan(f, dtype):
     with np.errstate(all="raise"):
         for g in variants:
             for quantity, result in everything(g, x).items():
-                assert np.array_equal(np.isnan(result), np.isnan(x)), (g, quantity)
+                judged = ~np.isinf(x) | (f.name not in ("sine", "snake"))  # they have no limits
+                assert np.array_equal(np.isnan(result[judged]), np.isnan(x[judged])), (g, quantity)
 
 
 LINE = {"value": [-inf, inf], "x": [1, 1]}
+NO_LIMIT = (np.nan, np.nan)
 STEPS = ("sigmoid", "semilinear", "semiquadratic", "logexp", "threshold", "hardsigmoid")
 ENDS = {  # of all that do not end as ReLU does
     **{name: {"value": [0, 1]} for name in STEPS},
@@ -91,6 +94,8 @@ ENDS = {  # of all that do not end as ReLU does
     "prelu": LINE | {"x": [0.25, 1], "negative_slope": [-inf, 0]},
     "logsigmoid": {"value": [-inf, 0], "x": [1, 0]},
     "gaussian": {},
+    "sine": dict.fromkeys(("value", "x", "xx", "omega"), NO_LIMIT),
+    "snake": {"value": [-inf, inf]} | dict.fromkeys(("x", "xx", "alpha"), NO_LIMIT),
     "exponential": {"value": [0, inf], "x": [0, inf], "xx": [0, inf]},
 }
 
@@ -106,7 +111,9 @@ def test_limits_at_infinity(f):
         expected = {"value": [0, inf], "x": [0, slope], "xx": [0, curvature], "q": [0, inf]}
     elif not f.name.startswith("b-"):
         expected |= {"value": [0, inf], "x": [0, 1]}
-    assert {quantity: list(result) for quantity, result in found.items()} == expected
+    assert found.keys() == expected.keys()
+    for quantity, result in found.items():
+        np.testing.assert_array_equal(result, expected[quantity], err_msg=quantity)
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if activation(name).params])

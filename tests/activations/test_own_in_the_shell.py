@@ -38,9 +38,9 @@ def test_check_holds_its_slope_to_its_value(name, status, said, capsys):
     assert capsys.readouterr().out.startswith(said)
 
 
-def test_a_derivative_that_it_lacks_is_named(capsys):
-    assert main(["plot", "mine.py:Arc", "--second", "--out", "p.png"]) == 2
-    assert "give Arc a method curvature" in capsys.readouterr().err
+def test_a_curvature_that_it_lacks_is_derived_and_drawn(folder):
+    assert main(["plot", "mine.py:Arc", "--second", "--out", "p.png"]) == 0
+    assert (folder / "p.png").stat().st_size
 
 
 def test_a_class_that_lost_a_parameter_is_not_a_damaged_file(folder, capsys):

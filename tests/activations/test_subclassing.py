@@ -7,7 +7,7 @@ from scipy.special import expit
 
 import refnet
 from refnet import Hinge, Parameter, Sigmoidal, activation, bell
-from refnet.activations import RESERVED_NAMES, built_in, is_builtin, registered_class, registry
+from refnet.activations import RESERVED_NAMES, built_in, registered_class, registry
 from refnet.activations.gated import GELU
 from refnet.activations.rectifiers import LeakyReLU
 from refnet.activations.sigmoidals import Tanh
@@ -70,8 +70,6 @@ def test_the_bell_has_mass_one_and_vanishes_far_out(f):
     assert quad(b, -np.inf, np.inf)[0] == pytest.approx(1, abs=1e-6)
     for formula in (b, b.grad, lambda x: b.grad(x, "theta")):
         assert not formula([-np.inf, -1e308, 1e308, np.inf]).any()
-    assert not is_builtin(f)
-    assert not is_builtin(b)
 
 
 @pytest.mark.parametrize("f", OWN, ids=repr)
@@ -160,9 +158,15 @@ def test_attributes_that_are_no_parameters_tell_instances_apart():
     assert one != other
 
 
-def test_what_is_not_written_says_what_to_write():
-    with pytest.raises(NotImplementedError, match=r"Softsign a method curvature\(self, x\)"):
-        bell(Softsign()).grad2(1.0)
+def test_a_curvature_that_is_not_written_is_derived():
+    x = np.linspace(-4, 4, 16)
+    np.testing.assert_allclose(bell(Softsign()).grad2(x), built_in("b-softsign").grad2(x), 1e-12)
+
+
+def test_what_is_not_written_and_cannot_be_derived_says_what_to_write():
+    opaque = type("Opaque", (Softsign,), {"slope": lambda f, x: np.interp(x, [0, 1], [1, 0])})
+    with pytest.raises(NotImplementedError, match=r"np.interp.*Opaque a method curvature\(self, x"):
+        bell(opaque()).grad2(1.0)
 
 
 def test_a_function_of_the_wrong_kind_gets_no_bell():
@@ -189,8 +193,8 @@ def test_a_users_class_shadows_a_name_that_is_not_reserved(scratch_registry):
     assert registered_class("softsign") is registered_class("b-softsign") is Softsign
     assert (activation("softsign"), activation("b-softsign")) == (Softsign(), bell(Softsign()))
     assert (built_in("softsign"), built_in("b-softsign", theta=2)) == (ours, bell(ours, 2))
-    assert is_builtin(ours)
-    assert not is_builtin(activation("softsign"))
+    assert type(ours.underlying).__module__.startswith("refnet.")
+    assert type(activation("softsign")).__module__ == __name__
     assert refnet.activation_names().count("softsign") == 1
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import special
 
 import refnet
-from refnet.tracing.tracer import ARITHMETIC, COMPARISONS, LOGIC
+from refnet.tracing.operations import LOGIC, OPERATIONS
 
 X = np.array([-0.8, -0.3, 0.2, 0.7, 1.3, 2.5, 7.1])
 
@@ -35,7 +35,7 @@ def in_jax(f, x):
         return jax.jit(jax.vmap(lambda x: (function(x), jax.grad(jax.grad(function))(x))))(x)
 
 
-@pytest.mark.parametrize("operation", sorted(ARITHMETIC | COMPARISONS | LOGIC))
+@pytest.mark.parametrize("operation", sorted(OPERATIONS - {"where", "to_float32"}))
 @pytest.mark.parametrize("run", [in_torch, in_jax])
 def test_it_means_what_it_does_in_numpy(run, operation):
     f = using(operation)

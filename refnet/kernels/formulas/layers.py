@@ -1,15 +1,34 @@
-"""A layer's activation as a program: its value, its slope and what its trained parameters need."""
+"""A layer's activation as a program: its value, its slope and what its trained parameters need.
 
+The activation is traced anew each time, as it may have been edited. Of the ways to compute that
+record, the fastest is taken that agrees with the activation at the layer's own parameters.
+"""
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.activations import Activation, Bell, is_builtin
-from refnet.activations.bells import DifferenceBell
-from refnet.kernels.formulas.tuned import Unit, tuned_unit
+from refnet.activations import Activation, Bell
+from refnet.activations.base import Variables
+from refnet.kernels.formulas.fast_forms import cancels_in_float32, with_fast_forms
+from refnet.kernels.formulas.simplifying import hoisted, simplified
+from refnet.kernels.formulas.tuned import TUNED
 from refnet.nn.network import Network, unit_key
-from refnet.tracing.tracer import Program, Untraceable, symbol, trace, trace_activation
+from refnet.tracing.activations import (
+    Snapshot,
+    check_activation,
+    method_name,
+    symbol_of,
+    trace_activation,
+    with_symbols,
+)
+from refnet.tracing.checking import evaluate, tolerance_of
+from refnet.tracing.operations import in_numpy
+from refnet.tracing.rewriting import without_primitives
+from refnet.tracing.tracer import Program, Untraceable, record, symbol
 
 
 class LayerFormula(NamedTuple):
@@ -19,39 +38,39 @@ class LayerFormula(NamedTuple):
     trained: tuple[tuple[str, str], ...]  # each trained symbol and its key, in the results' order
     reach: Program | None = None  # the |x| from which on it may be taken for 0
     is_precise: bool = False  # it must be computed in float64
-    is_tested: bool = False  # so that it need not be tried out first
     is_scaled: bool = False  # it is g(x/θ)/θ
 
 
-_built_in: dict[Any, LayerFormula] = {}
+class _Form(NamedTuple):
+    """One way to compute a layer's record."""
+
+    program: Program
+    reach: Program | None
+    is_precise: bool
 
 
-def layer_formula(
-    net: Network, i: int, derivatives: bool = True
-) -> tuple[LayerFormula, Activation]:
-    """Layer i's formula, and the activation of its first unit.
-
-    A user's activation is traced anew each time, as it may have been edited.
-    """
-    f, keys, units = net.activations[i], net.unit_keys(i), net.params[f"W{i}"].shape[1]
+def layer_formula(net: Network, i: int, derivatives: bool = True) -> LayerFormula:
+    """Layer i's formula with its precision settled. Raises `Untraceable`, naming the activation."""
+    f, keys = net.layer_activation(i), net.unit_keys(i)
     trained = {name: key for name, key in keys.items() if key not in net.frozen}
-    symbolic, first = [], {}
-    for name, setting in f.params.items():
-        value = np.asarray(net.params[keys[name]] if name in keys else setting)
-        if value.shape not in ((), (1,), (units,)):
-            raise Untraceable(f"an array of shape {value.shape} for {name}")
-        first[name] = float(value.flat[0])
-        # A constant may simplify the formula, as q = 2 does. But each value is compiled anew.
-        if name in trained or f.declared[name].trained or (value != first[name]).any():
-            symbolic.append(name)
-    g, wanted = f.with_unchecked(**first), tuple(trained.items()) if derivatives else None
-    arguments = tuple(symbolic), wanted, net.dtype == np.float32
-    if not is_builtin(f):
-        return _traced(g, *arguments), g
-    constants = [(name, value) for name, value in g._settings().items() if name not in symbolic]
-    if (known := (f.name, *constants, arguments)) not in _built_in:
-        _built_in[known] = _traced(g, *arguments)
-    return _built_in[known], g
+    wanted: list[Variables] = [()]
+    if derivatives:
+        wanted += [("x",), *((name,) for name in trained)]
+    try:
+        symbolic = _symbolic(f, trained, net.params[f"W{i}"].shape[1])
+        traced = trace_activation(f, wanted, symbolic)
+        form = _fastest_form(Snapshot(f), traced, tuple(wanted), symbolic, net.dtype)
+    except Untraceable as error:
+        raise Untraceable(f"the activation {f.name}, as it uses {error}") from None
+    return LayerFormula(
+        form.program,
+        tuple(map(method_name, wanted)),
+        tuple(map(symbol_of, symbolic)),
+        tuple((symbol_of(name), key) for name, key in trained.items() if derivatives),
+        form.reach,
+        form.is_precise,
+        isinstance(f, Bell),
+    )
 
 
 def fill_row(row: Array, net: Network, i: int, symbol: str) -> None:
@@ -62,37 +81,100 @@ def fill_row(row: Array, net: Network, i: int, symbol: str) -> None:
     row[: len(values)], row[len(values) :] = values, values[0]
 
 
-def _traced(
-    f: Activation,
+def _symbolic(f: Activation, trained: Mapping[str, str], units: int) -> tuple[str, ...]:
+    """A constant may simplify the formula, as q = 2 does. But each value is compiled anew."""
+    names = []
+    for name, setting in f.params.items():
+        value = np.asarray(setting)
+        if value.shape not in ((), (1,), (units,)):
+            raise Untraceable(f"an array of shape {value.shape} for {name}")
+        if name in trained or f.declared[name].trained or (value != value.flat[0]).any():
+            names.append(name)
+    return tuple(names)
+
+
+@lru_cache(maxsize=512)
+def _fastest_form(
+    snapshot: Snapshot,
+    traced: Program,
+    wanted: tuple[Variables, ...],
     symbolic: tuple[str, ...],
-    trained: tuple[tuple[str, str], ...] | None,
+    dtype: np.dtype[Any],
+) -> _Form:
+    f, fixed = snapshot.f, tuple(map(symbol_of, symbolic))
+    for form in _forms(f, traced, wanted, symbolic, dtype == np.float32):
+        run = partial(_as_a_kernel_would, form, fixed)
+        try:
+            check_activation(f, wanted, run, tolerance_of(traced, dtype), dtype)
+        except Untraceable as error:
+            failure = error
+        else:
+            return form
+    raise failure
+
+
+def _forms(
+    f: Activation,
+    traced: Program,
+    wanted: tuple[Variables, ...],
+    symbolic: tuple[str, ...],
     is_single: bool,
-) -> LayerFormula:
-    quantities = (
-        ("value",) if trained is None else ("value", "slope", *(f"d_{n}" for n, _ in trained))
-    )
-    symbols = tuple(f"self.{name}" for name in symbolic)
-    about = quantities, symbols, tuple((f"self.{name}", key) for name, key in trained or ())
-    if (tuned := tuned_unit(f)) is None:
-        program = trace_activation(f, quantities, symbolic, plain=True)
-        is_tested = is_builtin(f) and not isinstance(f, Bell)
-        return LayerFormula(
-            program, *about, is_tested=is_tested, is_scaled=type(f) is DifferenceBell
-        )
-    bell: Any = f.with_unchecked(**dict(zip(symbolic, map(symbol, symbols), strict=True)))
+) -> Iterator[_Form]:
+    """From the fastest to the safest.
 
-    def unit(u: Any) -> Unit:
-        return tuned(bell, u, is_single)
+    NumPy evaluates every activation in float64. A formula such as ln(1 + eˣ) may rely on that, and
+    overflow or cancel in float32; the kernels then compute it in float64 too.
+    """
+    reach = None
+    if isinstance(f, Bell):
+        bell: Any = with_symbols(f, symbolic)
+        if type(f.underlying) in TUNED:
+            yield _tuned(type(f.underlying), float(bell.mass), len(wanted), is_single)
+        if (support := bell.unit_support(symbolic)) is not None:
+            reach = record([support * bell.theta])
+    fast = _fast(traced, is_single)
+    if not (is_single and cancels_in_float32(traced)):
+        yield _Form(fast, reach, False)
+    if is_single:
+        yield _Form(fast, reach, True)
+    yield _Form(without_primitives(traced), reach, is_single)
 
-    # The chain rule in θ stays the bell's own.
-    fast = bell.with_unchecked()
-    vars(fast).update(
-        unit_value=lambda u: unit(u).value,
-        unit_slope=lambda u: unit(u).slope,
-        unit_stretch=lambda u: unit(u).value + u * unit(u).slope,
-        unit_parameter_slope=lambda name, u: unit(u).parameter_slope,
-    )
-    _, _, reach, _, is_precise = unit(symbol("u"))
-    window = None if reach is None else trace(lambda: [reach * bell.theta])
-    program = trace_activation(fast, quantities, plain=True)
-    return LayerFormula(program, *about, window, bool(is_precise), is_tested=True, is_scaled=True)
+
+_fast = lru_cache(maxsize=256)(with_fast_forms)
+
+
+@lru_cache(maxsize=256)
+def _tuned(kind: type, mass: float, count: int, is_single: bool) -> _Form:
+    """The first `count` of B, B′ and ∂B/∂θ, from a unit bell that was tuned by hand."""
+    theta = symbol(symbol_of("theta"))
+    u = symbol("x") / theta
+    g, slope, reach = TUNED[kind](u, is_single)
+    results = [
+        mass * g / theta,
+        mass * slope / theta / theta,
+        -mass * (g + u * slope) / theta / theta,
+    ]
+    return _Form(record(results[:count]), record([reach * theta]), False)
+
+
+def _as_a_kernel_would(
+    form: _Form, fixed: tuple[str, ...], symbols: Mapping[str, Any]
+) -> list[Array]:
+    """The form by NumPy, with each step in the type that a kernel gives it."""
+    dtype = symbols["x"].dtype
+    precision = np.dtype(np.float64) if form.is_precise else dtype
+    before, after = _split(form.program, fixed)
+    known = {str(i): value for i, value in enumerate(evaluate(before, symbols))} | dict(symbols)
+    inputs = {name: np.asarray(value, precision) for name, value in known.items()}
+
+    def step(operation: str, *values: Any) -> Any:
+        if operation == "only_if":  # skipping work changes no result that is used
+            return values[1:]
+        return values[0][int(values[1])] if operation == "item" else in_numpy(operation, *values)
+
+    return [np.asarray(y, dtype) for y in after.follow(step, precision.type, inputs)]
+
+
+@lru_cache(maxsize=256)
+def _split(program: Program, fixed: tuple[str, ...]) -> tuple[Program, Program]:
+    return hoisted(simplified(program, fixed), fixed)

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from refnet.tracing.tracer import COMPARISONS, Node, Program, Traced, apply, record, symbol
+from refnet.tracing.operations import COMPARISONS
+from refnet.tracing.rewriting import replayed
+from refnet.tracing.tracer import Node, Program, Traced, apply, record, symbol
 
 _NEVER_REACHED = 1e80  # a bound this far out only serves the limits at ±∞
 _BRANCHES = ("only_if", "item")
@@ -33,15 +35,6 @@ def only_if(test: Any, *values: Any) -> list[Any]:
     return [apply("item", branch, i) for i in range(len(values))]
 
 
-class _Table(dict[str, Callable[..., Any]]):
-    def __init__(self, general: Callable[..., Any], **special: Callable[..., Any]) -> None:
-        super().__init__(special)
-        self.general = general
-
-    def __missing__(self, operation: str) -> Callable[..., Any]:
-        return partial(self.general, operation)
-
-
 def _again(operation: str, *values: Any) -> Traced:
     if operation == "only_if":
         test, *results = values
@@ -54,11 +47,11 @@ def retraced(program: Program, symbols: Mapping[str, Any], spelling: object = No
 
     Where `spelling` has a method of an operation's name, that method stands in for it.
     """
-    methods = {
-        step[0]: getattr(spelling, step[0]) for step in program.steps if hasattr(spelling, step[0])
-    }
-    table = _Table(_again, constant=lambda number: Traced(Node("constant", number)), **methods)
-    return program.evaluate(table, {name: symbol(name) for name in program.symbols} | dict(symbols))
+
+    def step(operation: str, *values: Any) -> Any:
+        return getattr(spelling, operation, partial(_again, operation))(*values)
+
+    return replayed(program, symbols, step)
 
 
 class _Product(NamedTuple):
@@ -148,18 +141,20 @@ def _bound(operation: str, side: int, a: _Product, b: _Product) -> _Product:
     return _general(operation, a, b)
 
 
-_RULES = _Table(
-    _general,
-    constant=_Product,
-    multiply=_multiply,
-    divide=_divide,
-    add=_add,
-    subtract=lambda a, b: _add(a, _negative(b)),
-    negative=_negative,
-    power=_power,
-    minimum=partial(_bound, "minimum", 1),
-    maximum=partial(_bound, "maximum", -1),
-)
+_RULES: dict[str, Callable[..., _Product]] = {
+    "multiply": _multiply,
+    "divide": _divide,
+    "add": _add,
+    "subtract": lambda a, b: _add(a, _negative(b)),
+    "negative": _negative,
+    "power": _power,
+    "minimum": partial(_bound, "minimum", 1),
+    "maximum": partial(_bound, "maximum", -1),
+}
+
+
+def _simplify(operation: str, *parts: _Product) -> _Product:
+    return _RULES[operation](*parts) if operation in _RULES else _general(operation, *parts)
 
 
 @np.errstate(all="ignore")
@@ -169,7 +164,7 @@ def simplified(program: Program, fixed: Collection[str]) -> Program:
         name: _Product(symbol(name)) if name in fixed else _Product(1.0, symbol(name))
         for name in program.symbols
     }
-    return record(part.whole() for part in program.evaluate(_RULES, symbols))
+    return record(part.whole() for part in program.follow(_simplify, _Product, symbols))
 
 
 def varying_steps(program: Program, fixed: Collection[str]) -> set[int]:

@@ -1,7 +1,7 @@
-"""`b-spline` and `b-repu` for vectors, in each of whose lanes q may be another.
+"""The splines and the bell of a power for vectors, in each of whose lanes q may be another.
 
-Each function gives the fields of a `tuned.Unit`. All that depends on q alone is computed once a
-step, not once a sample, and a term that is 0 in every lane is skipped.
+All that depends on q alone is computed once a step, not once a sample, and a term that is 0 in
+every lane is skipped.
 """
 
 import math
@@ -34,7 +34,7 @@ def _whole_power(x: Any, n: Any) -> Any:
     return power
 
 
-def _spline(k: Any, u: Any) -> tuple[Any, Any]:
+def spline(k: Any, u: Any) -> tuple[Any, Any]:
     """The centred B-spline Sₖ and its slope. At −|u| at most half of its powers are non-zero."""
     value = ascent = 0.0
     inside = (k + 1) / 2 - abs(u)  # rounded once, as the powers would magnify separate roundings
@@ -50,19 +50,11 @@ def _spline(k: Any, u: Any) -> tuple[Any, Any]:
     return value, -k * np.sign(u) * ascent
 
 
-def blend(q: Any, u: Any) -> tuple[Any, ...]:
-    """(1 − t)·Sₖ + t·Sₖ₊₁ with k + t = q. Its ∂/∂q is their small difference."""
-    k = np.minimum(np.floor(q), 7)
-    t, (lower, lower_slope), (upper, upper_slope) = q - k, _spline(k, u), _spline(k + 1, u)
-    value, slope = (1 - t) * lower + t * upper, (1 - t) * lower_slope + t * upper_slope
-    return value, slope, k / 2 + 1, upper - lower, isinstance(q, Traced) or q > 3
-
-
-def repu(q: Any, u: Any, is_single: bool) -> tuple[Any, ...]:
-    """The defining sum among the knots, and its expansion past them. At whole q, the spline."""
+def power_bell(q: Any, u: Any, is_single: bool) -> tuple[Any, ...]:
+    """g, g′ and ∂g/∂q: the defining sum among the knots, and its expansion past them."""
     m = np.ceil(q)
-    if not isinstance(q, Traced) and q == m:
-        return *_spline(m, u), (m + 1) / 2, None, m > 3
+    if not isinstance(q, Traced) and q == m:  # q is not trained, so nothing asks for ∂g/∂q
+        return spline(m, u)
     border = (m + 1) / 2 + 1.5
     near = only_if(
         (u > -(m + 1) / 2) & (u <= border), *_shifted_powers(q, m, np.minimum(u, border))
@@ -70,9 +62,9 @@ def repu(q: Any, u: Any, is_single: bool) -> tuple[Any, ...]:
     far = only_if(u > border, *_far_tail(q, m, np.maximum(u, border), is_single))
     value, slope, q_slope = (np.where(u > border, b, a) for a, b in zip(near, far, strict=True))
     if isinstance(q, Traced):  # at whole q it is even, with its own rule at the kinks
-        whole = only_if(q == m, *_spline(m, u))
+        whole = only_if(q == m, *spline(m, u))
         value, slope = np.where(q == m, whole[0], value), np.where(q == m, whole[1], slope)
-    return np.where(np.isnan(u), u, value), slope, None, q_slope, True
+    return np.where(np.isnan(u), u, value), slope, q_slope
 
 
 def _shifted_powers(q: Any, m: Any, u: Any) -> list[Any]:

@@ -2,7 +2,8 @@
 
 A bell is a difference of σ at u + 1, u and u − 1. Its three terms can share one division, since
 1/a = bc/abc, and some bells have a closed form. Each function here gives g(u) and g′(u), and a
-property test holds it to the activation's own. `scripts/benchmark tuned` times it against that.
+property test holds it to the activation's own. So does a check before each use: if the activation
+has been edited, its own formula is compiled. `scripts/benchmark tuned` times one against the other.
 """
 
 import math
@@ -11,14 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from refnet.activations import Activation
-from refnet.activations.bells import DifferenceBell
 from refnet.activations.gated import GELU, Mish, SiLU
 from refnet.activations.hinges import ELU, ReLU
-from refnet.activations.repu_bell import RePUBell
 from refnet.activations.sigmoidals import Tanh
-from refnet.activations.splines import SplineBell
-from refnet.kernels.formulas import splines
 from refnet.kernels.formulas.fitting import fitted
 
 E, SINH2, COSH2 = math.e, math.sinh(2), math.cosh(2)
@@ -29,16 +25,14 @@ class Unit(NamedTuple):
 
     value: Any
     slope: Any
-    reach: Any
-    parameter_slope: Any = None
-    is_precise: bool = False  # its terms cancel too much for float32
+    reach: float
 
 
-def _relu(bell: Any, u: Any, is_single: bool) -> Unit:
+def _relu(u: Any, is_single: bool) -> Unit:
     return Unit(np.maximum(1 - abs(u), 0), np.where(abs(u) < 1, -np.sign(u), 0), 1.0)
 
 
-def _tanh(bell: Any, u: Any, is_single: bool) -> Unit:
+def _tanh(u: Any, is_single: bool) -> Unit:
     """g = e·sinh 2/(1 + 2e·cosh 2 + e²) with e = exp(−2|u|)."""
     e = np.exp(-2 * abs(u))
     inverse = 1 / (1 + e * (2 * COSH2 + e))
@@ -47,7 +41,7 @@ def _tanh(bell: Any, u: Any, is_single: bool) -> Unit:
     return Unit(SINH2 * g, SINH2 * slope, 12.5 if is_single else 25.0)
 
 
-def _elu(bell: Any, u: Any, is_single: bool) -> Unit:
+def _elu(u: Any, is_single: bool) -> Unit:
     """ELU(x) = ReLU(x) + ELU′(x) − 1 and ELU′ = min(eˣ, 1), so g is the triangle plus g′."""
     e = np.exp(-np.maximum(1 - u, 0))  # ELU′ at u − 1
     slope = np.minimum(e * E**2, 1) + e - 2 * np.minimum(e * E, 1)
@@ -63,7 +57,7 @@ def _second_difference(terms: list[tuple[Any, Any]]) -> list[Any]:
     return [above + below - 2 * middle for above, middle, below in zip(*terms, strict=True)]
 
 
-def _silu(bell: Any, u: Any, is_single: bool) -> Unit:
+def _silu(u: Any, is_single: bool) -> Unit:
     """The bell is even, so take x = −|u|, where the gate s = eˣ/(1 + eˣ) is small.
 
     SiLU = x·s and SiLU′ = s + x·s·(1 − s).
@@ -77,7 +71,7 @@ def _silu(bell: Any, u: Any, is_single: bool) -> Unit:
     return Unit(value, np.where(u > 0, -ascent, ascent), 25.0 if is_single else 50.0)
 
 
-def _mish(bell: Any, u: Any, is_single: bool) -> Unit:
+def _mish(u: Any, is_single: bool) -> Unit:
     """Mish = x·n/(n + 2) with n = e(e + 2) and e = eˣ.
 
     On the right the line x is taken off, as it has no second difference.
@@ -109,7 +103,7 @@ _GELU_FITS = (
 )
 
 
-def _gelu(bell: Any, u: Any, is_single: bool) -> Unit:
+def _gelu(u: Any, is_single: bool) -> Unit:
     """g is a Gaussian times a power series in u² that converges as fast as cosh u does.
 
     A short polynomial therefore stands in for all three error functions.
@@ -121,20 +115,12 @@ def _gelu(bell: Any, u: Any, is_single: bool) -> Unit:
     return Unit(gaussian * value, gaussian * u * slope, end**0.5)
 
 
-TUNED: dict[type, Callable[[Any, Any, bool], Unit]] = {
+# By the activation that the bell is made from.
+TUNED: dict[type, Callable[[Any, bool], Unit]] = {
     ReLU: _relu,
     Tanh: _tanh,
     ELU: _elu,
     SiLU: _silu,
     Mish: _mish,
     GELU: _gelu,
-    RePUBell: lambda bell, u, is_single: Unit(*splines.repu(bell.q, u, is_single)),
-    SplineBell: lambda bell, u, is_single: Unit(*splines.blend(bell.q, u)),
 }
-
-
-def tuned_unit(f: Activation) -> Callable[[Any, Any, bool], Unit] | None:
-    """The function here for a bell, if there is one. A user's subclass has none."""
-    if type(f) is DifferenceBell:
-        return TUNED.get(type(f.base))
-    return TUNED.get(type(f)) if isinstance(f, RePUBell | SplineBell) else None

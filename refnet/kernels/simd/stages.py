@@ -10,7 +10,8 @@ from collections import Counter
 from typing import NamedTuple
 
 from refnet.kernels.formulas.simplifying import cut
-from refnet.tracing.tracer import COMPARISONS, LOGIC, Program
+from refnet.tracing.operations import COMPARISONS, LOGIC
+from refnet.tracing.tracer import Program
 
 _LEAVES = ("symbol", "constant")
 _LATENCIES = {"add": 4, "subtract": 4, "multiply": 3, "divide": 12, "sqrt": 16}  # others take 1

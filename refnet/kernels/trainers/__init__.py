@@ -1,19 +1,18 @@
 """Training and predicting with compiled code. What has no kernel raises `Untraceable`.
 
 `plan` is the loop over epochs and batches. `layered` and `one_input` fill it with the calls of
-`products`, `activations`, `losses` and `steps`.
+`products`, `outputs` and `steps`, and with the programs of `refnet.kernels.formulas`.
 """
 
 import numpy as np
 
 from refnet._support.arrays import Array
 from refnet._support.threads import COMPILER_LOCK
-from refnet.kernels.formulas.layers import LayerFormula
+from refnet.kernels.formulas.layers import LayerFormula, layer_formula
+from refnet.kernels.formulas.losses import loss_program
 from refnet.kernels.simd.machine import is_switched_off
-from refnet.kernels.trainers.activations import compiled_formula
 from refnet.kernels.trainers.base import Blueprint, CompiledTrainer
 from refnet.kernels.trainers.layered import LayeredTrainer
-from refnet.kernels.trainers.losses import loss_program
 from refnet.kernels.trainers.one_input import OneInputTrainer
 from refnet.kernels.trainers.predicting import predict
 from refnet.kernels.trainers.steps import step_programs
@@ -34,9 +33,10 @@ def trainer(
     net: Network, samples: Samples, recipe: Recipe, state: State | None = None
 ) -> CompiledTrainer:
     with COMPILER_LOCK:
-        samples = _as_kernels_read(samples, net, recipe.loss)
-        layers = tuple(compiled_formula(net, i) for i in range(len(net.activations)))
-        loss, steps = loss_program(recipe.loss), step_programs(net, recipe)
+        given, samples = samples, _as_kernels_read(samples, net, recipe.loss)
+        loss = loss_program(recipe.loss, given, net.sizes[-1], recipe.batch_size)
+        layers = tuple(layer_formula(net, i) for i in range(len(net.activations)))
+        steps = step_programs(net, recipe)
         blueprint = Blueprint(
             net.sizes, net.dtype, layers, loss, steps, recipe.batch_size, _is_sparse(samples.x)
         )

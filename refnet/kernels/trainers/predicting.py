@@ -4,10 +4,9 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet._support.threads import COMPILER_LOCK
-from refnet.kernels.formulas.layers import fill_row
+from refnet.kernels.formulas.layers import fill_row, layer_formula
 from refnet.kernels.simd.elementwise import Shape
 from refnet.kernels.simd.machine import lane_count, round_up
-from refnet.kernels.trainers.activations import compiled_formula
 from refnet.kernels.trainers.binding import Extent, bind
 from refnet.kernels.trainers.layered import with_bias
 from refnet.kernels.trainers.plan import Call, make_now
@@ -35,7 +34,7 @@ def _layers(net: Network, size: int) -> list[tuple[Array, list[Call]]]:
     """For each layer, room for the sums of so many samples, and the calls that activate them."""
     dtype, layers = net.dtype, []
     for i, units in enumerate(net.sizes[1:]):
-        formula, lanes = compiled_formula(net, i, derivatives=False), lane_count(dtype)
+        formula, lanes = layer_formula(net, i, derivatives=False), lane_count(dtype)
         names, z = ("bias", *formula.symbols), np.zeros((size, round_up(units, lanes)), dtype)
         arrays = dict(zip(names, np.zeros((len(names), z.shape[1]), dtype), strict=True))
         arrays["bias"][:units] = net.params.get(f"b{i}", 0)

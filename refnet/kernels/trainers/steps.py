@@ -7,6 +7,7 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Parameter
+from refnet.kernels.formulas.rules import check_rule
 from refnet.kernels.simd.elementwise import Shape
 from refnet.kernels.simd.machine import DType, aligned_zeros, lane_count
 from refnet.kernels.trainers.binding import Extent, bind
@@ -34,6 +35,7 @@ def step_programs(net: Network, recipe: Recipe) -> tuple[tuple[str, Program], ..
         like = "W0" if is_weight_matrix(key) else "theta0" if key in origins else "b0"
         arguments = type(optimizer), settings, like, net.dtype
         if type(rule) is not Parameter:
+            check_rule(rule, net.params[key])
             program = _traced_step(rule, *arguments)
         elif (known := (*vars(rule).values(), arguments)) in _programs:
             program = _programs[known]

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.activations import Activation, Bell, activation, activation_names, bell, is_builtin
-from refnet.oracle.elementwise.approximations import APPROXIMATIONS
+from refnet.activations import BUILT_IN_NAMES, Activation, Bell, bell, built_in
 from refnet.oracle.elementwise.quantities import quantities_of, rough
 from refnet.oracle.elementwise.tolerance import Tolerance, tolerance
 from refnet.oracle.formats import FORMATS
@@ -130,12 +129,9 @@ def _factor_or_offset(limits: Tolerance, got: Array, failing: Array) -> str | No
 def _lookalikes(
     f: Activation, quantity: str, thorough: bool
 ) -> Iterator[tuple[str, Activation, str]]:
-    if not is_builtin(f):
-        return
-    for description, approximation in APPROXIMATIONS.get(f.name.removeprefix("b-"), {}).items():
-        other: Activation = (
-            bell(approximation, f.theta, f.normalization) if isinstance(f, Bell) else approximation
-        )
+    for name, description in f.underlying.approximated_by.items():
+        other = built_in(name)
+        other = bell(other, f.theta, f.normalization) if isinstance(f, Bell) else other
         if quantity in quantities_of(other):
             yield description, other, quantity
     if not thorough:
@@ -143,12 +139,12 @@ def _lookalikes(
     for other_quantity in quantities_of(f):
         if other_quantity != quantity:
             yield f"this is {other_quantity}, not {quantity}", f, other_quantity
-    if f != (default := activation(f.name)):
+    if f != (default := f.with_params(**{name: p.default for name, p in f.declared.items()})):
         yield "the default parameters are used, not those given", default, quantity
-    for other in map(activation, activation_names()):
+    for other in map(built_in, BUILT_IN_NAMES):
         if other.name != f.name and isinstance(other, Bell) == isinstance(f, Bell):
             other = other.with_params(theta=f.theta) if isinstance(f, Bell) else other
-            if is_builtin(other) and quantity in quantities_of(other):
+            if quantity in quantities_of(other):
                 yield f"this is {other.name}, not {f.name}", other, quantity
 
 

@@ -72,14 +72,8 @@ def label(f: Activation) -> str:
 def centre_and_width(f: Activation) -> tuple[float, float]:
     """Roughly where `f` bends, and over what distance: 0 and 1 for the sigmoid."""
     if isinstance(f, Bell):
-        base: Any = getattr(f, "base", None)
-        centre, width = centre_and_width(base) if base else (0.0, 1.0)
+        centre, width = (0.0, 1.0) if f.underlying is f else centre_and_width(f.underlying)
         return float(f.theta * centre), float(f.theta * max(width, 1.0))
     centre = float(getattr(f, "centre", None) or 0.0)
-    if isinstance(f, Sigmoidal):
-        offsets = 2.0 ** np.arange(-30, 14, 0.25)
-        steepest = np.abs(f.grad(centre + np.r_[-offsets, offsets])).max()
-        if steepest > 0:
-            # A power of two, so that the last bit of a slope cannot move the probes.
-            return centre, 2.0 ** round(np.log2(abs(f.limits[1] - f.limits[0]) / (4 * steepest)))
-    return centre, 1.0
+    # A power of two, so that the last bit of a slope cannot move the probes.
+    return centre, f.climb_width if isinstance(f, Sigmoidal) else 1.0

@@ -68,7 +68,7 @@ def tolerance(f: Activation, quantity: str, form: Format, x: Array) -> Tolerance
         place = x[np.isnan(expected)][0]
         raise ValueError(f"the reference {quantity} of {f.name} is NaN at x = {place:g}")
     is_simple = quantity in ("value", "grad") and not isinstance(f, Bell)
-    theta = np.float64(f.theta if isinstance(f, Bell) else 1)
+    theta = np.float64(f.input_scale)
     # A bell is the unit bell over a power of θ, which magnifies whatever that one has lost.
     gain = theta ** -(1 + ORDERS.get(quantity, int(quantity == "grad_theta")))
 
@@ -87,9 +87,10 @@ def tolerance(f: Activation, quantity: str, form: Format, x: Array) -> Tolerance
     scale = np.abs(x) if is_simple else np.maximum(np.abs(x), theta)
     slack = form.eps * kinks.sensitivity(partial(reference, rough(f), quantity), expected, scale)
     bound = accurate_bound(form, is_simple)
-    if f.name == "b-repu" and (quantity == "grad_q" or f.params["q"] % 1):
-        # Here the reference itself is a cancelling sum, good to nine or ten digits.
-        slack += (1e-9 * np.abs(expected) + 1e-10 * gain * (kinks.distance < 2 * theta)) / bound
+    relative, absolute = f.own_error(quantity.removeprefix("grad_"))
+    if relative:  # the reference itself is a cancelling sum here
+        near_kinks = absolute * gain * (kinks.distance < 2 * theta)
+        slack += (relative * np.abs(expected) + near_kinks) / bound
     slack = np.where(np.isfinite(slack) & (np.abs(expected) <= form.max), slack, 0.0)
     unit = form.ulp(np.where(flushed, form.tiny * max(gain, 1), expected)) + slack
     terms = partial(term_size, f, quantity, x, form.eps)

@@ -9,17 +9,35 @@ from hypothesis import strategies as st
 
 import refnet
 from refnet.activations import BUILT_IN_NAMES, PAPER_BELLS, built_in
-from refnet.kernels.formulas.tuned import tuned_unit
-from refnet.kernels.trainers.activations import compiled_formula, evaluated
+from refnet.kernels.formulas import tuned
+from refnet.kernels.formulas.layers import layer_formula
+from refnet.kernels.simd.elementwise import Shape
+from refnet.kernels.simd.machine import aligned_zeros, lane_count
+from refnet.kernels.trainers.binding import Extent, bind
+from refnet.kernels.trainers.plan import make_now
+from refnet.tracing.checking import evaluate
 
 TOLERANCE = {"float64": 1e-13, "float32": 1e-5}
 GRID = np.concatenate([np.linspace(-12, 12, 1537), np.linspace(-60, 60, 481), [-1e4, 1e4]])
-TUNED = sorted(name for name in BUILT_IN_NAMES if tuned_unit(built_in(name)))
+TUNED = [*sorted(f"b-{kind.name}" for kind in tuned.TUNED), "b-repu", "b-spline"]
 
 
 def compiled(f, dtype, train=()):
     net = refnet.mlp([1, 1], "linear", output=f, dtype=dtype, train=train)
-    return compiled_formula(net, 0), net.layer_activation(0)
+    return layer_formula(net, 0), net.layer_activation(0)
+
+
+def evaluated(layer, f, x):
+    """(quantities, samples): the compiled formula at `x`, with the parameters of `f`."""
+    lanes = lane_count(x.dtype)
+    rows, names = -(-len(x) // lanes), layer.quantities
+    streams = aligned_zeros((1 + len(names), rows * lanes), x.dtype)
+    streams[0, : len(x)] = x
+    arrays = {s: np.full(lanes, f.params[s.removeprefix("self.")], x.dtype) for s in layer.symbols}
+    arrays |= dict(zip(("x", *names), streams, strict=True))
+    shape = Shape(x.dtype, names, fixed=layer.symbols, is_precise=layer.is_precise)
+    make_now(bind(layer.program, shape, arrays, Extent(1, [0, rows])))
+    return streams[1:, : len(x)]
 
 
 def assert_close(f, x, train=()):
@@ -91,8 +109,7 @@ def test_nan_comes_through_and_huge_inputs_make_none(name, dtype):
 @pytest.mark.parametrize("name", [*PAPER_BELLS, "b-spline"])
 def test_nothing_is_lost_outside_a_window(name, dtype):
     f = built_in(name, theta=0.5, **({"q": 7.5} if name == "b-spline" else {}))
-    operations = {"constant": float, "multiply": np.multiply}
-    (reach,) = compiled(f, dtype)[0].reach.evaluate(operations, {"self.theta": 0.5})
+    (reach,) = evaluate(compiled(f, dtype)[0].reach, {"self.theta": 0.5})
     outside = GRID[np.abs(GRID) >= reach]
     assert len(outside) > 50
     assert np.abs([f(outside), f.grad(outside)]).max() < TOLERANCE[dtype.name] / 100

@@ -7,7 +7,8 @@ from scipy import special
 from refnet.kernels.simd.elementwise import Shape
 from refnet.kernels.trainers.binding import Extent, bind
 from refnet.kernels.trainers.plan import make_now
-from refnet.tracing.tracer import ARITHMETIC, symbol, trace
+from refnet.tracing.operations import COMPARISONS, LOGIC, OPERATIONS
+from refnet.tracing.tracer import symbol, trace
 
 RNG = np.random.default_rng(0)
 SPECIAL = [0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 1e-20, -1e-20, 1e15, -1e15, np.nan, 100, -100]
@@ -38,7 +39,9 @@ def assert_as_numpy(formula, dtype, x=X, y=Y):
     assert is_right[i], f"at {x[i]!r}, {y[i]!r}: {got[i]!r}, not {exact[i]!r}"
 
 
-@pytest.mark.parametrize("name", sorted(ARITHMETIC - {"nextafter"}))
+@pytest.mark.parametrize(
+    "name", sorted(OPERATIONS - COMPARISONS - LOGIC - {"where", "to_float32", "nextafter"})
+)
 def test_each_operation(name, dtype):
     ufunc = getattr(np, name, None) or getattr(special, name)
     x = np.clip(X, -100, 100) if name in ("sin", "cos", "tan") else X

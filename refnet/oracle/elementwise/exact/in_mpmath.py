@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.oracle.elementwise.exact.calculus import PARTIALS
 from refnet.oracle.frameworks import require
+from refnet.tracing.operations import DERIVATIVES
 from refnet.tracing.tracer import Program
 
 BITS = (128, 320, 1280, 3400)  # the last is enough for (x − sin x)/x³ at the smallest float64
@@ -32,8 +32,8 @@ def in_mpmath(program: Program, x: Array) -> Array:
         mp, plain, disturbed = _arithmetic(bits)
         inputs = {"x": np.array([mp.mpf(one) for one in x[pending].tolist()], dtype=object)}
         first, second = (
-            np.broadcast_to(program.evaluate(table, inputs)[0], pending.shape).astype(float)
-            for table in (plain, disturbed)
+            np.broadcast_to(program.follow(step, mp.mpf, inputs)[0], pending.shape).astype(float)
+            for step in (plain, disturbed)
         )
         results[pending] = first
         pending = pending[first != second]
@@ -41,16 +41,16 @@ def in_mpmath(program: Program, x: Array) -> Array:
 
 
 @cache
-def _arithmetic(bits: int) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+def _arithmetic(bits: int) -> tuple[Any, Callable[..., Any], Callable[..., Any]]:
     mp = mpmath().mp.clone()  # the user's own precision stays as it is
     mp.prec = bits
     factors = [1 + mp.ldexp(mp.mpf(n) / 97, GUARD - bits) for n in range(-96, 97, 5)]
-    plain, disturbed = {"constant": mp.mpf}, {"constant": mp.mpf}
+    plain, disturbed = {}, {}
     for i, (name, (count, operation)) in enumerate(_operations(mp).items()):
         plain[name] = disturbed[name] = np.frompyfunc(_real(mp, operation), count, 1)
-        if name in PARTIALS:
+        if name in DERIVATIVES:
             disturbed[name] = _disturbed(plain[name], factors[i * 7 % len(factors)])
-    return mp, plain, disturbed
+    return mp, lambda name, *a: plain[name](*a), lambda name, *a: disturbed[name](*a)
 
 
 def _disturbed(operation: Callable[..., Any], factor: Any) -> Callable[..., Any]:

@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from refnet.activations.base import FAR
-from refnet.activations.kinds import Hinge, Sigmoidal
 from refnet.activations.parameter import Floats, Number
+from refnet.activations.primitives import FAR
 
 
-def softsign_difference(f: Sigmoidal, u: Floats, order: int) -> Floats:
+def softsign_tail(u: Floats, order: int) -> Floats:
     """Left of −1 it is p − m = 2pm, with p = −1/u and m = 1/(2 − u). Also p′ = p² and m′ = m²."""
     p, m = -1 / u, 1 / (2 - u)
     factor = (1.0, p + m, 2 * (p * p + p * m + m * m))[order]
-    return np.where(u < -1, _fading(u, 2 * p * m * factor), Sigmoidal.difference(f, u, order))
+    return _fading(u, 2 * p * m * factor)
 
 
 class _Factors(NamedTuple):
@@ -43,25 +42,26 @@ def _factors(u: Floats, b: Number) -> _Factors:
     return _Factors(terms, a, p + c, p, c, 4 * b / a / (p + c))
 
 
-def squareplus_difference(f: Any, u: Floats, order: int) -> Floats:
+def squareplus_tail(u: Floats, b: Number, order: int) -> Floats:
     """D and its derivatives, by way of those of ln D = ln 4b − ln A − ln B."""
-    k = _factors(u, f.b)
+    k = _factors(u, b)
     p_slope = 2 * u * (k.c / k.P)
     from_a, from_b = sum(w * x / r for w, x, r in k.terms) / k.A, (p_slope + 2 * u) / k.B
     factor: Any = 1.0 if order == 0 else -(from_a + from_b)
     if order == 2:
-        a_curvature = sum(w * f.b / r / r / r for w, _, r in k.terms)
+        a_curvature = sum(w * b / r / r / r for w, _, r in k.terms)
         b_curvature = (4 * u * u + 2 * k.c - p_slope * p_slope) / k.P + 2
         squares = factor * factor + from_a * from_a + from_b * from_b
         factor = squares - a_curvature / k.A - b_curvature / k.B
-    return np.where(k.c >= 0, _fading(u, k.D * factor), Hinge.difference(f, u, order))
+    return _fading(u, k.D * factor)
 
 
-def squareplus_in_b(f: Any, name: str, u: Floats) -> Floats:
-    k = _factors(u, f.b)
+def squareplus_tail_in_b(u: Floats, b: Number) -> Floats:
+    """∂D/∂b, in the same way."""
+    k = _factors(u, b)
     a_change, b_change = sum(w / 2 / r for w, _, r in k.terms), (k.c + 2) / k.P + 1
-    change = k.D * (1 / f.b - a_change / k.A - b_change / k.B)
-    return np.where(k.c >= 0, _fading(u, change), Hinge.parameter_difference(f, name, u))
+    change = k.D * (1 / b - a_change / k.A - b_change / k.B)
+    return _fading(u, change)
 
 
 def _fading(u: Floats, tail: Floats) -> Floats:

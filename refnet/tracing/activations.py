@@ -1,0 +1,162 @@
+"""An activation's formulas as checked programs, and those that its class leaves to be derived.
+
+A program takes the symbol "x", and "self.NAME" for each parameter that is not a constant in it.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from refnet._support.arrays import Array
+from refnet.activations import Activation
+from refnet.activations.base import Formula, Variables
+from refnet.tracing.checking import allowance, check_trace, evaluate, probes, tolerance_of
+from refnet.tracing.conversions import see_through_conversions
+from refnet.tracing.differentiation import differentiate
+from refnet.tracing.tracer import Program, Untraceable, symbol, trace
+
+_PROBES, _FEWEST_PER_UNIT = 1024, 32
+
+
+def symbol_of(variable: str) -> str:
+    """What a program calls x or a parameter."""
+    return "x" if variable == "x" else f"self.{variable}"
+
+
+def method_name(wrt: Variables) -> str:
+    """What a class calls the method for a derivative that it can write."""
+    return ("value", "slope", "curvature")[len(wrt)] if set(wrt) <= {"x"} else f"d_{wrt[0]}"
+
+
+def trace_activation(
+    f: Activation, wanted: Sequence[Variables], symbolic: Collection[str] = ()
+) -> Program:
+    """Some of the derivatives that `f` writes, with the parameters in `symbolic` as symbols.
+
+    The others must be the same in every unit. The program is not yet checked.
+    """
+    g = with_symbols(f, symbolic)
+    see_through_conversions(g.underlying)
+    return trace(lambda: [_written(g, wrt)(symbol("x")) for wrt in wanted])
+
+
+def with_symbols(f: Activation, symbolic: Collection[str]) -> Activation:
+    """A copy of `f` whose parameters are symbols or single numbers."""
+    return f.with_unchecked(
+        **{
+            name: symbol(symbol_of(name)) if name in symbolic else float(np.ravel(value)[0])
+            for name, value in f.params.items()
+        }
+    )
+
+
+def symbol_values(f: Activation) -> dict[str, Any]:
+    """The present value of each parameter's symbol."""
+    return {symbol_of(name): np.asarray(value, np.float64) for name, value in f.params.items()}
+
+
+def check_activation(
+    f: Activation,
+    wanted: Sequence[Variables],
+    run: Callable[[Mapping[str, Any]], list[Array]],
+    tolerance: float,
+    dtype: Any = np.float64,
+) -> None:
+    """Hold `run(symbols)` to the formulas of `f`, in every unit and with x in `dtype`."""
+    units = np.broadcast_shapes((1,), *map(np.shape, f.params.values()))
+    count = int(np.prod(units))
+    points = probes(max(_PROBES // count, _FEWEST_PER_UNIT), count).reshape(-1, *units)
+    with np.errstate(all="ignore"):
+        x = (points * f.input_scale).astype(dtype)
+        results = run(symbol_values(f) | {"x": x})
+        for wrt, recorded in zip(wanted, results, strict=True):
+            own = np.broadcast_to(_written(f, wrt)(x.astype(np.float64)), x.shape).astype(float)
+            # A parameter's derivative sums larger terms, such as g + u·g′.
+            share = tolerance if set(wrt) <= {"x"} else 30 * tolerance
+            allowed = allowance(own, points, share)
+            check_trace(method_name(wrt), recorded, own, allowed, {"x": x, **f.params})
+
+
+class Snapshot:
+    """An activation as it is now. Two are equal only if a check of one holds for the other."""
+
+    def __init__(self, f: Activation) -> None:
+        self.f, self._key = f, (*_state(f),)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Snapshot) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+
+def _state(thing: Any) -> Iterator[Any]:
+    if isinstance(thing, Activation):
+        yield type(thing)
+        for name, value in vars(thing).items():
+            yield name
+            yield from _state(value)
+    elif isinstance(thing, np.ndarray):
+        yield thing.shape, thing.tobytes()
+    else:
+        yield thing if isinstance(thing, str | float | int | None) else id(thing)
+
+
+def checked_program(f: Activation, wrt: Variables, symbolic: Collection[str]) -> Program:
+    """One derivative that `f` writes. Raises `Untraceable`, naming the method and the cause."""
+    try:
+        program = trace_activation(f, [wrt], symbolic)
+        _check_once(Snapshot(f), wrt, program)
+    except Untraceable as cause:
+        raise Untraceable(f"its {method_name(wrt)} uses {cause}") from None
+    return program
+
+
+@lru_cache(maxsize=256)
+def _check_once(snapshot: Snapshot, wrt: Variables, program: Program) -> None:
+    run = partial(evaluate, program)
+    check_activation(snapshot.f, [wrt], run, tolerance_of(program, np.float64))
+
+
+def derivative_from(written: Callable[[Variables], Program | None], wrt: Variables) -> Program:
+    """Any derivative, from the highest one on the way to it that `written` has a program for."""
+    wrt = tuple(sorted(wrt, key=lambda variable: (variable != "x", variable)))
+    if (program := written(wrt)) is not None:
+        return program
+    return differentiate(derivative_from(written, wrt[:-1]), symbol_of(wrt[-1]))
+
+
+def derived_formulas(f: Activation, wanted: Sequence[Variables]) -> list[Formula]:
+    """A formula for each derivative: the method of `f` if it has one, and else a derived one."""
+    known: dict[Variables, Program] = {}
+    moving = {name for wrt in wanted for name in wrt}
+    symbolic = [name for name, value in f.params.items() if name in moving or np.ndim(value)]
+
+    def written(wrt: Variables) -> Program | None:
+        if wrt not in known and f.written_formula(wrt):
+            known[wrt] = checked_program(f, wrt, symbolic)
+        return known.get(wrt)
+
+    def derived(wrt: Variables) -> Formula:
+        try:
+            program = derivative_from(written, wrt)
+        except Untraceable as cause:
+            raise NotImplementedError(_underivable(f, wrt, cause)) from None
+        return lambda x: evaluate(program, symbol_values(f) | {"x": x})[0] + np.zeros(x.shape)
+
+    return [f.written_formula(wrt) or derived(wrt) for wrt in wanted]
+
+
+def _underivable(f: Activation, wrt: Variables, cause: Untraceable) -> str:
+    if wrt == ("x", "x"):
+        advice = f"give {type(f.underlying).__name__} a method curvature(self, x)"
+        return f"{f.name} has no second derivative, and none can be derived, as {cause}; {advice}"
+    return f"the derivative of {f.name} in {', '.join(wrt)} cannot be derived, as {cause}"
+
+
+def _written(f: Activation, wrt: Variables) -> Formula:
+    formula = f.written_formula(wrt)
+    assert formula is not None
+    return formula
