@@ -1,6 +1,6 @@
 """The plots of a comparison: gaps with their intervals, learning curves, and fits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -46,6 +46,41 @@ def plot_gaps(
     ax.set_yticks(rows, [_label(name) for name in names])
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, frameon=False, fontsize=9)
+    return ax
+
+
+def plot_critical_difference(ax: Axes, mean_ranks: Mapping[str, float], critical: float) -> Axes:
+    """Demšar's diagram of mean ranks, given best first. A bar joins those closer than `critical`."""
+    ranks, count = np.array(list(mean_ranks.values())), len(mean_ranks)
+    last_tied = np.searchsorted(ranks, ranks + critical - 1e-9) - 1
+    bars = [(i, j) for i, j in enumerate(last_tied) if j > i and (i == 0 or j > last_tied[i - 1])]
+    for level, (i, j) in enumerate(bars):
+        ax.plot(ranks[[i, j]], [0.6 * (level + 1)] * 2, color=color(0), linewidth=4, zorder=3)
+    first_row, pad = 0.6 * len(bars) + 1, 0.04 * (count - 1)
+    for i, (name, rank) in enumerate(mean_ranks.items()):
+        is_left = i < count / 2  # the better half is named on the left, so that no lines cross
+        row = first_row + (i if is_left else count - 1 - i)
+        edge = 1 - pad if is_left else count + pad
+        ax.plot([rank, rank, edge], [0, row, row], color=INK, linewidth=0.9, clip_on=False)
+        ax.annotate(
+            f"{_label(name)} ({rank:.2f})", (edge, row), (-4 if is_left else 4, 0), fontsize=9,
+            textcoords="offset points", ha="right" if is_left else "left", va="center",
+            annotation_clip=False,
+        )  # fmt: skip
+    bottom = first_row + (count - 1) // 2 + 1.2
+    if critical < np.inf:
+        ax.plot([1, 1 + critical], [bottom] * 2, "|-", color=color(2), clip_on=False)
+    text = f"{critical:.2f}" if critical < np.inf else "none, with so few tables"
+    ax.annotate(
+        f"critical difference: {text}", (1, bottom), (0, -7), textcoords="offset points",
+        va="top", fontsize=9, color=color(2),
+    )  # fmt: skip
+    ax.set(xlim=(1 - pad, count + pad), ylim=(bottom + 0.5, 0), yticks=[], xlabel="mean rank")
+    ax.set_xticks(range(1, count + 1, 1 + count // 20))
+    ax.xaxis.set(ticks_position="top", label_position="top")
+    ax.spines[["left", "bottom"]].set_visible(False)
+    ax.spines["top"].set_visible(True)
+    ax.grid(False)
     return ax
 
 

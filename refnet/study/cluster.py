@@ -2,14 +2,17 @@
 
 import logging
 import pickle
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
+from refnet._support.notices import notice
 from refnet._support.user_code import user_modules
 
-SECONDS_TO_CONNECT, SECONDS_FOR_A_WORKER = 10, 30
+SECONDS_TO_CONNECT, SECONDS_IN_SILENCE = 10, 10
+SECONDS_FOR_A_WORKER = 900  # an adaptive cluster may have to queue for a machine
 
 
 @contextmanager
@@ -27,14 +30,21 @@ def connected(address: str) -> Iterator[Any]:
             cause = _first_line(_root_cause(error))
             raise OSError(f"cannot reach a Dask scheduler at {address} ({cause})") from None
         with client:
-            try:  # a task, since an adaptive cluster starts no worker until it has one
-                client.submit(int, pure=False).result(timeout=SECONDS_FOR_A_WORKER)
-            except TimeoutError:
-                raise OSError(
-                    f"the Dask scheduler at {address} had no free worker for "
-                    f"{SECONDS_FOR_A_WORKER} seconds"
-                ) from None
+            _wait_for_a_worker(client, address)
             yield client
+
+
+def _wait_for_a_worker(client: Any, address: str) -> None:
+    task = client.submit(int, pure=False)  # an adaptive cluster starts no worker until it has one
+    problem = f"the Dask scheduler at {address} has had no free worker for"
+    with suppress(TimeoutError):
+        task.result(timeout=SECONDS_IN_SILENCE)
+        return
+    notice(f"{problem} {SECONDS_IN_SILENCE} seconds; waiting for one to start")
+    try:
+        task.result(timeout=SECONDS_FOR_A_WORKER)
+    except TimeoutError:
+        raise OSError(f"{problem} {SECONDS_FOR_A_WORKER} seconds") from None
 
 
 @contextmanager
@@ -58,12 +68,16 @@ def submitter(
         return
     pool = client.get_executor(pure=False) if client is executor else executor
     try:
-        there = client.scatter(list(shared), broadcast=True, hash=False) if shared else []
-        yield lambda task: pool.submit(_run, function, _with_its_code(task), *there)
+        # As a task, the data stay with the scheduler. Scattering them would need a worker now,
+        # and would lose them when an adaptive cluster lets its workers go.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            there = client.submit(pickle.loads, _with_its_code(shared), pure=False)
+        yield lambda task: pool.submit(_run, function, _with_its_code(task), there)
     except ValueError:
         raise
     except CancelledError:
-        raise OSError("the Dask cluster lost its scheduler, or the workers with the data") from None
+        raise OSError("the Dask cluster lost its scheduler") from None
     except Exception as error:
         raise OSError(f"a Dask worker failed ({_first_line(error)})") from error
 
@@ -77,7 +91,7 @@ def _with_its_code(task: Any) -> bytes:
     return bytes(cloudpickle.dumps(task))
 
 
-def _run(function: Callable[..., Any], task: bytes, *shared: Any) -> Any:
+def _run(function: Callable[..., Any], task: bytes, shared: tuple[Any, ...]) -> Any:
     return function(pickle.loads(task), *shared)
 
 

@@ -1,6 +1,7 @@
 """Paired t tests and intervals, with corrections for overlapping folds and for many tests."""
 
 import math
+from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -61,3 +62,21 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     adjusted = np.empty_like(p)
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(p.size, 0, -1))
     return np.minimum(adjusted, 1.0)
+
+
+def rank_gap_tail(candidates: int, tables: int) -> NDArray[np.float64]:
+    """For each d from 0, the chance that two of k equal candidates' rank sums differ by d or more.
+
+    On one table their ranks differ by d ≠ 0 in k − |d| of the k(k − 1) ways to rank the two. The
+    tables are independent, so the distribution of the sum is a convolution (Eisinga, Heskes,
+    Pelzer and Te Grotenhuis, 2017). Nemenyi's test approximates it by a normal distribution,
+    which on four tables would call one of two equal candidates the winner one time in eight.
+
+    >>> rank_gap_tail(2, 4)
+    array([1.   , 0.625, 0.625, 0.125, 0.125])
+    """
+    gaps = np.arange(1 - candidates, candidates)
+    one = np.where(gaps == 0, 0, candidates - np.abs(gaps)) / (candidates * (candidates - 1))
+    total = reduce(np.convolve, [one] * tables)
+    from_the_end = np.cumsum(total[: len(total) // 2 + 1])[::-1]
+    return np.minimum(2 * from_the_end, 1.0)
