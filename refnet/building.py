@@ -77,7 +77,7 @@ def _start(
     """Each layer's weights and biases."""
     depth = len(sizes) - 2
     if init is None:
-        if depth and (own := getattr(f, "initial_layers", lambda *a: None)(sizes, rng)):
+        if depth and (own := f.initial_layers(sizes, rng)):
             return own
         init = "shaped" if depth > MOST_UNSHAPED and f.trainable else "lecun"
     if not callable(init):

@@ -50,7 +50,7 @@ def plot_gaps(
 
 
 def plot_critical_difference(ax: Axes, mean_ranks: Mapping[str, float], critical: float) -> Axes:
-    """Demšar's diagram of mean ranks, given best first. A bar joins those closer than `critical`."""
+    """Demšar's diagram of mean ranks, best first. A bar joins those closer than `critical`."""
     ranks, count = np.array(list(mean_ranks.values())), len(mean_ranks)
     last_tied = np.searchsorted(ranks, ranks + critical - 1e-9) - 1
     bars = [(i, j) for i, j in enumerate(last_tied) if j > i and (i == 0 or j > last_tied[i - 1])]

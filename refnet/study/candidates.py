@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from refnet._support.arrays import choice
-from refnet.activations import Activation, Bell, activation, activation_names, is_builtin
+from refnet.activations import Activation, activation, activation_names, built_in
 from refnet.model.designs import ARCHITECTURES, Design
 
 DEFAULT_ACTIVATIONS = ("relu", "elu", "gelu", "silu", "tanh", "b-relu", "b-gelu", "b-tanh")
@@ -45,27 +45,39 @@ def candidates(
         if all(design.obstacle(inputs) for design in designs):
             raise ValueError(designs[-1 if architectures is not None else 0].obstacle(inputs))
     named: dict[str, Design] = {}
-    ours = {activation_label(f) for f in functions if is_builtin(f)}
+    taken = {activation_label(f) for f in functions if _label_means(f)}
     for design in (design for row in grid for design in row if not design.obstacle(inputs)):
         name = activation_label(design.activation)
-        name += " (yours)" if name in ours and not is_builtin(design.activation) else ""
-        name += "" if design.architecture == "mlp" else f"/{design.architecture}"
+        if name in taken and not _label_means(design.activation):
+            name += " (yours)"
+        if design.architecture != "mlp":
+            name += f"/{design.architecture}"
         if named.setdefault(name, design) != design:
             raise ValueError(f"two different activations are both called {name}; rename one")
     return named
 
 
 def activation_label(f: Activation) -> str:
-    """The name with each parameter that is not at its default, such as "b-gelu:theta=0.1"."""
-    defaults = {name: rule.default for name, rule in f.declared.items()}
-    changed = [
-        f"{name}={' '.join(f'{entry:.12g}' for entry in np.ravel(value))}"
-        for name, value in f.params.items()
-        if not np.array_equal(value, defaults[name])
-    ]
-    if isinstance(f, Bell) and f.normalization != "unit":
-        changed.append(f"normalization={f.normalization}")
+    """The name with each setting that is not at its default, such as "b-gelu:theta=0.1"."""
+    changed = []
+    for name, value in _changed_settings(f).items():
+        text = value if isinstance(value, str) else " ".join(f"{v:.12g}" for v in np.ravel(value))
+        changed.append(f"{name}={text}")
     return f"{f.name}:{','.join(changed)}" if changed else f.name
+
+
+def _changed_settings(f: Activation) -> dict[str, Any]:
+    defaults = {name: rule.default for name, rule in f.declared.items()} | {"normalization": "unit"}
+    settings = f.params | {"normalization": getattr(f, "normalization", "unit")}
+    return {name: v for name, v in settings.items() if not np.array_equal(v, defaults[name])}
+
+
+def _label_means(f: Activation) -> bool:
+    """Whether a reader who looks up the label in the manual finds this very activation."""
+    try:
+        return built_in(f.name, **_changed_settings(f)) == f
+    except ValueError:
+        return False
 
 
 def trainable_names() -> list[str]:
