@@ -16,13 +16,13 @@ from refnet.model.scaling import Scaling
 from refnet.model.selection import Candidate
 from refnet.nn.losses import Loss
 
-MOST_ROWS = 5000  # that set the intervals
+MOST_ROWS = 3000  # that set the intervals
 CHANCE = 1.5  # standard errors. A setting chosen on the same rows gains up to so much from noise.
 
 
 def assessed(candidate: Candidate, source: Dataset, loss: Loss | None) -> Model:
     """The candidate's model with its region, and with its estimate if rows were held out."""
-    model, _, held_out = candidate
+    model, held_out = candidate.model, candidate.held_out
     features = model.features(source)
     standardised = model.standardised(features)
     model = replace(model, region=(region := Region.of(features, standardised)))

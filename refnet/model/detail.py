@@ -17,7 +17,7 @@ from refnet.nn.network import Network
 
 SMALLEST = 0.02  # residuals below this share of the target's spread are not worth another fit
 LEAST_CORRELATION = 0.3
-FEWEST_ROWS, MOST_ROWS = 20, 4000
+FEWEST_ROWS, MOST_ROWS = 20, 2500
 MOST_SINGLY, MOST_TOGETHER = 30, 6  # inputs. Among more, neighbours are no longer near.
 NEIGHBOURS = 64
 
@@ -75,7 +75,7 @@ class Detail:
         sharp = len(biases) - len(biases) // 8
         directions = rng.normal(size=(len(self.widths), sharp)) * np.isfinite(self.widths)[:, None]
         directions /= np.linalg.norm(directions, axis=0)
-        weights[:, :sharp] = 0.5 * directions / self.widths[:, None]
+        weights[:, :sharp] = directions / self.widths[:, None]
         places = self.places[((np.arange(sharp) + rng.random()) / sharp * 999).astype(int)]
         biases[:sharp] = rng.uniform(-0.2, 0.2, sharp) - np.sum(places.T * weights[:, :sharp], 0)
 
@@ -84,7 +84,7 @@ class Detail:
         y = 4 * np.eye(data.outputs)[data.y] if data.classes else data.y.reshape(len(data), -1)
         h_mean, y_mean = (np.average(a, axis=0, weights=data.weights) for a in (h, y))
         weighted = (h - h_mean).T * data.shares
-        gram = weighted @ (h - h_mean) + 0.01 * np.eye(len(h_mean))
+        gram = weighted @ (h - h_mean) + 0.001 * np.eye(len(h_mean))
         heights = solve(gram, weighted @ (y - y_mean), assume_a="sym")
         net.params[f"W{last}"][:] = heights
         net.params[f"b{last}"][:] = y_mean - h_mean @ heights

@@ -153,13 +153,15 @@ def fit_dataset(
 ) -> Fitted:
     """`fit`, for rows that have been checked."""
     source = data.merged()
+    layers = None if hidden is None else layer_sizes(hidden, source)
+    training = (learning_rates, epochs, batch_size, holdout, dtype, backend)
     request = Request(
         source,
-        Schedule.checked(len(source), learning_rates, epochs, batch_size, holdout, dtype, backend),
+        Schedule.checked(len(source), *training, depth=len(layers) if layers else 1),
         int(np.random.default_rng(seed).integers(2**63)),
         None if activation is None else registry.activation(activation),
         architecture,
-        None if hidden is None else layer_sizes(hidden, source),
+        layers,
         (train,) if isinstance(train, str) else tuple(train),
         init,
         other_loss(loss),

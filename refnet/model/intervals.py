@@ -15,7 +15,7 @@ import numpy as np
 from refnet._support.arrays import Array
 
 MOST_SCORES = 400  # that are kept, as quantiles
-MOST_TERMS, MOST_CANDIDATES = 6, 12
+MOST_TERMS, MOST_CANDIDATES = 4, 6
 KNOTS = (2, 4, 8)
 FEWEST_ROWS = 10  # for each knot
 

@@ -19,7 +19,7 @@ from refnet.training import BACKENDS, History, train
 
 LEARNING_RATES = (0.02,)
 FAST_RATE = 0.08  # tried too where the least decay does best: sharp detail needs large weights
-SLOW_RATE = 0.002  # for a start that already has such detail
+SLOW_RATES = (0.003, 0.0001)  # for a start that already has such detail
 CHECKS = 10  # how often a run is looked at, and so the fewest epochs that it has by default
 MOST_WORK = 4e10  # weights × rows × epochs in a run of default length
 
@@ -50,6 +50,7 @@ class Schedule:
     dtype: str
     backend: str
     given: tuple[str, ...] = ()  # the settings that the caller chose
+    depth: int = 1  # the hidden layers
 
     @classmethod
     def checked(
@@ -61,12 +62,15 @@ class Schedule:
         holdout: float,
         dtype: DTypeLike | None,
         backend: str,
+        depth: int = 1,
     ) -> Self:
         """The schedule for a caller's arguments and a training set of `rows`."""
         names = ("learning_rates", "epochs", "batch_size", "dtype")
         values = (learning_rates, epochs, batch_size, dtype)
         given = tuple(name for name, value in zip(names, values, strict=True) if value is not None)
-        listed = np.array(LEARNING_RATES if learning_rates is None else learning_rates, object)
+        if learning_rates is None:
+            learning_rates = [_for_depth(rate, depth) for rate in LEARNING_RATES]
+        listed = np.array(learning_rates, object)
         rates = tuple(dict.fromkeys(positive_number(r, "a learning rate") for r in listed.flat))
         if not rates:
             raise ValueError("learning_rates is empty")
@@ -81,12 +85,16 @@ class Schedule:
         epochs = within_limit(whole_number(epochs, "epochs"), "epochs", "that is", "use fewer")
         dtype = float_dtype("float32" if dtype is None else dtype).name
         backend = choice(backend, BACKENDS, "backend")
-        return cls(rates, epochs, batch_size, float(holdout), dtype, backend, given)
+        return cls(rates, epochs, batch_size, float(holdout), dtype, backend, given, depth)
 
     @property
     def final_dtype(self) -> str:
         """The type of the fitted network, which need not be the one that is fastest to train in."""
         return self.dtype if "dtype" in self.given else "float64"
+
+    def suited(self, rate: float) -> float:
+        """One of the default rates, for a network of this depth."""
+        return _for_depth(rate, self.depth)
 
     def epochs_at(self, decay: Decay, work: int) -> int:
         """The length of a run in which an epoch costs so many weights × rows."""
@@ -122,6 +130,11 @@ class Schedule:
             callback=callback,
             every=math.ceil(epochs / checks),
         )
+
+
+def _for_depth(rate: float, depth: int) -> float:
+    """Every layer's step moves the outputs, so more layers need smaller steps."""
+    return float(f"{rate * min(1, 2 / depth) ** 1.25:.2g}")
 
 
 def _in_checks(epochs: float) -> int:

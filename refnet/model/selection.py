@@ -22,7 +22,8 @@ from refnet.model.solvers import SOLVERS, Solved
 from refnet.nn.losses import Loss
 
 # The default tries a Gaussian process up to these sizes. With many rows or with categories it is
-# slow and seldom better, so there it is tried only if Adam's error shows little noise.
+# slow and seldom better, so there it is tried only if Adam's error shows little noise or
+# fine detail.
 MOST_FEATURES, MOST_TARGETS, MOST_SMOOTH_ROWS = 20, 8, 20_000
 LITTLE_NOISE = 0.1  # of the target's spread
 BEYOND_ADAM = 0.003  # with a smaller error than this, Adam is not worth trying
@@ -30,11 +31,15 @@ AVERAGING_GAIN = 0.98  # the error of Adam's average, over that of the members w
 
 
 class Candidate(NamedTuple):
-    """A model, the standardised rows that it was fitted to, and its held-out outputs for them."""
+    """A model, the standardised rows that it was fitted to, and its held-out outputs for them.
+
+    It `has_detail` if a fit from a smooth start missed some.
+    """
 
     model: Model
     data: Dataset
     held_out: HeldOut
+    has_detail: bool
 
     @property
     def predictions(self) -> Array:
@@ -79,7 +84,8 @@ class Request:
         else:
             adam = self.by("adam")
             suits = len(adam.data.inputs) <= MOST_FEATURES and len(source) <= MOST_SMOOTH_ROWS
-            if not (suits and len(source) >= 5 and self._error(adam, adam) < LITTLE_NOISE):
+            is_promising = adam.has_detail or self._error(adam, adam) < LITTLE_NOISE
+            if not (suits and is_promising and len(source) >= 5):
                 return adam
             process = self.by("gaussian-process")
         is_better = self._error(process, adam) < AVERAGING_GAIN * self._error(adam, adam)
@@ -133,13 +139,13 @@ class Request:
         )
         loss = on_standardised(self.loss, data, prepared.y_scaling)
         design = Design(f, architecture, self.hidden or (), self.train, loss=loss, init=self.init)
-        net, record, held_out = self._from_best_start(solver, design, data)
+        (net, record, held_out), has_detail = self._from_best_start(solver, design, data)
         about = {"architecture": architecture, "solver": solver}
         model = replace(prepared.model(net, about | record), link=link)
-        return Candidate(_smeared(model, data, held_out), data, held_out)
+        return Candidate(_smeared(model, data, held_out), data, held_out, has_detail)
 
-    def _from_best_start(self, solver: str, design: Design, data: Dataset) -> Solved:
-        """A fit from a smooth start, and then from sharper ones while each finds more detail."""
+    def _from_best_start(self, solver: str, design: Design, data: Dataset) -> tuple[Solved, bool]:
+        """The fit from a smooth start, or a better one from a sharp start, and if it missed detail."""
         method, backend = SOLVERS[solver], self.schedule.backend
 
         def sized(detail: Detail | None) -> Design:
@@ -153,14 +159,14 @@ class Request:
         first = sized(None)
         best = method.solve(first, data, self.schedule, self.seed)
         if not first.hidden:  # scattered nodes, whose widths follow the evidence
-            return best
+            return best, False
         sample = data.take(np.random.default_rng(self.seed).permutation(len(data))[:MOST_ROWS])
         outputs = outputs_of(best.network, sample.x, "numpy" if method.exact else backend)
         if detail := Detail.missed_by(outputs, sample):
             second = sized(detail)
             if second.architecture != "qbnn" or second.hidden != first.hidden:
                 best = min(best, method.solve(second, data, self.schedule, self.seed), key=loss)
-        return best
+        return best, detail is not None
 
     def _error(self, candidate: Candidate, rival: Candidate) -> float:
         """The RMSE over the targets' spreads, on the rows that it and its rival both held out."""

@@ -24,7 +24,7 @@ from refnet.model.holdout import (
     parts_of,
 )
 from refnet.model.rows import Dataset
-from refnet.model.schedule import CHECKS, DECAYS, FAST_RATE, NO_DECAY, SLOW_RATE, Decay, Schedule
+from refnet.model.schedule import CHECKS, DECAYS, FAST_RATE, NO_DECAY, SLOW_RATES, Decay, Schedule
 from refnet.model.steps import Steps
 from refnet.nn.network import Network
 from refnet.nn.optimizers import Adam
@@ -35,7 +35,7 @@ __all__ = ["HOLDOUT", "Schedule", "tune"]
 FIRST_DECAY = DECAYS[2]
 # A setting is validated on so many held-out rows, if there are that many: for an average, which can
 # keep the networks that this takes, and for a single network, which cannot.
-VALIDATION_ROWS, VALIDATION_ROWS_OF_ONE = 2000, 200
+VALIDATION_ROWS, VALIDATION_ROWS_OF_ONE = 1500, 200
 
 
 @dataclass(frozen=True)
@@ -170,7 +170,10 @@ class Tuner:
         """
         rates, first = self.schedule.learning_rates, FIRST_DECAY
         if self.design.detail:  # its start is nearly right, and must not be shaken apart
-            rates, first = rates if self._has_given_rates else (SLOW_RATE,), DECAYS[-1]
+            rates, first = (
+                rates if self._has_given_rates else tuple(map(self.schedule.suited, SLOW_RATES)),
+                NO_DECAY,
+            )
         tried = [Setting(rate, first if self.parts else NO_DECAY) for rate in rates]
         for setting in tried:
             self._try(setting)
@@ -245,6 +248,8 @@ class Tuner:
         return "learning_rates" in self.schedule.given
 
     def _neighbours(self, best: Setting, is_flat: bool) -> Iterator[Setting]:
+        if self.design.detail:
+            return
         if best.decay in DECAYS:
             place = DECAYS.index(best.decay)
             decays = [*DECAYS[place + 1 : place + 2], *DECAYS[:place][-1:]]
@@ -252,7 +257,7 @@ class Tuner:
                 decays.append(DECAYS[-1])
             yield from (best._replace(decay=decay) for decay in decays)
         if best.decay.strength <= DECAYS[-1].strength and not self._has_given_rates:
-            yield Setting(SLOW_RATE if self.design.detail else FAST_RATE, NO_DECAY, best.stepped)
+            yield Setting(self.schedule.suited(FAST_RATE), NO_DECAY, best.stepped)
         if self.steps:
             yield best._replace(stepped=True)
 
