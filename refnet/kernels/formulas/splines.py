@@ -70,13 +70,16 @@ def power_bell(q: Any, u: Any, is_single: bool) -> tuple[Any, ...]:
 def _shifted_powers(q: Any, m: Any, u: Any) -> list[Any]:
     """The sum of weighted (u + (m + 1)/2 − i)₊^q, and its derivatives in u and in q."""
     sums = [0.0] * 3
-    for i in range(10 if isinstance(m, Traced) else int(m) + 2):
+    # From the last term to the first, each inside the one before: once one is 0, the rest are.
+    for i in reversed(range(10 if isinstance(m, Traced) else int(m) + 2)):
         shifted, weight = u + ((m + 1) / 2 - i), _weight(m, i)
         x, is_on = np.maximum(shifted, 1e-30), (shifted > 0) & (weight != 0)
         # Only the fraction of the exponent goes through exp, which magnifies log's rounding.
-        lower = np.where(is_on, weight, 0) * np.exp((q - m) * np.log(x)) * _whole_power(x, m - 1)
-        terms = only_if(is_on, lower * x, q * lower, lower * x * np.log(x))
-        sums = [total + term for total, term in zip(sums, terms, strict=True)]
+        lower = np.where(is_on, weight, 0) * _whole_power(x, m - 1) * np.exp((q - m) * np.log(x))
+        terms = lower * x, q * lower, lower * x * np.log(x)
+        sums = [term + later for term, later in zip(terms, sums, strict=True)]
+        if i > 0:
+            sums = only_if(is_on, *sums)
     return sums
 
 
@@ -109,14 +112,14 @@ def _far_tail(q: Any, m: Any, u: Any, is_single: bool) -> list[Any]:
         pair = exponent * (exponent - 1)
         falling, falling_slope = falling * pair, falling_slope * pair + falling * (2 * exponent - 1)
         exponent = exponent - 2
-    power, inverse = np.exp((q - m - 1) * np.log(u)), 1 / u
+    inverse, tolerance = 1 / u, 1e-8 if is_single else 1e-15
     sums, square = [0.0] * 3, inverse * inverse
-    for k in range(0, len(series), 4):  # four terms at a time, where they can still be seen
-        terms = [power * np.polyval(c[::-1], square) for c in zip(*series[k : k + 4], strict=True)]
-        if k:
-            size = (abs(series[k][0]) + abs(series[k][2])) * power
-            terms = only_if(size > (1e-8 if is_single else 1e-16), *terms)
-        sums = [total + term for total, term in zip(sums, terms, strict=True)]
-        power = power * square**4
+    for k in reversed(range(0, len(series), 4)):  # Horner's rule, four terms at a time
+        for terms in reversed(series[k : k + 4]):
+            sums = [total * square + term for total, term in zip(sums, terms, strict=True)]
+        if k:  # from some u on, these terms and all later ones are too small to be seen
+            size = abs(series[k][0]) + abs(series[k][2])
+            sums = only_if(u < (size / tolerance) ** (1 / (2 * k + m + 1 - q)), *sums)
     value, slope, q_slope = sums
-    return [value, slope * inverse, q_slope + value * np.log(u)]
+    power = np.exp((q - m - 1) * np.log(u))
+    return [power * value, power * (slope * inverse), power * (q_slope + value * np.log(u))]

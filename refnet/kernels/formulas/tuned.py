@@ -58,17 +58,17 @@ def _second_difference(terms: list[tuple[Any, Any]]) -> list[Any]:
 
 
 def _silu(u: Any, is_single: bool) -> Unit:
-    """The bell is even, so take x = −|u|, where the gate s = eˣ/(1 + eˣ) is small.
+    """The bell is even, so take x = −|u| and e = eˣ. Over one denominator its terms are e·n/d:
 
-    SiLU = x·s and SiLU′ = s + x·s·(1 − s).
+    n = (2 cosh 1 − 2)·x·(1 − e) + 2 sinh 1·(1 + e),    d = (1 + e)(1 + 2e·cosh 1 + e²).
     """
-    powers = [np.exp(shift - abs(u)) for shift in (1, 0, -1)]
-    terms = []
-    for shift, e, rest in zip((1, 0, -1), powers, _inverses(*(1 + e for e in powers)), strict=True):
-        value = (shift - abs(u)) * (e * rest)
-        terms.append((value, e * rest + value * rest))
-    value, ascent = _second_difference(terms)
-    return Unit(value, np.where(u > 0, -ascent, ascent), 25.0 if is_single else 50.0)
+    x, a, b, c = -abs(u), 2 * math.cosh(1) - 2, 2 * math.sinh(1), 2 * math.cosh(1) + 1
+    e = np.exp(x)
+    inverse = 1 / (((e + c) * e + c) * e + 1)
+    n = x * (a - a * e) + (b + b * e)
+    n_slope, d_slope = (a - a * e) + e * (b - a * x), ((3 * e + 2 * c) * e + c) * e
+    ascent = (e * inverse) * (n * (1 - d_slope * inverse) + n_slope)
+    return Unit((e * inverse) * n, np.where(u > 0, -ascent, ascent), 25.0 if is_single else 50.0)
 
 
 def _mish(u: Any, is_single: bool) -> Unit:

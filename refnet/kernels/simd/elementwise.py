@@ -5,6 +5,7 @@ array with an entry for each row, a *fixed* array has one for the whole column, 
 result up over the rows.
 """
 
+from contextlib import nullcontext
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from refnet.kernels.simd.assembly import Code, Routine, Value
 from refnet.kernels.simd.cache import cached
 from refnet.kernels.simd.elementary import Elementary
 from refnet.kernels.simd.instructions import written
-from refnet.kernels.simd.machine import DOUBLE, REGISTERS, DType
+from refnet.kernels.simd.machine import DOUBLE, REGISTER_BYTES, REGISTERS, DType, lane_count
 from refnet.kernels.simd.stages import in_stages
 from refnet.tracing.tracer import Program, record
 
@@ -29,8 +30,9 @@ class Shape(NamedTuple):
     fixed: tuple[str, ...] = ()
     whole: tuple[str, ...] = ()  # streams of all samples, read from where the block starts
     doubles: tuple[str, ...] = ()  # arrays that are float64 whatever `dtype` is
-    is_flat: bool = False  # a fixed value or a sum is one number, not one for each lane
+    is_flat: bool = False  # rows are adjacent, and a fixed value or a sum is one number
     is_precise: bool = False  # compute in float64 whatever `dtype` is
+    is_one_column: bool = False  # which spares a short loop much of its setting up
 
 
 class Loop(NamedTuple):
@@ -53,12 +55,15 @@ class Elementwise(NamedTuple):
 
 
 @lru_cache(maxsize=512)
-def elementwise(program: Program, shape: Shape, prelude_lanes: int) -> Elementwise:
+def elementwise(program: Program, shape: Shape) -> Elementwise:
     before, after = hoisted(simplified(program, shape.fixed), shape.fixed)
     names = tuple(map(str, range(len(before.results))))
     doubles = shape.doubles + (names if shape.is_precise else ())
-    first = Shape(shape.dtype, names, doubles=doubles, is_precise=True)
+    first = Shape(
+        shape.dtype, names, doubles=doubles, is_precise=True, is_one_column=shape.is_one_column
+    )
     second = shape._replace(fixed=shape.fixed + names, doubles=doubles)
+    prelude_lanes = 1 if shape.is_flat and shape.is_one_column else lane_count(shape.dtype)
     prelude = _loop(before, first, prelude_lanes) if names else None
     return Elementwise(prelude, names, _loop(after, second))
 
@@ -113,7 +118,7 @@ def _loop_code(
     def place(name: str, row: Value) -> Value:
         if name in handed_on:
             return handed_on[name] + (row - top) * row_bytes
-        return places[name] + row * stride
+        return places[name] + row * (REGISTER_BYTES if shape.is_flat else stride)
 
     def rows(
         part: Program, stores: tuple[str, ...], count: int, first: Value, stop: Value
@@ -138,7 +143,7 @@ def _loop_code(
         sums = rows(part, stores, count, first, rest)
         return _added(sums, rows(part, stores, 1, rest, stop)) if count > 1 else sums
 
-    with code.loop(0, columns) as column:
+    with nullcontext(code.integer(0)) if shape.is_one_column else code.loop(0, columns) as column:
         places = {name: addresses[name] + column * steps[name] for name in operands}
         read = code.broadcast if shape.is_flat else code.load
         fixed = {

@@ -16,6 +16,7 @@ from refnet.tracing.tracer import Program
 _LEAVES = ("symbol", "constant")
 _LATENCIES = {"add": 4, "subtract": 4, "multiply": 3, "divide": 12, "sqrt": 16}  # others take 1
 _LONGEST = 40  # cycles that a stage may take for one row
+_WORTH_CUTTING = 70
 
 
 class Stage(NamedTuple):
@@ -29,7 +30,7 @@ def in_stages(program: Program) -> tuple[list[Stage], Program]:
     if any(step[0] == "only_if" for step in program.steps):  # a stage would skip nothing
         return stages, program
     longest = max(_cycles_left(program))
-    count = math.ceil(longest / _LONGEST)
+    count = math.ceil(longest / _LONGEST) if longest > _WORTH_CUTTING else 1
     for later in reversed(range(1, count)):
         handed_on = _handed_on(program, longest * later / count)
         names = {step: f"stage {len(stages)}, {n}" for n, step in enumerate(handed_on)}

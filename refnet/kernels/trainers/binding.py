@@ -41,7 +41,9 @@ def bind(
     Loops with the same fixed arrays may pass one dictionary as `shared`, to compute them once.
     """
     lanes, calls = lane_count(shape.dtype), []
-    compiled = elementwise(program, shape, 1 if shape.is_flat and extent.columns == 1 else lanes)
+    compiled = elementwise(
+        program, shape._replace(is_one_column=shape.is_flat and extent.columns == 1)
+    )
     if prelude := compiled.prelude:
         shared = {} if shared is None else shared
         registers = -(-extent.columns // lanes) if shape.is_flat else extent.columns
