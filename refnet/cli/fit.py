@@ -99,7 +99,7 @@ def run(args: argparse.Namespace) -> int:
     save(replace(fitted.model, columns=tuple(table.columns)), args.out, activation=activation)
     print(fitted.model.summary(), end="\n\n")
     print(table.summary())
-    print(task_notice(data, inferred=args.task is None), end="\n\n")
+    print(task_notice(data), end="\n\n")
     print(f"Wrote {args.out}", flush=True)
     if args.report:
         from refnet.model import report  # only now, because importing Matplotlib takes a while

@@ -4,16 +4,25 @@ import argparse
 import csv
 import io
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from refnet._support.arrays import Array
+import numpy as np
+
 from refnet._support.files import write_atomically
 from refnet.cli.options import add_activation, parse_activation
 from refnet.cli.outputs import add_force, check_output
-from refnet.cli.table_options import add_table_arguments, read_columns_from
+from refnet.cli.table_options import add_table_arguments, reading_options
+from refnet.data.columns.kinds import table_conventions
+from refnet.data.table.grid import naming_the_file, open_table
+from refnet.data.table.matching import find_columns
+from refnet.data.table.options import Options, as_words
 from refnet.model import Model
+from refnet.model.new_rows import RowReader
+from refnet.model.region import MOST_SHOWN, outside_notice
+from refnet.model.rows import Dataset
 from refnet.model.storage import load
 from refnet.nn.losses import softmax
 
@@ -26,6 +35,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, metavar="FILE", help="where the CSV goes (default: standard output)"
     )
     add_force(parser)
+    parser.add_argument(
+        "--interval",
+        type=float,
+        metavar="LEVEL",
+        help="such as 0.9: add the ends of an interval that holds this share of new targets, and "
+        "mark the rows that are outside the training data",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -37,19 +53,82 @@ def run(args: argparse.Namespace) -> int:
             f"{args.model} holds a bare network, with no column names to match; "
             "make a model with `refnet fit`, or use refnet.load in Python"
         )
-    x = read_columns_from(
-        args, model.inputs, columns=model.columns, target=model.target, text=model.categories
-    )
-    outputs = model.outputs(x)
-    if args.out:
-        with write_atomically(args.out) as file:
-            text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-            _write(text, model, outputs)
-            text.detach()
-    else:
+    if not args.out:
         _say_if_respelled(model)
-        _write(sys.stdout, model, outputs)
+    with _output(args.out) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        done, outside_count, first_outside = 0, 0, list[int]()
+        for rows in _blocks(args, model):
+            numbers = np.arange(done + 1, done + len(rows) + 1)
+            columns = [("row", numbers.tolist()), *_answers(model, rows, args.interval)]
+            if model.region:
+                outside = model.outside(rows)
+                outside_count += int(outside.sum())
+                first_outside = [*first_outside, *numbers[outside].tolist()][:MOST_SHOWN]
+                if args.interval is not None:
+                    columns.append(("outside", outside.astype(int).tolist()))
+            if not done:
+                writer.writerow(name for name, _ in columns)
+            writer.writerows(zip(*(cells for _, cells in columns), strict=True))
+            done += len(rows)
+    if outside_count:
+        _say(outside_notice(first_outside, outside_count, done))
     return 0
+
+
+def _blocks(args: argparse.Namespace, model: Model) -> Iterator[Dataset]:
+    """The table's rows, a block at a time so that memory does not grow with them; then notices."""
+    options = Options(**reading_options(args), mixed=True, every_row=True)
+    chosen = None if args.inputs is None else as_words(args.inputs)
+    reader, places = RowReader(model.inputs, model.encoding), list[int]()
+    with naming_the_file(args.table):
+        source = open_table(args.table, options, chosen or list(model.inputs))
+        conventions = source.conventions
+        for block in source.blocks():
+            if not places:
+                places, notices = find_columns(
+                    source, block, model.inputs, model.columns, model.targets, chosen
+                )
+            cells = [source.cells(block, j) for j in range(len(source.names))]
+            conventions = table_conventions(cells, conventions)
+            yield reader.read([cells[j] for j in places], conventions)
+        if not places:
+            raise ValueError("it has no rows of data")
+    for text in (*source.notices(), *notices, *reader.notices()):
+        _say(text)
+
+
+def _answers(
+    model: Model, rows: Dataset, level: float | None
+) -> Iterator[tuple[str, Iterable[Any]]]:
+    """The name and the cells of each column: numbers, or the label and the probabilities."""
+    ends = () if level is None else model.interval(rows, level)
+    outputs = model.outputs(rows)
+    if model.classes is None:
+        for k, name in enumerate(model.targets):
+            yield f"predicted {name}", outputs[:, k].tolist()
+            for side, end in zip(("low", "high"), ends, strict=False):
+                yield f"{side} {name}", end.reshape(outputs.shape)[:, k].tolist()
+        return
+    labels = np.array([_inert(label) for label in model.classes], object)
+    yield f"predicted {model.target}", labels[outputs.argmax(axis=1)].tolist()
+    for label, column in zip(model.classes, softmax(outputs).T, strict=True):
+        yield f"p({label})", map("{:.6g}".format, column)
+
+
+def _inert(label: Any) -> Any:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    is_formula = isinstance(label, str) and label.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{label}" if is_formula else label
+
+
+@contextmanager
+def _output(path: Path | None) -> Iterator[TextIO]:
+    if path is None:
+        yield sys.stdout
+        return
+    with write_atomically(path) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
+        yield text
 
 
 def _say_if_respelled(model: Model) -> None:
@@ -57,31 +136,11 @@ def _say_if_respelled(model: Model) -> None:
     try:
         "".join(map(str, model.classes or ())).encode(sys.stdout.encoding or "utf-8")
     except UnicodeEncodeError:
-        print(
+        _say(
             f"Standard output is {sys.stdout.encoding}, so some labels are spelled out; "
-            "--out keeps them as they are",
-            file=sys.stderr,
+            "--out keeps them as they are"
         )
 
 
-def _write(file: TextIO, model: Model, outputs: Array) -> None:
-    header = ["row", f"predicted {model.target}", *(f"p({c})" for c in model.classes or ())]
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(header)
-    for row, cells in enumerate(_predictions(model, outputs), start=1):
-        writer.writerow([row, *cells])
-
-
-def _predictions(model: Model, outputs: Array) -> Iterator[list[Any]]:
-    """The cells of each row: the number, or the label and the probabilities."""
-    labels = [_inert(label) for label in model.classes or ()]
-    for values in softmax(outputs) if labels else outputs:
-        yield (
-            [labels[values.argmax()], *(f"{p:.6g}" for p in values)] if labels else values.tolist()
-        )
-
-
-def _inert(label: Any) -> Any:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    is_formula = isinstance(label, str) and label.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{label}" if is_formula else label
+def _say(text: str) -> None:
+    print(text[0].upper() + text[1:], file=sys.stderr)  # the predictions may be going to stdout

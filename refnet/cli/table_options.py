@@ -2,35 +2,38 @@
 
 import argparse
 import csv
-import sys
-from collections.abc import Sequence
 from dataclasses import fields
-from functools import partial
 from typing import Any
 
-from refnet.data.table import Table, read_columns, read_table
-from refnet.data.table.options import DECIMAL_MARKS, DELIMITERS, TASKS, Options
+from refnet.data.columns.dates import ORDERS
+from refnet.data.table import Table, read_table
+from refnet.data.table.options import DECIMAL_MARKS, DELIMITERS, QUOTES, TASKS, Options
 
 
 def add_table_arguments(
-    parser: argparse.ArgumentParser, target: bool = True, optional: bool = False
+    parser: argparse.ArgumentParser,
+    target: bool = True,
+    optional: bool = False,
+    several: bool = False,
 ) -> None:
     """Add the path of a table and the flags that say how to read it.
 
-    If the table is `optional`, `args.table` is None without one.
+    If the table is `optional`, `args.table` is None without one. With `several` it is a list.
     """
-    parser.add_argument(
-        "table",
-        nargs="?" if optional else None,
-        help="a text file with one row a line, such as a CSV",
-    )
+    meaning = "a text file with one row a line, such as a CSV; it may be compressed"
+    if several:
+        meaning += ". Several, each with its target, are ranked across"
+        parser.add_argument("table", nargs="+", metavar="TABLE[:TARGET]", help=meaning)
+    else:
+        parser.add_argument("table", nargs="?" if optional else None, help=meaning)
     add = parser.add_argument_group("choosing columns").add_argument
     if target:
         add(
             "--target",
-            required=not optional,
+            action="append",
+            required=not (optional or several),
             metavar="COLUMN",
-            help="what to predict: a name, or a number from 1 (-1 is the last)",
+            help="what to predict: a name, or a number from 1 (-1 is the last); fit takes several",
         )
         add("--task", choices=TASKS, help="(default: inferred from the target)")
     default = "all but ids" if target else "matched to the model's by name"
@@ -44,6 +47,7 @@ def add_table_arguments(
 
     add = add_layout_arguments(parser, "reading the file, if it needs help").add_argument
     add("--decimal", metavar="NAME", help=f"the decimal mark: {', '.join(DECIMAL_MARKS)}")
+    add("--dates", choices=ORDERS, help="how to read a date such as 01/02/2024")
     add(
         "--missing",
         action="append",
@@ -77,6 +81,7 @@ def add_layout_arguments(parser: argparse.ArgumentParser, title: str) -> argpars
     group = parser.add_argument_group(title)
     add = group.add_argument
     add("--delimiter", metavar="NAME", help=f"between cells: {', '.join(DELIMITERS)}")
+    add("--quote", metavar="NAME", help=f"around cells: {', '.join(QUOTES)}")
     add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
     add("--skip-rows", type=int, default=0, metavar="N", help="lines to pass over at the top")
     add("--skip-footer", type=int, metavar="N", help="rows to leave out at the bottom")
@@ -96,7 +101,13 @@ def read_table_from(args: argparse.Namespace, mixed: bool = False) -> Table:
     given = {name: getattr(args, name, None) for name in ("categories", "weights", "groups")}
     roles: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     return read_table(
-        args.table, target=args.target, task=args.task, mixed=mixed, **roles, **_keywords(args)
+        args.table,
+        target=args.target,
+        task=args.task,
+        mixed=mixed,
+        inputs=args.inputs,
+        **roles,
+        **reading_options(args),
     )
 
 
@@ -106,23 +117,13 @@ def data_keywords(args: argparse.Namespace, table: Table) -> dict[str, Any]:
         "x": table.x,
         "y": table.y,
         "inputs": table.inputs,
-        "target": table.target,
+        "target": table.targets,
         "task": args.task,
         "categories": table.categories,
         "sample_weight": table.weights,
         "class_weight": args.class_weights,
         "groups": table.groups,
     }
-
-
-def read_columns_from(args: argparse.Namespace, names: Sequence[str], **model: Any) -> Any:
-    """`model` is what `read_columns` can use of it: its `columns`, `target` and `text`."""
-    notify = partial(print, file=sys.stderr)  # predictions may be going to stdout
-    return read_columns(args.table, names, notify=notify, **model, **_keywords(args))
-
-
-def _keywords(args: argparse.Namespace) -> dict[str, Any]:
-    return {"inputs": args.inputs, **reading_options(args)}
 
 
 def _comma_separated(text: str) -> list[str]:

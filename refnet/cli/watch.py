@@ -126,7 +126,7 @@ def _read(args: argparse.Namespace) -> tuple["Dataset", str]:
         raise ValueError("watch shows classes, so it cannot do --task regression")
     table = read_table_from(args, mixed=True)
     print(table.summary())
-    data = make_dataset(table.x, table.y, "classification", table.inputs, table.target)
+    data = make_dataset(table.x, table.y, "classification", table.inputs, table.targets)
     if data.outputs > MOST_CLASSES or data.outputs == len(data):
         raise ValueError(
             f"the target {table.target!r} has {data.outputs} different values in {len(data)} rows, "

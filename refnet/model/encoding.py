@@ -1,18 +1,24 @@
 """Turning categories and gaps into the numbers, called features, that a network takes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from refnet._support.arrays import Array
 from refnet._support.limits import within_limit
-from refnet.model.columns import Levels, level_of, number_of
-from refnet.model.rows import Dataset
+from refnet.data.columns.cells import Notation
+from refnet.data.columns.levels import folded, plain
+from refnet.data.columns.words import GAP_OR_WORD, GAPS
+from refnet.model.rows import Dataset, Levels
 
 FEWEST_ROWS = 2  # a level with fewer counts as one that was never seen
 MOST_INDICATORS = 48  # of one category
 MOST_MEANS = 8  # of one category: one for each of the commonest classes
+LONGEST_IN_FORMAT_2 = 200  # such a model has only the start of a longer level
 PRIOR_ROWS = 5  # rows at the overall mean that are added to each level's mean
 
 
@@ -28,14 +34,46 @@ class Category:
     table: Array
 
     def rows(self, levels: Levels) -> Array:
-        """The row of `table` for each of these levels. Failing "2.0", it takes "2"."""
-        known = {level: row for row, level in enumerate(self.levels)}
-        if all(level in known for level in levels):
-            return np.array([known[level] for level in levels])
-        by_value = {number_of(level): row for level, row in known.items()}
-        by_value.pop(None, None)
-        rows = [known.get(v, known.get(level_of(v), by_value.get(number_of(v)))) for v in levels]
-        return np.array([len(known) if row is None else row for row in rows])
+        """The row of `table` for each of these levels, however they are spelt."""
+        known = self._rows
+        return np.array([known[v] if v in known else self._row_by_meaning(v) for v in levels])
+
+    def _row_by_meaning(self, text: str) -> int:
+        """In another letter case, or as a gap, or by its value: failing "2.0", it takes "2"."""
+        known, other, bare = self._rows, len(self.levels), plain(text)
+        if bare in known:
+            return known[bare]
+        for spelling in (text.casefold(), bare.casefold(), folded(text[:LONGEST_IN_FORMAT_2])):
+            if spelling in self._told_apart_by_case:
+                return other
+            if spelling in known:
+                return known[spelling]
+        if bare.casefold() in GAPS | GAP_OR_WORD:
+            return known.get("", other)
+        return self._rows_by_value.get(_value(bare), other)
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        return {level: row for row, level in enumerate(self.levels)}
+
+    @cached_property
+    def _told_apart_by_case(self) -> set[str]:
+        return {folded(level) for level in self.levels if level != level.casefold()}
+
+    @cached_property
+    def _rows_by_value(self) -> dict[float | None, int]:
+        """0007 is 7, unless 07 is a level too."""
+        rows: dict[float | None, int] = {None: len(self.levels)}
+        for level, row in self._rows.items():
+            value = _value(level)
+            rows[value] = len(self.levels) if value in rows else row
+        return rows
+
+
+def _value(level: str) -> float | None:
+    with suppress(ValueError):
+        return None if "_" in level else float(level)
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +81,15 @@ class Encoding:
     """The features: each input's number or its level's row, and then a flag for each of `flagged`.
 
     A gap among numbers stays NaN here, and is 0, the mean, once the features are standardised.
+    `notations` says how the inputs are written that are no plain numbers, such as dates.
     """
 
     categories: Mapping[int, Category]
     flagged: tuple[int, ...]
+    notations: Mapping[int, Notation] = field(default_factory=dict)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"notations": {}} | state)  # released pickles have none
 
     def starts(self, inputs: int) -> Array:
         """Where each input's features start, and last where the flags do."""
@@ -70,11 +113,12 @@ class Encoding:
 def encode(data: Dataset) -> tuple[Encoding | None, Array, Array]:
     """The encoding that `data` calls for, its rows' features, and which of these are indicators."""
     flagged = tuple(np.flatnonzero(np.isnan(data.x).any(axis=0)).tolist())
-    if not data.levels and not flagged:
+    if not (data.levels or flagged or data.notations):
         _check_size(len(data), len(data.inputs))
         return None, data.x, np.zeros(len(data.inputs), bool)
     learnt = {j: _learn(data, j) for j in data.levels}
-    encoding = Encoding({j: category for j, (category, _) in learnt.items()}, flagged)
+    categories = {j: category for j, (category, _) in learnt.items()}
+    encoding = Encoding(categories, flagged, data.notations)
     starts = encoding.starts(len(data.inputs))
     _check_size(len(data), int(starts[-1]) + len(flagged))
     features = encoding.apply(data.x, data.levels)

@@ -1,7 +1,7 @@
 """A fitted model: a network that takes and gives values in the table's own units."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from numbers import Real
@@ -12,14 +12,14 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet._support.labels import label_array
 from refnet._support.notices import notice
-from refnet._support.wording import listed, quoted
+from refnet._support.wording import listed
 from refnet.approximation.products import ProductNetwork
-from refnet.model.columns import Levels, coded
 from refnet.model.encoding import Category, Encoding
 from refnet.model.estimate import Estimate
-from refnet.model.frames import TableLike, find_inputs, input_cells
+from refnet.model.frames import TableLike
+from refnet.model.new_rows import read_rows
 from refnet.model.region import Region, outside_notice
-from refnet.model.rows import Dataset
+from refnet.model.rows import Dataset, Levels
 from refnet.model.scaling import Link, Scaling, Squash
 from refnet.nn.losses import cross_entropy, softmax
 from refnet.nn.network import Network
@@ -99,7 +99,10 @@ class Model:
 
     @property
     def categories(self) -> dict[str, Levels]:
-        """The inputs that are categories, each with its levels in lower case; "" is a gap."""
+        """The inputs that are categories, each with its levels; "" is a gap.
+
+        Levels are in lower case, but for those that differ by case alone.
+        """
         return {self.inputs[j]: category.levels for j, category in self._categories.items()}
 
     def predict(self, x: TableLike, backend: str = "numpy") -> Array:
@@ -212,8 +215,10 @@ class Model:
 
     def features(self, x: TableLike | Dataset) -> Array:
         """(rows, features): the inputs as numbers, not yet scaled, with NaN for a gap."""
-        table, levels = (x.x, x.levels) if isinstance(x, Dataset) else self._read(x)
-        return self.encoding.apply(table, levels) if self.encoding else table
+        if not isinstance(x, Dataset):
+            fitted_on = [name for name in self.columns if name not in self.targets]
+            x = read_rows(x, self.inputs, fitted_on, self.encoding)
+        return self.encoding.apply(x.x, x.levels) if self.encoding else x.x
 
     def standardised(self, features: Array) -> Array:
         """What the network takes for these features."""
@@ -277,29 +282,6 @@ class Model:
             if rows:
                 notice(f"{outside_notice(rows, len(rows), len(features))} (counted from 0)")
         return features
-
-    def _read(self, x: TableLike) -> tuple[Array, dict[int, Levels]]:
-        found = find_inputs(x, self.inputs, [n for n in self.columns if n not in self.targets])
-        table, levels = coded(input_cells(self.inputs, found), self.inputs, self._categories)
-        for text in self._surprises(table, levels):
-            notice(text)
-        return table, levels
-
-    def _surprises(self, table: Array, levels: Mapping[int, Levels]) -> Iterator[str]:
-        flagged = self.encoding.flagged if self.encoding else ()
-        gaps = [self.inputs[j] for j in np.flatnonzero(np.isnan(table).any(0)) if j not in flagged]
-        if gaps:
-            yield f"gaps in {listed(gaps)}, where training met none, are filled with the mean"
-        examples = []
-        for j, category in self._categories.items():
-            for k in np.flatnonzero(category.rows(levels[j]) == len(category.levels))[-1:]:
-                level = quoted(levels[j][k]) if levels[j][k] else "a gap"
-                examples.append(f"{level} in {self.inputs[j]}")
-        if examples:
-            yield (
-                "levels that were rare or absent in training count as one other level, "
-                f"such as {listed(examples)}"
-            )
 
 
 def treatment(inputs: Sequence[str], encoding: Encoding | None, squash: Squash | None) -> list[str]:

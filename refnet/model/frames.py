@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -73,7 +74,7 @@ def find_inputs(x: Any, inputs: Sequence[str], fitted_on: Sequence[str]) -> list
         if len(columns) != len(inputs):
             raise ValueError(
                 f"the model takes rows of {len(inputs)} inputs ({listed(tuple(inputs))}), "
-                f"but x has shape {np.shape(x) or len(columns)}"
+                f"but x has shape {as_cells(x).shape or len(columns)}"
             )
         return columns
     found = dict(zip(names, columns, strict=True))
@@ -84,9 +85,20 @@ def find_inputs(x: Any, inputs: Sequence[str], fitted_on: Sequence[str]) -> list
 
 def as_cells(values: Any) -> Array:
     """An array, in which a list that mixes numbers and text keeps its numbers."""
-    cells = unmasked(values)
-    is_text_list = cells.dtype.kind == "U" and isinstance(values, list | tuple)
-    return np.array(values, dtype=object) if is_text_list else cells
+    if not (isinstance(values, list | tuple) and _has_text(values)):
+        return unmasked(values)
+    cells = np.array(values, dtype=object)  # as text, each would take the room of the longest
+    if any(isinstance(cell, list | tuple) for cell in cells.flat):
+        raise ValueError("some entries are sequences of another length than the rest")
+    return cells
+
+
+def _has_text(values: Sequence[Any]) -> bool:
+    types = set(map(type, values))
+    if any(issubclass(kind, list | tuple) for kind in types):
+        rows = (row for row in values if isinstance(row, list | tuple))
+        types |= set(map(type, chain.from_iterable(rows)))
+    return any(issubclass(kind, str | bytes) for kind in types)
 
 
 def one_column(values: Any, what: str, rows: int | None = None) -> Array:

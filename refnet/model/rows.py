@@ -1,13 +1,19 @@
 """Checked rows of a table, and fair ways to divide them."""
 
+import heapq
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.model.columns import Levels
+from refnet.data.columns.cells import Notation
+from refnet.model.grouping import copies_of, same_rows
+
+Levels: TypeAlias = tuple[str, ...]
+
+MOST_MERGED = 5  # merging more copies of a row would leave an epoch too few steps
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,7 @@ class Dataset:
         groups: a number for each row; rows with the same are never divided.
         columns: the names that the caller's columns had, left out or not; empty if they had none.
         notices: what was left out, and what looks wrong.
+        notations: how each input is written that is no plain number, by its place.
     """
 
     x: Array
@@ -36,6 +43,7 @@ class Dataset:
     columns: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
+    notations: dict[int, Notation] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.y.ndim == 1:
@@ -83,19 +91,23 @@ class Dataset:
     def merged(self) -> Self:
         """Copies of a row as one row with their total weight, and the rows in a fixed order.
 
-        Then no row is judged by its own copy, and a weight of 2 is the same as a second copy.
-        Equal rows are copies only if they are few, and some input tells all the others apart. In a
-        table of categories they are equal by chance, and each is evidence of its own.
+        Then a weight of 2 is the same as a second copy.
         """
-        key = self.x[:, np.argmax([len(np.unique(column)) for column in self.x[:, :50].T])]
-        _, first, copy_of = np.unique(key, return_index=True, return_inverse=True)
-        if self.groups is not None or np.bincount(copy_of).max() > 5:
+        columns = [*self.x.T, *self.y.reshape(len(self), -1).T]
+        same = same_rows(columns if self.groups is None else [*columns, self.groups])
+        _, first, copies = np.unique(same, return_index=True, return_counts=True)
+        if copies.max() > MOST_MERGED or (
+            copies.max() > 1 and copies_of(self.x, self.y, self.levels) is None
+        ):
             return self
-        if not all(np.array_equal(a, a[first[copy_of]], equal_nan=True) for a in (self.y, self.x)):
-            return self
-        weights = np.bincount(copy_of, self.weights)
+        keys = sorted(columns[:50], key=lambda column: -len(np.unique(column)))[:5]
+        order = np.lexsort([key[first] for key in reversed(keys)])
+        weights, merged = np.bincount(same, self.weights)[order], self.take(first[order])
+        is_grouped = merged.groups is not None and len(np.unique(merged.groups)) < len(merged)
         return replace(
-            self.take(first), weights=weights / weights.max() if np.ptp(weights) else None
+            merged,
+            weights=weights / weights.max() if np.ptp(weights) else None,
+            groups=merged.groups if is_grouped else None,
         )
 
     def shuffled_rows(self, rng: np.random.Generator) -> Array:
@@ -115,16 +127,18 @@ class Dataset:
         if self.groups is None:
             order = self.shuffled_rows(rng)
             return [np.sort(order[i::parts]) for i in range(parts)]
-        _, group, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
-        kind = np.zeros(len(self), int) if self.classes is None else self.y
-        rows = np.split(np.argsort(group, kind="stable"), np.cumsum(sizes)[:-1])
-        held, part_of = np.zeros((self.outputs, parts)), np.empty(len(sizes), int)
+        group, sizes, kinds = self._about_groups(self.groups)
         order = rng.permutation(len(sizes))
         # The large groups go first, so that the small ones can even things out.
-        for i, g in enumerate(order[np.argsort(-np.log2(sizes[order]).astype(int), kind="stable")]):
-            counts = np.bincount(kind[rows[g]], minlength=self.outputs)
-            part_of[g] = i if i < parts else np.lexsort((held.sum(0), held[counts.argmax()]))[0]
-            held[:, part_of[g]] += counts
+        order = order[np.argsort(-np.log2(sizes[order]).astype(int), kind="stable")]
+        part_of, totals = np.empty(len(sizes), int), [0] * parts
+        for kind in np.unique(kinds):
+            heap = sorted((0, total, part) for part, total in enumerate(totals))
+            own = order[kinds[order] == kind]
+            for g, size in zip(own.tolist(), sizes[own].tolist(), strict=True):
+                held, _, part = heap[0]
+                part_of[g], totals[part] = part, totals[part] + size
+                heapq.heapreplace(heap, (held + size, totals[part], part))
         return [np.flatnonzero(part_of[group] == i) for i in range(parts)]
 
     def split(self, count: int, rng: np.random.Generator) -> tuple[Self, Self]:
@@ -135,7 +149,21 @@ class Dataset:
         if self.groups is None:
             evenly_spaced = (2 * np.arange(count) + 1) * len(self) // (2 * count)
             return self.without(self.shuffled_rows(rng)[evenly_spaced])
-        names, sizes = np.unique(self.groups, return_counts=True)
-        order = rng.permutation(len(names))
-        taken = np.abs(np.cumsum(sizes[order])[: max(len(names) - 1, 1)] - count).argmin() + 1
-        return self.without(np.flatnonzero(np.isin(self.groups, names[order[:taken]])))
+        group, sizes, kinds = self._about_groups(self.groups)
+        order, depth = rng.permutation(len(sizes)), np.empty(len(sizes))
+        for kind in np.unique(kinds):  # how far into its class's rows the middle of a group lies
+            own = order[kinds[order] == kind]
+            depth[own] = (np.cumsum(sizes[own]) - sizes[own] / 2) / sizes[own].sum()
+        order = order[np.argsort(depth[order], kind="stable")]
+        taken = np.abs(np.cumsum(sizes[order])[: max(len(sizes) - 1, 1)] - count).argmin() + 1
+        return self.without(np.flatnonzero(np.isin(group, order[:taken])))
+
+    def _about_groups(self, groups: Array) -> tuple[Array, Array, Array]:
+        """Each row's group, counted from 0; and each group's size and commonest class."""
+        _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        if self.classes is None:
+            return group, sizes, np.zeros(len(sizes), int)
+        pairs, counts = np.unique(group * self.outputs + self.y, return_counts=True)
+        pairs = pairs[np.lexsort((-counts, pairs // self.outputs))]
+        _, first = np.unique(pairs // self.outputs, return_index=True)
+        return group, sizes, pairs[first] % self.outputs

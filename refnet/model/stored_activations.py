@@ -14,7 +14,6 @@ from refnet.activations import (
     built_in,
     registered_class,
 )
-from refnet.activations.bells import DifferenceBell
 
 Own: TypeAlias = Activation | type[Activation]
 
@@ -35,7 +34,7 @@ def own_activations(given: Own | Sequence[Own] | None) -> list[Activation]:
         f = item() if isinstance(item, type) and issubclass(item, Activation) else item
         if not isinstance(f, Activation):
             raise ValueError(f"activation must be a class of your own or an instance, not {f!r}")
-        found.append(_plain(f))
+        found.append(f.underlying)
     return found
 
 
@@ -46,7 +45,7 @@ def describe(f: Activation, given: Sequence[Activation]) -> dict[str, Any]:
         settings["normalization"] = f.normalization
     entry = {"name": f.name, "settings": settings}
     if not _name_gives_class(f):
-        entry |= {"class": type(_plain(f)).__name__, "samples": _samples(f)}
+        entry |= {"class": type(f.underlying).__name__, "samples": _samples(f)}
         entry["fingerprint"] = [
             {"settings": moved, "values": _values(f.with_params(**moved))}
             for moved in _moved_settings(f)
@@ -107,18 +106,14 @@ def rebuild(entry: Mapping[str, Any], version: int, given: Sequence[Activation])
 def check_all_used(given: Sequence[Activation], layers: Sequence[Activation]) -> None:
     """Raise if the caller handed over an activation that the file has no use for."""
     for f in given:
-        if not any(type(_plain(layer)) is type(f) for layer in layers):
+        if not any(type(layer.underlying) is type(f) for layer in layers):
             names = " and ".join(dict.fromkeys(layer.name for layer in layers))
             raise CannotRead(f"does not use the given {type(f).__name__}, only refnet's {names}")
 
 
-def _plain(f: Activation) -> Activation:
-    return f.base if type(f) is DifferenceBell else f
-
-
 def _name_gives_class(f: Activation) -> bool:
     """Whether the name alone, in any program, stands for the class of `f`."""
-    return f.name in BUILT_IN_NAMES and type(_plain(built_in(f.name))) is type(_plain(f))
+    return f.name in BUILT_IN_NAMES and type(built_in(f.name).underlying) is type(f.underlying)
 
 
 def _moved_settings(f: Activation) -> Iterator[dict[str, float]]:

@@ -1,16 +1,15 @@
 """The part of a model file that lies around the network: names, encoding and scaling."""
 
-from collections import Counter
 from collections.abc import Mapping, MutableMapping
 from typing import Any
 
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.model import stored_estimate
-from refnet.model.encoding import Category, Encoding
+from refnet.model import stored_columns, stored_estimate
 from refnet.model.fitted import AnyNetwork, Model
 from refnet.model.scaling import Link, Scaling, Squash
+from refnet.model.stored_columns import distinct
 
 ARRAY_NAMES = r"[xy]_(mean|spread|centre|width|levels_\d+)|(link|region)_\w+"
 
@@ -28,11 +27,8 @@ def describe(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
     for name, scaling in {"x": model.x_scaling, "y": model.y_scaling}.items():
         if scaling is not None:
             arrays |= {f"{name}_mean": scaling.mean, f"{name}_spread": scaling.spread}
-    if model.encoding:
-        categories = model.encoding.categories
-        table["categories"] = {model.inputs[j]: c.levels for j, c in categories.items()}
-        table["flagged"] = [model.inputs[j] for j in model.encoding.flagged]
-        arrays |= {f"x_levels_{j}": category.table for j, category in categories.items()}
+    keys, more = stored_columns.describe(model.encoding, model.inputs)
+    table, arrays = table | keys, arrays | more
     if model.squash:
         table["squashed"] = True
         arrays |= {f"x_{name}": value for name, value in model.squash.params.items()}
@@ -58,7 +54,7 @@ def read(net: AnyNetwork, table: Mapping[str, Any], arrays: MutableMapping[str, 
     if columns and (strays := [name for name in inputs if name not in columns]):
         raise ValueError(f"its input {strays[0]!r} is not among its columns")
     classes = None if table["classes"] is None else _classes(table["classes"])
-    encoding = _encoding(table, inputs, arrays)
+    encoding = stored_columns.read(table, inputs, arrays)
     features = encoding.starts(len(inputs))[-1] + len(encoding.flagged) if encoding else len(inputs)
     if features != net.sizes[0]:
         raise ValueError(
@@ -93,16 +89,6 @@ def read(net: AnyNetwork, table: Mapping[str, Any], arrays: MutableMapping[str, 
     )
 
 
-def distinct(items: Any, what: str) -> tuple[Any, ...]:
-    """A header's list, if it is one of names or labels and none stands twice."""
-    if not isinstance(items, list) or any(isinstance(item, list | dict) for item in items):
-        raise ValueError(f"its {what} are not a list of names: {items!r}")
-    for item, times in Counter(items).most_common(1):
-        if times > 1:
-            raise ValueError(f"its {what} hold {item!r} {times} times")
-    return tuple(items)
-
-
 def _link(arrays: MutableMapping[str, Array], targets: int) -> Link:
     params = {name: arrays.pop(f"link_{name}") for name in Link().declared}
     if any(value.shape != (targets,) for value in params.values()):
@@ -116,24 +102,6 @@ def _classes(labels: Any) -> tuple[Any, ...]:
     if len(classes) < 2 or len(are_text) > 1 or any(c is None or c != c for c in classes):
         raise ValueError(f"its classes, {classes}, are not two or more labels of one kind")
     return classes
-
-
-def _encoding(
-    table: Mapping[str, Any], inputs: tuple[str, ...], arrays: MutableMapping[str, Array]
-) -> Encoding | None:
-    named, flagged = table.get("categories", {}), distinct(table.get("flagged", []), "flagged")
-    place = {name: j for j, name in enumerate(inputs)}
-    for name in (*named, *flagged):
-        if name not in place or (name in named and name in flagged):
-            raise ValueError(f"it encodes {name!r} twice, or though that is none of its inputs")
-    categories = {}
-    for name, listed in named.items():
-        levels, rows = distinct(listed, f"levels of {name}"), arrays.pop(f"x_levels_{place[name]}")
-        fits = rows.ndim == 2 and rows.size and len(rows) == len(levels) + 1
-        if not (fits and np.isfinite(rows).all() and all(isinstance(v, str) for v in levels)):
-            raise ValueError(f"the levels of {name} do not match the array x_levels_{place[name]}")
-        categories[place[name]] = Category(levels, rows)
-    return Encoding(categories, tuple(place[n] for n in flagged)) if named or flagged else None
 
 
 def _place_and_size(

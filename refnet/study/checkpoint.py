@@ -94,7 +94,7 @@ def _pieces(thing: Any) -> Iterator[bytes]:
 
 def _definition(f: Activation) -> Iterator[Any]:
     """The files that define an activation; and its values, as a notebook has no file."""
-    classes = type(getattr(f, "base", f)).__mro__
+    classes = type(f.underlying).__mro__
     modules = [sys.modules.get(cls.__module__) for cls in classes]
     if any(module in user_modules for module in modules):  # it may call on its neighbours
         modules += user_modules

@@ -102,7 +102,7 @@ def compare(
     repeats: int = REPEATS,
     max_rows: int = MAX_ROWS,
     inputs: Sequence[str] | None = None,
-    target: str | None = None,
+    target: str | Sequence[str] | None = None,
     categories: Iterable[str | int] | None = None,
     sample_weight: ArrayLike | None = None,
     class_weight: ClassWeight = None,
@@ -148,7 +148,9 @@ def compare(
         categories=categories, groups=groups,
         sample_weight=sample_weight, class_weight=class_weight,
     )  # fmt: skip
-    notices = [task_notice(data, inferred=task is None), *data.notices]
+    if len(data.targets) > 1:
+        raise ValueError(f"a comparison has one target, not {data.target}; compare each in turn")
+    notices = [task_notice(data), *data.notices]
     if len(data) > whole_number(max_rows, "max_rows", fewest_rows):
         notices.append(
             f"A random {max_rows:,} of the {len(data):,} rows are used (--max-rows sets this)."

@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from refnet._support.arrays import whole_number
+from refnet._support.limits import within_limit
 from refnet._support.threads import available_cores
-from refnet.model.limits import within_limit
 from refnet.study import cluster
 
 Result = TypeVar("Result")

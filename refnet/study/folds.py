@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from refnet._support.arrays import Array
+from refnet.model.baselines import constant_baseline, linear_baseline
 from refnet.model.dataset import Dataset
 from refnet.model.designs import Design
 from refnet.model.fitted import scores
 from refnet.model.preparation import prepare
-from refnet.model.tuning import Schedule, tune
+from refnet.model.schedule import Schedule
+from refnet.model.tuning import tune
 from refnet.nn.network import Network
-from refnet.study.baselines import LINEAR, constant_baseline, linear_baseline
+from refnet.study.baselines import LINEAR
 from refnet.training import DivergenceError
 
 MOST_DOTS, MOST_CORNERS = 5000, 50  # the rows and classes that a picture of the fit can show

@@ -7,17 +7,11 @@ from refnet.model.dataset import Dataset
 from refnet.model.scaling import Scaling
 
 
-def task_notice(data: Dataset, inferred: bool) -> str:
-    """What is being predicted, and how to overrule a guess."""
+def task_notice(data: Dataset) -> str:
+    """What is being predicted."""
     if data.classes is None:
         return f"Regression on {data.target!r}."
-    notice = f"Classification of {data.target!r} into {len(data.classes)} classes"
-    if inferred and len(data.classes) > 2 and not isinstance(data.classes[0], str):
-        return (
-            f"{notice}, as it holds only a few whole numbers. If they are quantities, "
-            "set the task to regression (--task regression)."
-        )
-    return f"{notice}."
+    return f"Classification of {data.target!r} into {len(data.classes)} classes."
 
 
 def constant_inputs(data: Dataset) -> list[str]:
@@ -28,13 +22,13 @@ def constant_inputs(data: Dataset) -> list[str]:
 
 
 def data_notices(data: Dataset, folds: int) -> list[str]:
-    """Weights and groups; constant inputs, rare classes and repeated rows."""
+    """Weights and groups; constant inputs and rare classes."""
     notices = []
     if data.weights is not None:
         notices.append("The rows count by their weights, in training and in the scores.")
-    if data.groups is not None:
-        count = len(np.unique(data.groups))
-        caution = " With so few, the intervals may be too narrow." * (count < 4 * folds)
+    count = len(data) if data.groups is None else len(np.unique(data.groups))
+    if count < 0.95 * len(data):
+        caution = " With so few, the intervals may be too narrow." if count < 4 * folds else ""
         notices.append(f"Each of the {count:,} groups stays within one fold.{caution}")
     if constant := [repr(name) for name in constant_inputs(data)]:
         notices.append(f"Inputs that never vary have no effect: {listed(constant, most=8)}.")
@@ -45,10 +39,4 @@ def data_notices(data: Dataset, folds: int) -> list[str]:
                 f"Classes with fewer than {folds} rows can hardly be learned or tested: "
                 f"{listed(rare, most=8)}."
             )
-    repeated = len(data) - len({hash(row.tobytes()) for row in np.column_stack([data.x, data.y])})
-    if repeated > len(data) / 20 and data.groups is None:
-        notices.append(
-            f"{repeated:,} of the {len(data):,} rows repeat another exactly. If they are copies "
-            "and not new measurements, remove them: a copy in a test fold rewards memorising."
-        )
     return notices

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from refnet import read_table
-from refnet.cli.table_options import add_table_arguments, read_columns_from, read_table_from
-from refnet.data.table import read_columns
+from refnet.cli.table_options import add_table_arguments, read_table_from
 
 NAN = np.nan
 
@@ -19,7 +18,7 @@ def test_missing_values_drop_rows_only_in_the_columns_used(read):
         "Read 2 of 6 rows from table.csv (separated by commas, names on line 1)",
         "Target: y (numbers from 2 to 8)",
         "Inputs (1): x",
-        "Left out note: text, such as 'a'",
+        "Left out note: text",
         "Left out 4 rows with a missing value: 3 in x (first on line 3), 1 in y (first on line 5)",
     ]
 
@@ -47,15 +46,18 @@ def test_padded_numbers_are_numbers_in_a_regression(read):
 
 def test_labels_that_look_alike(read):
     assert len(set(read("x,y\n1,caf\xe9\n2,cafe\u0301\n3,NA\n").y)) == 1
-    assert "'Cat' and 'cat' count as different" in read("x,y\n1,cat\n2,Cat\n").summary()
+    assert read("x,y\n1,cat\n2,Cat\n3,cat\n4,dog\n").y.tolist() == ["cat", "cat", "cat", "dog"]
 
 
-def test_counting_x_is_left_out_unless_it_is_the_only_input(read):
-    rows = [(i, i % 3, i % 2) for i in range(1, 9)]
-    text = "x,z,y\n" + "".join(f"{x},{z},{y}\n" for x, z, y in rows)
-    assert read(text).notices == ("Left out x: looks like row numbers",)
-    assert read(text, inputs=["z", "X"]).x.tolist() == [[z, x] for x, z, _ in rows]
-    assert read(",x,y\n" + "".join(f"{x - 1},{x},{y}\n" for x, _, y in rows)).inputs == ("x",)
+def test_a_column_that_counts_upward_is_left_out_only_by_its_name(read):
+    body = "".join(f"{i},{i % 3},{i % 2}\n" for i in range(1, 9))
+    for name in ("dose", "x", "year", "n"):
+        assert read(f"{name},z,y\n{body}").inputs == (name, "z")
+    for name in ("", "index", "No.", "S.No", "id", "row number"):
+        assert read(f"{name},z,y\n{body}").inputs == ("z",)
+    assert read(f"id,z,y\n{body}", inputs=["z", "ID"]).inputs == ("z", "id")
+    with pytest.raises(ValueError, match=r"column 1 counts upward.*--inputs"):
+        read(body, target=3)
 
 
 def test_measurements_are_not_mistaken_for_ids(read):
@@ -99,30 +101,32 @@ def test_sixty_lines_of_prose_above_a_real_table(real_data, target):
     ("text", "expected"),
     [
         ("y;B;extra;A\nu;2,5;x;1\nv;?;x;3\n", [[1, 2.5], [3, NAN]]),
-        ("a,b\n,\n1,2\n\n \n,\n3,5\n,\n", [[NAN, NAN], [1, 2], [NAN, NAN], [3, 5]]),
+        ("a,b\n,\n1,2\n\n \n,\n3,5\n,\n", [[NAN, NAN], [1, 2], [NAN, NAN], [3, 5], [NAN, NAN]]),
         ("7,1.5,2,u\n8,3,5,v\n", [[1.5, 2], [3, 5]]),
         ("7,1.5,2\n8,3,5\n", [[1.5, 2], [3, 5]]),
         ("1.5,2\n", [[1.5, 2]]),
     ],
     ids=["by name", "empty rows", "as fitted", "without the target", "inputs alone"],
 )
-def test_prediction_finds_the_inputs_and_keeps_every_row(saved, text, expected):
-    x = read_columns(saved(text), ["a", "b"], columns=["id", "a", "b", "y"], target="y")
+def test_prediction_finds_the_inputs_and_keeps_every_row(new_rows, text, expected):
+    x = new_rows(text, ["a", "b"], columns=["id", "a", "b", "y"], targets=["y"])
     np.testing.assert_array_equal(x, expected)
 
 
-def test_a_blank_line_in_a_single_column_is_a_missing_value(saved):
-    x = read_columns(saved('x\n1.5\n\n""\n2\n\n'), ["x"])
+def test_a_blank_line_in_a_single_column_is_a_missing_value(new_rows):
+    x = new_rows('x\n1.5\n\n""\n2\n\n', ["x"])
     np.testing.assert_array_equal(x, [[1.5], [NAN], [NAN], [2]])
-    x = read_columns(saved("x\n1,5\n2,5\n"), ["x"], decimal="comma")
+    x = new_rows("x\n1,5\n2,5\n", ["x"])
     np.testing.assert_array_equal(x, [[1.5], [2.5]])
 
 
-def test_a_model_fitted_without_a_header_follows_its_columns_when_the_target_is_gone(read, saved):
+def test_a_model_fitted_without_a_header_follows_its_columns_when_the_target_is_gone(
+    read, new_rows
+):
     table = read("5,1.5,2.5,a\n4,3.5,0.5,b\n", target=1)
-    fitted = {"columns": table.columns, "target": table.target}
+    fitted = {"columns": table.columns, "targets": table.targets}
     for text in ("1.5,2.5,7\n", "p,q,r\n1.5,2.5,7\n"):
-        assert read_columns(saved(text), table.inputs, **fitted).tolist() == [[1.5, 2.5]]
+        assert new_rows(text, table.inputs, **fitted).tolist() == [[1.5, 2.5]]
 
 
 @pytest.mark.parametrize(
@@ -135,9 +139,9 @@ def test_a_model_fitted_without_a_header_follows_its_columns_when_the_target_is_
         ("a,b\n1,2\n3,low\n", ["a", "b"], "line 3, column 2"),
     ],
 )
-def test_prediction_refuses_what_it_cannot_match(saved, text, names, message):
+def test_prediction_refuses_what_it_cannot_match(new_rows, text, names, message):
     with pytest.raises(ValueError, match=message):
-        read_columns(saved(text), names)
+        new_rows(text, names)
 
 
 def parsed(arguments, **kind):
@@ -162,7 +166,7 @@ def test_an_optional_table_still_needs_a_target():
         read_table_from(parsed(["some.csv"], optional=True))
 
 
-def test_predicting_with_renamed_columns_reports_skipped_lines(saved, capsys):
-    args = parsed([saved('p,"q, r"\nm,kg\n1,2\n'), "--inputs", '"q, r",p'], target=False)
-    assert read_columns_from(args, ["a", "b"]).tolist() == [[2, 1]]
+def test_predicting_with_renamed_columns_reports_skipped_lines(new_rows, capsys):
+    x = new_rows('p,"q, r"\nm,kg\n1,2\n3,4\n', ["a", "b"], "--inputs", '"q, r",p')
+    assert x.tolist() == [[2, 1], [4, 3]]
     assert capsys.readouterr() == ("", "Left out line 2: units\n")

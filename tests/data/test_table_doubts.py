@@ -91,9 +91,18 @@ DOUBTS = {
         "n,x,y\na,1,2\n#7,3,5\n", "y", "line 3, column 1.*--comment", {"comment": ""}, [2, 5],
     ),
     "a name twice": ("x,y,y\n1,2,7\n", "y", "line 1.*columns 2, 3.*--target", {"target": 3}, [7]),
-    "percentages": (
-        "x,y\n1,5%\n2,10%\n", "y", "line 2, column 2.*--task", {"task": "classification"},
-        ["5%", "10%"],
+    "a day or a month": (
+        "x,y\n01/02/2024,5\n03/04/2024,6\n", "y",
+        r"line 2, column 1.*1 February 2024 \(--dates day-first\) or 2 January 2024",
+        {"dates": "day-first"}, [5, 6],
+    ),
+    "two stray quotes": (
+        'x,n,y\n1,a,2\n2,"b,3\n3,c,4\n4,5",5\n', "y", "line 3.*line 5.*--quote none",
+        {"quote": "none", "inputs": "x"}, [2, 3, 4, 5],
+    ),
+    "rows within a cell": (
+        'x,n,y\n1,a,2\n2,"b,3\n3,c,4\n4,5",5\n', "y", "--quote double",
+        {"quote": "double", "inputs": "x"}, [2, 5],
     ),
     "nothing but ids": ("id,y\n4,1\n9,2\n", "y", "is left.*--inputs", {"inputs": 1}, [1, 2]),
 }  # fmt: skip
@@ -129,7 +138,6 @@ def test_refused_until_a_flag_settles_it(read, text, target, message, flags, y):
         ("x,y,z\n1,2,\n1,234,2,\n3,4,5\n", {}, "line 3 has 4 cells"),
         ("x z y\n1 2 3\n4   6\n7 8 9\n", {}, "line 3 has 2 cells"),
         ('x,y,n\n1,2,"a\n3,4,b\n5,6,"c"\n', {}, "line 2 has a quoted cell that does not end"),
-        ("x,y\n1,0.0\n2,(1.3)\n3,(2.7)\n", {}, "line 3, column 2.*plain numbers"),
         ("x,y\n" + "".join(f"0.{i},2020-01-1{i}\n" for i in range(10)), {}, "hardly any value"),
     ],
 )

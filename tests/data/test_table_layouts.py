@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from refnet import read_table
-from refnet.data.table import grid, records
+from refnet.data.table import delimited, lines, source
 
 BODY = "1.5,2000.25,7\n-2.5,3100.5,4\n0.25,1200,9\n"
 CLEAN = "a,b,y\n" + BODY
@@ -93,8 +93,8 @@ def test_another_encoding_must_be_named(saved):
 
 
 def test_rows_and_line_numbers_survive_batching(read, monkeypatch):
-    monkeypatch.setattr(grid, "BATCH_CELLS", 10)
-    monkeypatch.setattr(grid, "SAMPLE_LINES", 5)
+    monkeypatch.setattr(source, "BLOCK_CELLS", 10)
+    monkeypatch.setattr(delimited, "SAMPLE_LINES", 5)
     text = "x,y\n" + "".join(f"{i / 2},{i % 7}\n" for i in range(100))
     assert read(text + "the end\n").x[:, 0].tolist() == [i / 2 for i in range(100)]
     assert len(read(text, skip_footer=45).x) == 55
@@ -104,7 +104,7 @@ def test_rows_and_line_numbers_survive_batching(read, monkeypatch):
 
 def test_a_file_over_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(records.MAX_BYTES + 1)
+        file.truncate(lines.MAX_BYTES + 1)
     with pytest.raises(ValueError, match="limit of 500 MB"):
         read_table(tmp_path / "huge.csv", target="y")
 

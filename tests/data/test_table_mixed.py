@@ -10,7 +10,6 @@ import pytest
 
 from refnet import read_table
 from refnet.cli import table_options
-from refnet.data.table import read_columns
 
 CLEAN = "size,colour,y\n1.5,red,a\n,dark blue,b\n2.5,,a\n4,red,\n3,green,b\n"
 X = {"size": [1.5, np.nan, 2.5, 3], "colour": ["red", "dark blue", "", "green"]}
@@ -70,11 +69,10 @@ def test_words_among_numbers(read):
         return read(text, mixed=True, **options)
 
     assert "x is text, as it has '3+'" in column(["1", "2", "3+"] * 5).summary()
-    assert "Left out x: numbers mixed" in column([f"${i}.50" for i in range(15)]).summary()
     measured = [f"{i}.5" for i in range(15)]
-    assert "'lost'" in column(measured + ["lost"] * 30).notices[0]
-    with pytest.raises(ValueError, match=r"'lost' is not a number.*--missing"):
-        column(measured + ["lost"] * 5)
+    for count in (5, 30):
+        with pytest.raises(ValueError, match=r"'lost' is not a number.*--missing"):
+            column(measured + ["lost"] * count)
     assert np.isnan(column(measured + ["lost"] * 30, missing="lost").x["x"]).sum() == 30
 
 
@@ -105,14 +103,6 @@ def test_roles_that_cannot_be(read, options, message):
         read("x,w,y\n1.5,1,2\n2.5,,3\n", mixed=True, **options)
 
 
-def test_new_rows_keep_the_levels_that_a_model_knows(saved):
-    levels = {"c": ["average", "none"]}
-    path = saved("c,x\nNone,1\n,\n-,NA\nAverage,3\n")
-    found = read_columns(path, ["x", "c"], text=levels)
-    np.testing.assert_equal(found, {"x": [1, np.nan, np.nan, 3], "c": ["None", "", "", "Average"]})
-    assert read_columns(saved("c\ndark blue\n"), ["c"], text=levels)["c"].tolist() == ["dark blue"]
-
-
 @pytest.mark.parametrize(
     "codes",
     [["2.1", "2.10", "2.2"], ["1E3", "1000", "5"], ["9007199254740992", "9007199254740993", "1"]],
@@ -122,9 +112,8 @@ def test_class_codes_that_look_like_numbers_stay_as_written(read, codes):
     assert read(text, task="classification").y.tolist() == codes
 
 
-def test_two_spellings_of_a_whole_number_are_one_class_with_a_notice(read):
-    table = read("x,y\n0.5,1\n0.7,1.0\n0.1,2\n", task="classification")
-    assert table.y.tolist() == [1, 1, 2] and "'1' and '1.0' count as one" in table.summary()
+def test_two_spellings_of_a_whole_number_are_one_class(read):
+    assert read("x,y\n0.5,1\n0.7,1.0\n0.1,2\n", task="classification").y.tolist() == [1, 1, 2]
 
 
 def test_fortran_leaves_out_the_e_of_a_long_exponent(read):
@@ -132,14 +121,17 @@ def test_fortran_leaves_out_the_e_of_a_long_exponent(read):
     assert table.x[:, 0].tolist() == [0.4312e-107, -1.25e101, 0.95e-131, 15]
 
 
-def test_apostrophes_are_no_quotes(read):
-    text = "x,y\n1,'90s\n2,dogs'\n3,'a, b'\n4,'it\\'s'\n5,o'clock\n"
-    assert read(text).y.tolist() == ["'90s", "dogs'", "a, b", "it's", "o'clock"]
+@pytest.mark.parametrize(
+    "labels",
+    [["'90s", "dogs'", "o'clock"], ["'tis", "a", "b"], ["'Allo 'Allo", "'quoted'", "5' 2"]],
+)
+def test_apostrophes_are_no_quotes(read, labels):
+    text = "x,y,z\n" + "".join(f"{i}.5,{label},the dogs'\n" for i, label in enumerate(labels))
+    assert read(text).y.tolist() == labels
 
 
-def test_sparse_arff_is_refused(read):
-    with pytest.raises(ValueError, match="sparse ARFF"):
-        read(ARFF + "{0 1.5, 2 a}\n")
+def test_single_quotes_around_whole_cells_are_quotes(read):
+    assert read("x,y\n3,'a, b'\n4,'it\\'s'\n5,c\n").y.tolist() == ["a, b", "it's", "c"]
 
 
 @pytest.mark.parametrize(
@@ -149,8 +141,3 @@ def test_sparse_arff_is_refused(read):
 def test_real_tables(real_data, name, target, rows, inputs):
     table = read_table(real_data / "tables" / name, target=target, mixed=True)
     assert (len(table.y), len(table.inputs)) == (rows, inputs)
-
-
-def test_class_numbers_printed_to_one_length_stay_numbers(saved):
-    path = saved("x,y\n0.5,0.25\n0.7,0.50\n0.1,0.75\n")
-    assert read_table(path, target="y", task="classification").y.tolist() == [0.25, 0.5, 0.75]

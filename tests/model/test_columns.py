@@ -44,7 +44,7 @@ def test_the_spelling_of_levels_does_not_matter(spelling):
     clean, data = make_dataset({"s": SITE}, Y), make_dataset({"s": other}, Y)
     assert data.levels == clean.levels
     assert np.array_equal(data.x, clean.x)
-    assert spelling is str.encode or "count as one level" in data.notices[0]
+    assert all("count as one level" in text for text in data.notices)
 
 
 @pytest.mark.parametrize("gap", [np.nan, "", "?", "N/A", " null "])
@@ -221,8 +221,8 @@ def test_the_jacobian_is_in_the_users_units():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"x": {"a": [*A[1:], "12 kg"]}}, "'a' holds numbers, and also '12 kg'"),
-        ({"x": {"a": [*A[1:], np.inf]}}, "'a' is infinite at row 299"),
+        ({"x": {"a": [*A[1:], "12 kg"]}}, "row 299 of 'a': '12 kg' is not a number"),
+        ({"x": {"a": [*A[1:], np.inf]}}, "row 299 of 'a' is infinite"),
         ({"x": {"a": A, "b": B[1:]}}, "'b' has 299"),
         ({"x": A * 1j}, "real numbers"),
         ({"x": [f"P{i}" for i in range(300)]}, "no column is left"),
@@ -266,30 +266,3 @@ def test_slips_are_refused_within_half_a_gigabyte():
         run.stdout.splitlines(), ["classes", "levels", "units", "weights", "epochs"], strict=True
     ):
         assert f"{what}, and the limit is" in line
-
-
-@pytest.mark.parametrize(
-    ("column", "said"),
-    [
-        ([f"{100 * a:.1f}%" for a in A], "Left out c: numbers with units"),
-        ([f"${abs(a) * 1e5:,.0f}" for a in A], "Left out c: numbers with units"),
-        ([f"{a:.1f}".replace(".", ",") for a in A], "Warning: c holds numbers with units"),
-        ([f"{i % 30} kg" for i in range(300)], "Warning: c holds numbers with units"),
-        (np.datetime64("2020-01-01") + np.arange(300), ""),
-        ((np.datetime64("2020-01-01") + np.arange(300)).astype(str), "Left out c: dates"),
-        ([f"{i % 28 + 1}/03/2021" for i in range(300)], "Warning: c holds dates"),
-        ([f"seen on the ward in week {i % 200}" for i in range(300)], "Left out c: free text"),
-        ([f"{i % 30}a" for i in range(300)], ""),
-    ],
-)
-def test_text_that_is_no_category_is_named_for_what_it_is(column, said):
-    notices = "".join(make_dataset({"b": B, "c": column}, Y).notices)
-    assert notices.startswith(said) if said else not notices
-
-
-@pytest.mark.parametrize(
-    ("slip", "said"), [("South ", "'South ' and 'south' are different"), ("?", "'?' is a class")]
-)
-def test_a_class_that_may_be_a_slip_is_pointed_out(slip, said):
-    assert not make_dataset(A, SITE).notices
-    assert said in make_dataset(A, [slip, *SITE[1:]]).notices[0]

@@ -163,5 +163,5 @@ def test_truth_values_from_python_are_found_again_in_a_file(folder, capsys):
     rows, _ = predict(capsys, ["on", "a"], ["TRUE", 1], ["False", 1], ["NA", 1])
     expected = model.predict({"a": [1] * 3, "on": [True, False, None]})
     assert [float(row[1]) for row in rows[1:]] == pytest.approx(expected)
-    with pytest.raises(ValueError, match="'true' at row 1"):
+    with pytest.raises(ValueError, match="row 1 of 'a': 'true'"):
         model.predict({"a": [1.5, "true"], "on": [True, True]})

@@ -172,7 +172,7 @@ def test_rare_classes_constant_columns_and_copies_are_pointed_out():
     comparison = quick(x[rows], labels[rows])
     assert all(np.isfinite([entry.score, entry.margin]).all() for entry in comparison.ranking)
     notices = " ".join(comparison.notices)
-    assert all(words in notices for words in ("no effect: 'x3'", "'once' (1)", "20 of the 120"))
+    assert all(words in notices for words in ("no effect: 'x3'", "'once' (1)", "with it (20 rows)"))
 
 
 def test_a_long_table_is_sampled():

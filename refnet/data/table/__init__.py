@@ -1,10 +1,10 @@
 """Tables in text files, read as people save them, or refused with the reason.
 
-`records` cuts lines into cells at the `delimiter`; `header` and `footer` find the data among them,
-and `grid` names its columns. `roles` says what each holds, and `numbers` reads most of them.
+`lines` opens a file. `delimited` finds the data in it, with the help of `records`, `dialect`,
+`header` and `footer`, and `arff` does so for Weka's format. Either is a `source` of blocks of rows,
+which `grid` gathers. What the columns hold is for `refnet.data.columns` to say.
 """
 
-from refnet.data.table.matching import read_columns
 from refnet.data.table.reading import Table, read_table
 
-__all__ = ["Table", "read_columns", "read_table"]
+__all__ = ["Table", "read_table"]

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.data.table.cells import is_number
+from refnet.data.columns.words import is_number
 from refnet.data.table.header import Sample
 from refnet.data.table.records import Record
 
@@ -16,22 +16,26 @@ _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|median)\W*", re.IGNOR
 
 
 def split_footer(last_rows: list[Record], sample: Sample) -> tuple[list[Record], list[Record]]:
-    """Divide the last rows of a file, none of them empty, into data and footer."""
-    end = len(last_rows)
+    """Divide the last rows of a file into data and footer."""
+    filled = [row for row in map(Record.tidied, last_rows) if any(row.cells)]
+    end = len(filled)
     if sample.options.skip_footer is not None:
         end = max(end - sample.options.skip_footer, 0)
     else:
-        while end > 1 and _is_footer(last_rows[end - 1], last_rows[: end - 1], sample):
+        while end > 1 and _is_footer(filled[end - 1], filled[:end][-LONGEST_FOOTER:-1], sample):
             end -= 1
-    return last_rows[:end], last_rows[end:]
+    footer = filled[end:]
+    return [row for row in last_rows if not footer or row.line < footer[0].line], footer
 
 
 def _is_footer(row: Record, before: list[Record], sample: Sample) -> bool:
     filled = [cell for cell in row.cells if cell]
-    if _SUMMARY.fullmatch(filled[0]) and filled[0].casefold() not in sample.options.levels:
+    if _SUMMARY.fullmatch(filled[0]):
         column = row.cells.index(filled[0])
         if column in sample.numeric:
             return True
+        if sample.options.every_row:  # an answer too many does no harm
+            return not sample.fits(row)
         # In a column of text the word may be a label. Then it recurs, or the row is not alone.
         labels = [other.cells[column : column + 1] for other in [*sample.rows, *before]]
         return labels.count([filled[0]]) <= (row in sample.rows)

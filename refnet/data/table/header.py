@@ -6,9 +6,10 @@ from itertools import pairwise
 from statistics import median
 
 from refnet._support.wording import counted, quoted
-from refnet.data.table.cells import folded, is_number, is_word
+from refnet.data.columns.words import is_number, is_word
 from refnet.data.table.options import Options
 from refnet.data.table.records import Record
+from refnet.data.table.source import folded_name
 
 _YEAR = re.compile(r"(19|20)\d\d")
 _SAY_WHICH = "say which with --no-header or --header"
@@ -59,8 +60,8 @@ def find_top_of_text(sample: Sample, wanted: Iterable[str]) -> tuple[Record | No
     """As `find_top`, with no numbers to go by. Names, unlike levels, do not recur below."""
     rows = [_lined_up(row, sample) for row in sample.rows]
     rows = [row for row in rows if sample.fits(row) and not _is_title(sample, row)] or rows
-    names = {folded(name) for name in wanted if is_word(name)}
-    named = next((row for row in rows[:10] if names & set(map(folded, row.cells))), None)
+    names = {folded_name(name) for name in wanted if is_word(name)}
+    named = next((row for row in rows[:10] if names & set(map(folded_name, row.cells))), None)
     top, is_header = named or rows[0], sample.options.header
     below = [row.cells for row in rows if row.line > top.line]
     recurs = any(a == b != "" for cells in below for a, b in zip(top.cells, cells, strict=False))
@@ -90,14 +91,16 @@ def _row_with_names(
     sample: Sample, above: list[Record], first: Record, wanted: Iterable[str]
 ) -> Record | None:
     """The row with most of the wanted names. NumPy writes it as a comment just above the data."""
-    names = {folded(name) for name in wanted if is_word(name)}
+    names = {folded_name(name) for name in wanted if is_word(name)}
     # A word that also stands in the rows below is a label, not a name.
-    labels = {folded(cell) for row in sample.rows if row.line > first.line for cell in row.cells}
+    labels = {
+        folded_name(cell) for row in sample.rows if row.line > first.line for cell in row.cells
+    }
     lines = range(above[-1].line if above else 0, first.line)
     comments = [row for row in sample.records if row.is_comment and row.line in lines]
     candidates = [*above, *(_uncommented(row, sample) for row in comments), first]
     found = {
-        row.line: (names - labels if row is first else names) & set(map(folded, row.cells))
+        row.line: (names - labels if row is first else names) & set(map(folded_name, row.cells))
         for row in candidates
     }
     named = [_lined_up(row, sample) for row in candidates if found[row.line]]

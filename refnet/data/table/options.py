@@ -4,17 +4,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from refnet._support.arrays import choice, whole_number
-from refnet.data.table.cells import GAP_OR_WORD, GAPS, MISSING_LABELS, MISSING_NUMBERS
+from refnet.data.columns.cells import Conventions
+from refnet.data.columns.dates import ORDERS
 
 # In order of preference. "space" stands for any run of spaces and tabs.
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
 DECIMAL_MARKS = {"point": ".", "comma": ","}
+QUOTES = {"double": '"', "single": "'", "none": ""}
 TASKS = ("regression", "classification")
 
 
 @dataclass
 class Options:
-    """The keywords that `read_table` and `read_columns` share."""
+    """The keywords of `read_table` that say how the file is written."""
 
     delimiter: str | None = None
     decimal: str | None = None
@@ -24,23 +26,26 @@ class Options:
     comment: str | None = None
     missing: Iterable[str | float] | None = None
     encoding: str = "utf-8"
-    mixed: bool = False
-    levels: frozenset[str] = frozenset()  # words that a model knows to be data
+    quote: str | None = None
+    dates: str | None = None
+    mixed: bool = False  # the table need have no numbers
+    every_row: bool = False  # for predictions: a row of gaps, or a shop called Median, is a row
 
     def __post_init__(self) -> None:
         delimiter = "\t" if self.delimiter == "\\t" else self.delimiter  # as a shell passes it on
         self.delimiter = _character(delimiter, DELIMITERS, "delimiter")
         self.decimal = _character(self.decimal, DECIMAL_MARKS, "decimal mark")
+        self.quote = _character(self.quote, QUOTES, "quote")
+        if self.dates is not None:
+            choice(self.dates, ORDERS, "order of dates")
         if self.header is not None and not isinstance(self.header, bool):
             raise ValueError(f"header must be True, False or None, not {self.header!r}")
         whole_number(self.skip_rows, "--skip-rows", minimum=0)
         if self.skip_footer is not None:
             whole_number(self.skip_footer, "--skip-footer", minimum=0)
-        self.missing_words = frozenset(() if self.missing is None else as_words(self.missing))
-        sure = GAPS if self.mixed else MISSING_LABELS
-        self.label_gaps = sure if self.missing is None else self.missing_words | {"", "?"}
-        self.gaps = MISSING_NUMBERS | self.missing_words  # among numbers
-        self.gaps |= GAPS | GAP_OR_WORD if self.mixed else set()
+        missing = None if self.missing is None else frozenset(as_words(self.missing))
+        self.conventions = Conventions(missing, self.decimal, self.dates)
+        self.gaps = self.conventions.number_gaps
         self.comment_mark = "#" if self.comment is None else self.comment
 
 

@@ -1,7 +1,7 @@
 """The runs on Glass: which networks are trained, and what is measured on each."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -86,7 +86,8 @@ Runs: TypeAlias = Mapping[Variant, Sequence[Run]]
 def train_on_glass(task: Task) -> Run:
     """Train the paper's 9-10-6 network on z-scored inputs."""
     split_rng, rng = np.random.default_rng([task.settings.seed, task.repeat]).spawn(2)
-    data, unseen = make_dataset(*load_glass(), "classification"), None
+    # The paper's 214 rows count as they are, though two of them are equal.
+    data, unseen = replace(make_dataset(*load_glass(), "classification"), groups=None), None
     if task.hold_out:
         data, unseen = data.split(round(HELD_OUT_SHARE * len(data)), split_rng)
     scaling = Scaling.of(data.x)

@@ -1,0 +1,94 @@
+"""Dates as days since 1970, and durations and times of day as days."""
+
+import re
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+from refnet.data.columns.cells import DATE, DAY, Cells, Conventions, Notation
+
+# The fields of a date that is all numbers and does not start with a year of four digits.
+ORDERS = {"day-first": "%d %m %Y", "month-first": "%m %d %Y", "year-first": "%Y %m %d"}
+# The other dates, by their shape: Y is a year of four digits, b a month's name and n a number.
+_FORMATS = {
+    "Ynn": "%Y %m %d", "Yn": "%Y %m", "nY": "%m %Y", "Ybn": "%Y %b %d", "bY": "%b %Y",
+    "nbY": "%d %b %Y", "nbn": "%d %b %y", "bnY": "%b %d %Y", "bnn": "%b %d %y",
+}  # fmt: skip
+
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[.]?"
+_DAY, _YEAR, _FULL_YEAR = r"\d\d?(?:st|nd|rd|th|[.])?", r"(?:\d{4}|\d\d)", r"(?:19|20)\d\d"
+_CLOCK = r"(?P<h>\d+):(?P<m>[0-5]\d)(?::(?P<s>\d\d(?:[.]\d+)?))?(?: ?(?P<half>[ap])m)?"
+_DATE = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>"
+    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?[.] ?\d\d?[.] ?\d{{4}}"
+    rf"|\d\d[.]\d\d[.]\d\d|{_FULL_YEAR}[-/]\d\d|\d\d?/{_FULL_YEAR}|\d{{4}}[- ]{_MONTH}[- ]\d\d?"
+    rf"|(?:{_DAY}[-/ ]{_MONTH}|{_MONTH}[-/ ]{_DAY}),?[-/ ]{_YEAR}|{_MONTH}[- ]{_FULL_YEAR})"
+    rf"(?:(?:t|,? ){_CLOCK}(?: ?(?:z|utc|gmt|(?P<east>[-+])(?P<zh>\d\d):?(?P<zm>\d\d)?))?)?",
+    re.IGNORECASE,
+)
+_DURATION = re.compile(rf"(?:(?P<days>-?\d+) days?,? [+]?)?{_CLOCK}", re.IGNORECASE)
+_EPOCH, _ONE_DAY = datetime(1970, 1, 1), timedelta(days=1)
+
+
+def find_times(
+    cells: Cells, texts: Collection[str], conventions: Conventions
+) -> tuple[dict[str, float], Notation]:
+    """The days of those `texts` that are dates, or else of those that are durations."""
+    found = {text: match for text in texts if (match := _DATE.fullmatch(text))}
+    if not found:
+        spans = {text: match for text in texts if (match := _DURATION.fullmatch(text))}
+        days = {t: timedelta(int(m["days"] or 0)) + _time(m) for t, m in spans.items()}
+        return {text: span / _ONE_DAY for text, span in days.items()}, Notation(DAY)
+    order = _order(cells, {match["date"]: text for text, match in found.items()}, conventions)
+    times = {}
+    for text, match in found.items():
+        if midnight := _midnight(match["date"], order):
+            east = timedelta(hours=int(match["zh"] or 0), minutes=int(match["zm"] or 0))
+            local = midnight - _EPOCH + _time(match)
+            times[text] = (local + east if match["east"] == "-" else local - east) / _ONE_DAY
+    return times, Notation(DATE, order=order)
+
+
+def _time(match: re.Match[str]) -> timedelta:
+    hours = int((match["h"] or "0")[:9])
+    if match["half"]:
+        hours = hours % 12 + (12 if match["half"] in "pP" else 0)
+    return timedelta(hours=hours, minutes=int(match["m"] or 0), seconds=float(match["s"] or 0))
+
+
+def _order(cells: Cells, dates: dict[str, str], conventions: Conventions) -> str:
+    """The order in which most of the dates exist, if it matters. Each comes with its cell."""
+    open_dates = [date for date in dates if _fields(date)[0] not in _FORMATS]
+    if not open_dates or conventions.dates:
+        return conventions.dates or ""
+    orders = ["day-first", "month-first"]
+    if all(re.fullmatch(r"\d\d-\d\d-\d\d", date) for date in open_dates):
+        orders.append("year-first")
+    readings = {order: [_midnight(date, order) for date in open_dates] for order in orders}
+    fewest_faults = min(reading.count(None) for reading in readings.values())
+    best = [order for order in orders if readings[order].count(None) == fewest_faults]
+    if isinstance(cells.declared, Notation) and cells.declared.order in best:
+        return cells.declared.order
+    for date in open_dates:
+        days = {order: day for order in best if (day := _midnight(date, order))}
+        if len(set(days.values())) > 1:
+            choices = [f"{day.day} {day:%B %Y} (--dates {order})" for order, day in days.items()]
+            raise cells.fault(dates[date], f"could be {' or '.join(choices)}")
+    return best[0] if len(best) == 1 else ""
+
+
+def _fields(date: str) -> tuple[str, str]:
+    """The shape of a date, and its fields between spaces."""
+    fields = re.findall(r"\d+|(?<![a-z\d])[a-z]{3}", date.lower())
+    shape = "".join("b" if f.isalpha() else "Y" if len(f) == 4 else "n" for f in fields)
+    return shape, " ".join(fields)
+
+
+@lru_cache(maxsize=20_000)  # many rows share a day, and `strptime` is slow
+def _midnight(date: str, order: str) -> datetime | None:
+    shape, fields = _fields(date)
+    form = _FORMATS.get(shape) or ORDERS[order or "day-first"]
+    try:
+        return datetime.strptime(fields, form if "Y" in shape else form.replace("%Y", "%y"))
+    except ValueError:
+        return None
