@@ -22,7 +22,7 @@ from refnet.nn.network import Network
 
 # For inputs with a standard deviation of 1.
 NARROWEST, WIDEST = 0.01, 1e4
-LEAST_RIDGE, MOST_RIDGE = 1e-12, 1e3  # less would not outweigh the rounding of K
+LEAST_RIDGE, MOST_RIDGE = 1e-12, 1e3
 # A few rows can be explained by one narrow width, by chance. So below the usual, ln θ has a prior.
 PRIOR_SPREAD = 2.0
 MANY_ROWS = 200  # with more, one search is enough
@@ -49,7 +49,8 @@ def evidence(logs: Array, x: Array, y: Array, weights: Array) -> tuple[float, Ar
 
     widths, noise = np.exp(logs[:-1]), np.exp(logs[-1]) / weights
     k, n = bells(x, x, widths), len(y)
-    factor = cholesky(k + np.diag(noise), lower=True, check_finite=False)
+    rounding = n * np.finfo(float).eps  # of K, which a heavy row's noise may not outweigh
+    factor = cholesky(k + np.diag(noise + rounding), lower=True, check_finite=False)
     h = cho_solve((factor, True), y, check_finite=False)
     score = evidence_score(y @ h, 2 * np.log(factor.diagonal()).sum(), n)
 

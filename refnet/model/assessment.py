@@ -17,7 +17,7 @@ from refnet.model.selection import Candidate
 from refnet.nn.losses import Loss
 
 MOST_ROWS = 3000  # that set the intervals
-CHANCE = 1.5  # standard errors. A setting chosen on the same rows gains up to so much from noise.
+CHANCE = 1.0  # standard errors. A setting chosen on the same rows gains up to so much from noise.
 
 
 def assessed(candidate: Candidate, source: Dataset, loss: Loss | None) -> Model:
@@ -33,7 +33,7 @@ def assessed(candidate: Candidate, source: Dataset, loss: Loss | None) -> Model:
     constant, linear = (outputs[rows] for outputs in _baselines(source, candidate))
     if source.classes:
         (errors, accuracy) = zip(*(scores(o, held) for o in (found, constant, linear)), strict=True)
-        beats = _beats(found, constant, held, None)
+        beats = _beats(found, held, None)
         estimate = Estimate(len(rows), *([e] for e in errors), [beats], accuracy)
         return replace(model, estimate=estimate)
 
@@ -43,7 +43,7 @@ def assessed(candidate: Candidate, source: Dataset, loss: Loss | None) -> Model:
     residuals, distance = model.scaled(y) - fitted, region.distance(standardised[rows])
     for k in range(source.outputs):
         one, own = replace(held, y=y[:, k]), [o[:, [k]] for o in (found, constant, linear)]
-        figures.append([*(scores(o, one)[0] for o in own), _beats(own[0], own[1], one, loss)])
+        figures.append([*(scores(o, one)[0] for o in own), _beats(own[0], one, loss)])
         table = np.column_stack([fitted[::step, k], distance[::step], standardised[rows[::step]]])
         intervals.append(
             Intervals.of(table, distance[::step], residuals[::step, k], held.shares[::step])
@@ -62,10 +62,11 @@ def _baselines(source: Dataset, candidate: Candidate) -> list[Array]:
     return [scaling.undo(found.outputs) for found in held_out_baselines(data, parts)]
 
 
-def _beats(found: Array, constant: Array, held: Dataset, loss: Loss | None) -> bool:
-    """Whether the gain over the constant is too large or too steady to be chance."""
+def _beats(found: Array, held: Dataset, loss: Loss | None) -> bool:
+    """Whether the gain over these rows' own mean is too large or too steady to be chance."""
     if not (held.classes or loss):  # so that no square overflows
         unit = np.abs(held.y).max() or 1
-        found, constant, held = found / unit, constant / unit, replace(held, y=held.y / unit)
+        found, held = found / unit, replace(held, y=held.y / unit)
+    constant = np.tile(held.constant_outputs(), (len(held), 1))
     own, other = (row_losses(outputs, held, loss) for outputs in (found, constant))
     return is_clear_gain(other - own, CHANCE) or bool(0 <= own.mean() < 0.5 * other.mean())

@@ -95,19 +95,16 @@ def _correlation_and_width(x: Array, residuals: Array) -> tuple[float, float]:
     from scipy.spatial import KDTree
 
     # Rows at one place count as one, or a category's effect would pass for fine detail.
-    x, first = np.unique(x, axis=0, return_index=True) if x.shape[1] > 1 else _unique_column(x)
+    x, first = np.unique(x, axis=0, return_index=True)
     residuals, tree = residuals[first], KDTree(x)
     squares = np.sum(residuals**2, axis=1)
     products = np.sum(residuals * residuals[tree.query(x, [2])[1][:, 0]], axis=1)
-    if products.sum() <= max(LEAST_CORRELATION * squares.sum(), 2 * np.linalg.norm(products)):
+    # A narrow peak has few rows, so a high correlation is believed on less evidence.
+    chance = (2 if products.sum() > 0.6 * squares.sum() else 3.5) * np.linalg.norm(products)
+    if products.sum() <= max(LEAST_CORRELATION * squares.sum(), chance):
         return 0.0, np.inf
     distances, neighbours = tree.query(x, list(range(2, min(NEIGHBOURS, len(x)) + 1)))
     sums = np.array([np.sum(residuals * residuals[kth]) for kth in neighbours.T])
     halved = np.append(sums < sums[0] / 2, True)[1:].argmax()
     width = np.average(distances[:, min(halved + 1, len(sums) - 1)], weights=squares)
     return float(sums[0] / squares.sum()), float(width)
-
-
-def _unique_column(x: Array) -> tuple[Array, Array]:
-    values, first = np.unique(x, return_index=True)
-    return values[:, None], first

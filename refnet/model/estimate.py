@@ -30,7 +30,7 @@ class Estimate:
     def lines(self, targets: Sequence[str]) -> list[str]:
         """The opening of a summary."""
         lines = [
-            f"This model does not beat a constant: it found nothing that predicts {target}."
+            f"This model does not beat a constant for {target}, beyond what chance would give."
             for target, beats in zip(targets, self.beats_constant, strict=True)
             if not beats
         ]

@@ -1,5 +1,6 @@
 """Fits that compete on held-out rows: each solver, on each scale of the target, from each start."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from refnet.model.scattered import EVIDENCE_ROWS
 from refnet.model.schedule import Schedule
 from refnet.model.solvers import SOLVERS, Solved
 from refnet.nn.losses import Loss
+from refnet.training import DivergenceError
 
 # The default tries a Gaussian process up to these sizes. With many rows or with categories it is
 # slow and seldom better, so there it is tried only if Adam's error shows little noise or
@@ -165,7 +167,8 @@ class Request:
         if detail := Detail.missed_by(outputs, sample):
             second = sized(detail)
             if second.architecture != "qbnn" or second.hidden != first.hidden:
-                best = min(best, method.solve(second, data, self.schedule, self.seed), key=loss)
+                with suppress(DivergenceError):
+                    best = min(best, method.solve(second, data, self.schedule, self.seed), key=loss)
         return best, detail is not None
 
     def _error(self, candidate: Candidate, rival: Candidate) -> float:

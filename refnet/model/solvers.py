@@ -119,6 +119,8 @@ def gaussian_process(design: Design, data: Dataset, schedule: Schedule, seed: in
     parts, dtype = parts_of(data, schedule.holdout, seed)[:MOST_PARTS], _dtype(schedule)
     found = [scattered.fit_target(data, k, count, parts, dtype, seed) for k in range(data.outputs)]
     fits, outputs = [fit for fit, _ in found], np.column_stack([left_out for _, left_out in found])
+    net = as_network(fits, dtype)
+    outputs += net(data.x) - np.column_stack([fit(data.x) for fit in fits])  # its rounding
     held_out = (
         HeldOut.of(data, parts, [outputs[p] for p in parts]) if parts else HeldOut([], outputs)
     )
@@ -128,7 +130,7 @@ def gaussian_process(design: Design, data: Dataset, schedule: Schedule, seed: in
         "ridge": max(fit.ridge for fit in fits),
         "widths": [fit.widths.tolist() for fit in fits],
     }
-    return Solved(as_network(fits, dtype), record, held_out)
+    return Solved(net, record, held_out)
 
 
 def _least_squares_layers(design: Design, data: Dataset) -> Design:
