@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from refnet.plots.barycentric_map import barycentric
     from refnet.plots.watcher import Watcher
     from refnet.study.comparison import Comparison, compare
+    from refnet.study.overall import OverallRanking, rank_across
     from refnet.study.signal import Signal, signal
 
 __all__ = [
@@ -60,6 +61,7 @@ __all__ = [
     "Model",
     "Momentum",
     "Network",
+    "OverallRanking",
     "Parameter",
     "ProductNetwork",
     "Shaping",
@@ -89,6 +91,7 @@ __all__ = [
     "qbnn",
     "quadrature_rule",
     "quadrature_series",
+    "rank_across",
     "read_table",
     "register",
     "save",

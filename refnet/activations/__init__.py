@@ -17,7 +17,6 @@ from refnet.activations.registry import (
     activation_names,
     bell,
     built_in,
-    is_builtin,
     register,
     registered_class,
 )
@@ -37,7 +36,6 @@ __all__ = [
     "activation_names",
     "bell",
     "built_in",
-    "is_builtin",
     "register",
     "registered_class",
 ]

@@ -7,6 +7,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import product
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array
 from refnet.activations.lenient import lenient
-from refnet.activations.parameter import Floats, Number, Parameter
+from refnet.activations.parameter import Floats, Number, Parameter, split_entry
 from refnet.activations.primitives import FAR
 from refnet.activations.term_sizes import TermSizes, gate_reach
 
@@ -31,7 +32,8 @@ class Activation(ABC):
     Callers use `f(x)`, `f.grad(x, wrt)` and `f.grad2(x)`.
 
     A subclass writes the formulas `value` and `slope`, which are all that training needs.
-    It may add `curvature`, `kinks`, and for each `Parameter` p a derivative `d_p`.
+    It may add `curvature`, `kinks`, and for each `Parameter` p a derivative `d_p`; for a vector
+    that is a list, with the derivative in each entry.
     Formulas get float64 arrays, run with NumPy's warnings off, and may ignore NaN.
     At a kink they give the derivative from the left.
 
@@ -73,10 +75,11 @@ class Activation(ABC):
 
     def parameter_slope(self, name: str, x: Floats) -> Floats:
         """∂σ/∂p for the parameter p called `name`, from the method `d_p`."""
+        name, index = split_entry(name)
         formula: Formula | None = getattr(self, f"d_{name}", None)
         if formula is None:
             raise NotImplementedError(self._missing(name))
-        return formula(x)
+        return formula(x) if index is None else formula(x)[index]
 
     def kinks(self) -> tuple[float, ...]:
         """The points, ascending, where one piece of the definition meets the next."""
@@ -93,7 +96,7 @@ class Activation(ABC):
 
         Args:
             x: real numbers, of any shape.
-            wrt: "x", or a key of `params`.
+            wrt: "x", or a key of `params`. A vector gives the result a first axis, of its entries.
 
         >>> from refnet import activation
         >>> activation("prelu").grad([-2, 3], wrt="negative_slope")
@@ -101,7 +104,8 @@ class Activation(ABC):
         """
         if wrt == "x":
             return self._evaluate(self.slope, x)
-        self._check_variable(wrt)
+        if entries := self._entries(wrt):
+            return np.stack([self.grad(x, entry) for entry in entries])
         return self._evaluate(partial(self.parameter_slope, wrt), x)
 
     def grad2(self, x: ArrayLike) -> Array:
@@ -123,16 +127,30 @@ class Activation(ABC):
 
     def derivatives(self, x: ArrayLike, wanted: Sequence[Sequence[str]]) -> list[Array]:
         """`derivative(x, *wrt)` for each `wrt` in `wanted`. An empty one gives the value."""
-        for wrt in wanted:
-            for name in wrt:
-                self._check_variable(name)
-        formulas = self._derived([tuple(wrt) for wrt in wanted])
-        return [self._evaluate(formula, x) for formula in formulas]
+        groups = [list(product(*(self._entries(v) or [v] for v in wrt))) for wrt in wanted]
+        formulas = iter(self._derived([wrt for group in groups for wrt in group]))
+        results = []
+        for wrt, group in zip(wanted, groups, strict=True):
+            found = [self._evaluate(next(formulas), x) for _ in group]
+            axes = [len(entries) for v in wrt if (entries := self._entries(v))]
+            results.append(np.reshape(found, (*axes, *found[0].shape)) if axes else found[0])
+        return results
 
     @property
     def params(self) -> dict[str, Any]:
-        """Each parameter's value by name: a float, or an array that broadcasts against x."""
+        """Each parameter's value by name: a float, an array for several units, or a vector."""
         return {name: getattr(self, name) for name in self._declared}
+
+    @property
+    def scalar_params(self) -> dict[str, Any]:
+        """`params` with a vector as its entries "a[0]", "a[1]" …, so each broadcasts against x."""
+        scalars, declared = {}, self.declared
+        for name, value in self.params.items():
+            if declared[name].shape:
+                scalars.update({f"{name}[{i}]": entry for i, entry in enumerate(value)})
+            else:
+                scalars[name] = value
+        return scalars
 
     @property
     def declared(self) -> dict[str, Parameter]:
@@ -150,13 +168,13 @@ class Activation(ABC):
         activation('sigmoid', beta=2.0)
         """
         changed = copy.copy(self)
-        changed._assign(params)
+        changed._assign(self._whole(params))
         return changed
 
     def with_unchecked(self, **params: Any) -> Self:
         """As `with_params`, for values that are known to be in range."""
         changed = object.__new__(type(self))
-        vars(changed).update(vars(self), **params)
+        vars(changed).update(vars(self), **self._whole(params))
         return changed
 
     def require_derivative(self, name: str) -> None:
@@ -197,7 +215,7 @@ class Activation(ABC):
     def has_derivative(self, name: str) -> bool:
         """Whether the class writes the derivative in the parameter `name`."""
         is_general = type(self).parameter_slope is not Activation.parameter_slope
-        return is_general or hasattr(self, f"d_{name}")
+        return is_general or hasattr(self, f"d_{split_entry(name)[0]}")
 
     def term_sizes(self, x: Floats, eps: float) -> TermSizes:
         """The terms that cancel in the usual formula: those of x times a gate, by default."""
@@ -267,7 +285,7 @@ class Activation(ABC):
 
     def _shape_with(self, x_shape: tuple[int, ...]) -> tuple[int, ...]:
         """The shape of the result for an x of this shape."""
-        arrays = {k: p.shape for k, p in self.params.items() if isinstance(p, np.ndarray)}
+        arrays = {k: p.shape for k, p in self.scalar_params.items() if isinstance(p, np.ndarray)}
         try:
             return np.broadcast_shapes(x_shape, *arrays.values()) if arrays else x_shape
         except ValueError:
@@ -275,10 +293,29 @@ class Activation(ABC):
             listed = ", ".join(f"{name} has shape {shape}" for name, shape in shapes.items())
             raise ValueError(f"{self.name}: shapes do not broadcast: {listed}") from None
 
-    def _check_variable(self, name: str) -> None:
-        if name != "x" and name not in self.params:
+    def _entries(self, variable: str) -> list[str]:
+        """The names of a vector's entries, and none for any other variable."""
+        if variable == "x":
+            return []
+        if variable in self.declared:
+            return [f"{variable}[{i}]" for i in range(sum(self.declared[variable].shape))]
+        if variable not in self.scalar_params:
             known = ", ".join(["x", *self.params])
-            raise ValueError(f"{self.name} has no derivative in {name!r}; choose from {known}")
+            raise ValueError(f"{self.name} has no derivative in {variable!r}; choose from {known}")
+        return []
+
+    def _whole(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """`settings`, with any entry such as "a[0]" put into the vector that it belongs to."""
+        whole: dict[str, Any] = {}
+        for key, value in settings.items():
+            if "[" in key and key in self.scalar_params:
+                name, index = split_entry(key)
+                entries = list(whole.get(name, self.params[name]))
+                entries[index or 0] = value
+                whole[name] = np.stack(np.broadcast_arrays(*entries))
+            else:
+                whole[key] = value
+        return whole
 
     def _missing(self, name: str, purpose: str = "") -> str:
         what = f"derivative in {name} {purpose}".strip()
@@ -294,7 +331,7 @@ class Activation(ABC):
         x = np.atleast_1d(x if x.shape == shape else np.broadcast_to(x, shape))
         result = np.empty(x.shape, dtype)
         rows = max(len(x), 1)
-        if x.size > _BLOCK and all(np.ndim(p) < x.ndim for p in self.params.values()):
+        if x.size > _BLOCK and all(np.ndim(p) < x.ndim for p in self.scalar_params.values()):
             rows = max(_BLOCK * len(x) // x.size, 1)  # every row meets the same parameters
         with np.errstate(all="ignore"):
             for start in range(0, len(x) if x.size else 0, rows):

@@ -101,9 +101,10 @@ class Bell(Activation):
         return 1.0
 
     def kinks(self) -> tuple[float, ...]:
-        columns = np.broadcast_arrays(*self.params.values())
+        scalars = self.scalar_params
+        columns = np.broadcast_arrays(*scalars.values())
         units = set(zip(*(column.flat for column in columns), strict=True))
-        bells = [self.with_params(**dict(zip(self.params, unit, strict=True))) for unit in units]
+        bells = [self.with_params(**dict(zip(scalars, unit, strict=True))) for unit in units]
         return ascending(*(one.theta * np.array(one.unit_kinks()) for one in bells))
 
     def parameter_terms(self, name: str) -> list[Term] | None:

@@ -92,7 +92,7 @@ class Asymptotic(Activation):
 
     def _at_both_ends(self, formula: Formula) -> tuple[Number, Number]:
         """The formula far out on the left and on the right, for each value of the parameters."""
-        origin = sum(map(np.zeros_like, self.params.values()), start=np.zeros(1))
+        origin = sum(map(np.zeros_like, self.scalar_params.values()), start=np.zeros(1))
         with np.errstate(all="ignore"):
             found = [formula(origin + end) for end in (-FAR, FAR)]
         low, high = (float(end.item()) if _is_single(end) else end for end in found)

@@ -28,7 +28,7 @@ def lenient(formula: Method) -> Method:
     def method(f: Any, x: Any, *others: Any, **keywords: Any) -> Any:
         if others or keywords or not isinstance(x, np.ndarray):
             return formula(f, copy.copy(x), *others, **keywords)
-        if (shapes := tuple(map(np.shape, f.params.values()))) not in looped:
+        if (shapes := tuple(map(np.shape, f.scalar_params.values()))) not in looped:
             looped[shapes] = _axes_to_loop_over(formula, f, np.broadcast_shapes(*shapes))
         return _in_a_loop(formula, f, x, looped[shapes])
 
@@ -58,10 +58,18 @@ def _axes_to_loop_over(formula: Method, f: Any, units: tuple[int, ...]) -> int |
 def _in_a_loop(formula: Method, f: Any, x: Floats, axes: int | None) -> Floats:
     if axes == 0:
         return formula(f, x.copy())
-    x, *columns = np.broadcast_arrays(x, *f.params.values())
-    result = np.empty(x.shape)
+    x, *columns = np.broadcast_arrays(x, *f.scalar_params.values())
+    result = None
     for index in np.ndindex(x.shape[-(axes or 0) :]):
         part = (..., *index)
-        params = {name: float(c[part].flat[0]) for name, c in zip(f.params, columns, strict=True)}
-        result[part] = formula(f.with_unchecked(**params), x[part].copy())
-    return result
+        params = {
+            name: float(c[part].flat[0]) for name, c in zip(f.scalar_params, columns, strict=True)
+        }
+        found = formula(f.with_unchecked(**params), x[part].copy())
+        if isinstance(found, list | tuple):  # the derivative in each entry of a vector
+            found = np.array(np.broadcast_arrays(x[part], *found)[1:])
+        if result is None:
+            entries = np.shape(found)[: max(np.ndim(found) - x[part].ndim, 0)]
+            result = np.empty((*entries, *x.shape))
+        result[part] = found
+    return x.copy() if result is None else result

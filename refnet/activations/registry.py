@@ -155,8 +155,3 @@ def registered_class(name: str) -> type[Activation] | None:
     """The user's class that a name, or the name of its bell, now stands for, if any."""
     cls = _classes.get(name) or _classes.get(name.removeprefix("b-"))
     return None if cls in _BUILT_IN else cls
-
-
-def is_builtin(f: Activation) -> bool:
-    """False for a user's subclass, and for the bell of one."""
-    return type(f.underlying) in _BUILT_IN

@@ -39,7 +39,7 @@ def tabulate(
     if size > MAX_SIZE:
         raise ValueError(f"size must be at most {MAX_SIZE:,}, not {size:,}")
     choice(interpolation, INTERPOLATIONS, "interpolation")
-    if any(np.ndim(value) for value in f.params.values()):
+    if any(np.ndim(value) for value in f.scalar_params.values()):
         raise ValueError(f"a table holds one curve, but a parameter of {f.name} is an array")
     if not is_bounded(f):
         raise ValueError(f"{f.name} is unbounded, so no table can hold it")

@@ -11,7 +11,7 @@ import numpy as np
 
 from refnet.activations import Activation, Parameter
 from refnet.activations.base import Variables
-from refnet.activations.parameter import FLOOR
+from refnet.activations.parameter import split_entry
 from refnet.activations.primitives import FAR
 from refnet.tracing.activations import checked_program, derivative_from, symbol_of
 from refnet.tracing.rewriting import replayed, without_primitives
@@ -53,7 +53,7 @@ def formula_of(f: Activation, names: Sequence[str]) -> Formula:
         except Untraceable as cause:
             if wrt != ("x", "x"):  # the slope can stand in for that one
                 raise ValueError(f"{f.name} cannot leave NumPy: {cause}") from None
-    ranges = {name: _range(f.declared[name]) for name in names}
+    ranges = {name: _range(f.declared[split_entry(name)[0]]) for name in names}
     narrowest = "float64" if f.underlying.needs_float64 else "float32"
     return Formula(json.dumps({"ranges": ranges, "written": written}), narrowest)
 
@@ -61,7 +61,7 @@ def formula_of(f: Activation, names: Sequence[str]) -> Formula:
 def _reaches_its_limits(f: Activation, wrt: Variables) -> bool:
     """False if ±∞ may meet a form such as ∞ · 0, although there is a limit."""
     formula: Any = f.written_formula(wrt)
-    shape = np.broadcast_shapes((1,), *map(np.shape, f.params.values()))
+    shape = np.broadcast_shapes((1,), *map(np.shape, f.scalar_params.values()))
     with np.errstate(all="ignore"):
         for x in np.full(shape, -np.inf), np.full(shape, np.inf):
             if np.any(np.isnan(formula(x)) & ~np.isnan(Activation.derivative(f, x, *wrt))):
@@ -71,7 +71,7 @@ def _reaches_its_limits(f: Activation, wrt: Variables) -> bool:
 
 def _range(rule: Parameter) -> list[float | None]:
     """What stands in for a value that is not positive, if it must be; the least; the greatest."""
-    return [FLOOR * rule.default if rule.positive else None, rule.minimum, rule.maximum]
+    return [rule.floor if rule.positive else None, rule.minimum, rule.maximum]
 
 
 @lru_cache(maxsize=512)

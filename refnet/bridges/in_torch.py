@@ -101,11 +101,14 @@ def _partners(factors: tuple[Any, ...]) -> list[Any]:
 # pass. Both keep an operator whole. This one is composite: a compiler still sees inside, and fuses.
 _library = torch.library.Library("refnet", "FRAGMENT")
 _library.define("activate(str source, str narrowest, Tensor[] inputs) -> Tensor")
-_library.impl(
-    "activate",
-    lambda source, narrowest, inputs: _Activate.apply(Formula(source, narrowest), *inputs),
-    "CompositeImplicitAutograd",
-)
+
+
+def _operator(source: str, narrowest: str, inputs: list[Any]) -> Any:
+    return _Activate.apply(Formula(source, narrowest), *inputs)
+
+
+_library.impl("activate", _operator, "CompositeImplicitAutograd")
+_library.impl("activate", _operator, "FuncTorchDynamicLayerFrontMode")  # under `torch.func`
 
 
 class _Torch:

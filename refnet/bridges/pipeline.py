@@ -73,19 +73,30 @@ class Elementwise(Pipeline):
         check_once(f)
         self.f, self.description = f, repr(f)
         self.keys = {name: keys.get(name, name + suffix) for name in f.params}
+        self.lengths = {name: rule.shape[0] for name, rule in f.declared.items() if rule.shape}
         held = [name for name, value in f.params.items() if name in keys or np.ndim(value)]
         self.arrays = {self.keys[name]: np.array(f.params[name]) for name in held}
         self.trained = tuple(keys.values())
         self._formulas: dict[tuple[str, ...], Formula] = {}
-        self._formula(tuple(held))  # what cannot be traced is refused now
+        self._formula(tuple(self._inputs(self.arrays)))  # what cannot be traced is refused now
 
     def keywords(self) -> list[str]:
         return list(self.keys.values())
 
     def compute(self, framework: Framework, arrays: Arrays, x: Any) -> Any:
-        given = {name: arrays[key] for name, key in self.keys.items() if key in arrays}
+        given = self._inputs(arrays)
         y = framework.activate(self._formula(tuple(given)), x, *given.values())
         return framework.cast(y, x)
+
+    def _inputs(self, arrays: Arrays) -> dict[str, Any]:
+        """The parameters that `arrays` holds, with each entry of a vector on its own."""
+        inputs = {}
+        for name, key in self.keys.items():
+            if key in arrays and name in self.lengths:
+                inputs.update({f"{name}[{i}]": arrays[key][i] for i in range(self.lengths[name])})
+            elif key in arrays:
+                inputs[name] = arrays[key]
+        return inputs
 
     def _formula(self, names: tuple[str, ...]) -> Formula:
         if names not in self._formulas:
@@ -105,10 +116,11 @@ class Layers(Pipeline):
         self.trained = tuple(key for key in net.params if key not in net.frozen)
 
     def _layer(self, net: Network, i: int, frozen: frozenset[str]) -> Elementwise:
-        f, keys = net.activations[i], net.unit_keys(i)
+        f, keys = net.layer_activation(i), net.unit_keys(i)
         for name, key in list(keys.items()):
             # A fixed power q, the same in each unit, is far cheaper as a constant.
-            if key in frozen and not f.declared[name].trained and not np.ptp(self.arrays[key]):
+            rule = f.declared[name]
+            if key in frozen and not (rule.trained or rule.shape or np.ptp(self.arrays[key])):
                 f = f.with_params(**{name: self.arrays.pop(keys.pop(name))[0]})
         layer = Elementwise(f, keys, suffix=f"_of_layer{i}")
         self.arrays |= {key: value for key, value in layer.arrays.items() if key not in net.params}

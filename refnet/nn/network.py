@@ -28,7 +28,8 @@ class Network:
     Args:
         params: the arrays, which may be edited in place: `W0` (inputs, units), `b0` (units) and
             any parameter of σ₀ that is held for each unit, such as `theta0`; then `W1`, `b1`
-            and so on. A layer without a `b` has no bias.
+            and so on. A layer without a `b` has no bias. A parameter that the units share has one
+            entry, and a vector has a first axis for its entries.
         activations: σᵢ for each layer.
         frozen: the keys of the arrays that training leaves alone.
 
@@ -112,7 +113,7 @@ class Network:
             # A unit's bias and parameters act on every sample, so their gradients sum over them.
             for name, key in self.unit_keys(i).items():
                 if key not in self.frozen:
-                    grads[key] = np.sum(dh * f.grad(z[i], wrt=name), axis=0)
+                    grads[key] = self.pooled(key, np.sum(dh * f.grad(z[i], wrt=name), axis=-2))
             dz = dh * f.grad(z[i])  # (samples, units)
             grads[f"b{i}"] = dz.sum(axis=0)  # (units,)
             grads[f"W{i}"] = h[i].T @ dz  # (inputs, units)
@@ -122,8 +123,17 @@ class Network:
 
     def layer_activation(self, i: int) -> Activation:
         """Layer i's activation, with the parameters of each of its units."""
-        held = {name: self.params[key].astype(float) for name, key in self.unit_keys(i).items()}
-        return self.activations[i].with_unchecked(**held) if held else self.activations[i]
+        f, held = self.activations[i], {}
+        for name, key in self.unit_keys(i).items():
+            value = self.params[key].astype(float)
+            held[name] = (
+                value[..., 0] if f.declared[name].shared and value.shape[-1] == 1 else value
+            )
+        return f.with_unchecked(**held) if held else f
+
+    def pooled(self, key: str, by_unit: Array, axis: int = -1) -> Array:
+        """A derivative in `key`, from each unit's along `axis`. If they share it, theirs add up."""
+        return by_unit.sum(axis, keepdims=True) if self.params[key].shape[-1] == 1 else by_unit
 
     def unit_keys(self, i: int) -> dict[str, str]:
         """Each parameter of layer i's activation that `params` holds, with its key there."""
@@ -266,11 +276,8 @@ def assemble(
                 continue
             elif not rule.trained:
                 untrained.add(unit_key(name, i))
-            if np.shape(f.params[name]) not in ((), (1,), (units,)):
-                raise ValueError(
-                    f"{name} has shape {np.shape(f.params[name])} but layer {i} has {units} units"
-                )
-            params[unit_key(name, i)] = rule.clipped(np.full(units, f.params[name], dtype), dtype)
+            start = rule.in_layer(f.params[name], units).astype(dtype, order="C")
+            params[unit_key(name, i)] = rule.clipped(start, dtype)
     net = Network(params, layers, frozen)
     net.frozen |= untrained
     return net
@@ -305,8 +312,12 @@ def _expected_shapes(net: Network) -> dict[str, tuple[int, ...]]:
         inputs = shapes[f"W{i - 1}"][1] if i else len(weights)
         shapes[f"W{i}"] = (inputs, weights.shape[1])
         held = net.unit_keys(i)
-        shapes |= dict.fromkeys([f"b{i}", *held.values()], weights.shape[1:])
+        shapes[f"b{i}"] = (units := weights.shape[1],)
         for name, rule in f.declared.items():
-            if rule.per_unit and name not in held:
+            if name in held:
+                # In an average of networks, units from different members share no value.
+                is_spread = np.shape(net.params[held[name]])[-1:] == (units,)
+                shapes[held[name]] = (*rule.shape, units) if is_spread else rule.layer_shape(units)
+            elif rule.per_unit:
                 raise ValueError(f"layer {i} is {f.name}, which needs the parameter {name}{i}")
     return shapes

@@ -50,7 +50,9 @@ def unfold(net: Network) -> Network:
             source, factor = np.arange(units), np.ones(units)
         for name, key in net.unit_keys(i).items():
             if layers[i][2].declared.get(name) is f.declared[name]:  # not one of the bell's own
-                params[key] = net.params[key][source].astype(np.float64)
+                value = net.params[key].astype(np.float64)
+                is_shared = f.declared[name].shared and value.shape[-1] == 1
+                params[key] = value if is_shared else value[..., source]
     if isinstance(net.activations[-1], Bell):
         adding_up = factor[:, None] * np.eye(net.sizes[-1])[source]
         layers.append((adding_up, None, activation("linear")))
@@ -72,8 +74,8 @@ def _split(bell: Bell, units: int) -> tuple[Array, Array, Array, Activation]:
     weights = by_unit([term.weight for term in terms])
     used = weights != 0  # units of lower q have fewer terms
     params = {}
-    for name in terms[0].activation.params:
-        values = by_unit([term.activation.params[name] for term in terms])[used]
+    for name in terms[0].activation.scalar_params:
+        values = by_unit([term.activation.scalar_params[name] for term in terms])[used]
         params[name] = values[0] if np.all(values == values[0]) else values
     shifts = by_unit([term.shift for term in terms])[used]
     return np.nonzero(used)[0], weights[used], shifts, terms[0].activation.with_params(**params)

@@ -1,6 +1,7 @@
 """An activation's formulas as checked programs, and those that its class leaves to be derived.
 
 A program takes the symbol "x", and "self.NAME" for each parameter that is not a constant in it.
+Here each entry of a vector is a parameter of its own, with a name such as "a[0]".
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations import Activation
 from refnet.activations.base import Formula, Variables
+from refnet.activations.parameter import split_entry
 from refnet.tracing.checking import allowance, check_trace, evaluate, probes, tolerance_of
 from refnet.tracing.conversions import see_through_conversions
 from refnet.tracing.differentiation import differentiate
@@ -44,17 +46,23 @@ def trace_activation(
 
 def with_symbols(f: Activation, symbolic: Collection[str]) -> Activation:
     """A copy of `f` whose parameters are symbols or single numbers."""
-    return f.with_unchecked(
-        **{
-            name: symbol(symbol_of(name)) if name in symbolic else float(np.ravel(value)[0])
-            for name, value in f.params.items()
-        }
-    )
+    params: dict[str, Any] = {}
+    for name, value in f.scalar_params.items():
+        given = symbol(symbol_of(name)) if name in symbolic else float(np.ravel(value)[0])
+        whole, index = split_entry(name)
+        if index is None:
+            params[name] = given
+        else:
+            kind = object if whole in {split_entry(one)[0] for one in symbolic} else float
+            params.setdefault(whole, np.empty(f.declared[whole].shape, kind))[index] = given
+    return f.with_unchecked(**params)
 
 
 def symbol_values(f: Activation) -> dict[str, Any]:
     """The present value of each parameter's symbol."""
-    return {symbol_of(name): np.asarray(value, np.float64) for name, value in f.params.items()}
+    return {
+        symbol_of(name): np.asarray(value, np.float64) for name, value in f.scalar_params.items()
+    }
 
 
 def check_activation(
@@ -65,7 +73,7 @@ def check_activation(
     dtype: Any = np.float64,
 ) -> None:
     """Hold `run(symbols)` to the formulas of `f`, in every unit and with x in `dtype`."""
-    units = np.broadcast_shapes((1,), *map(np.shape, f.params.values()))
+    units = np.broadcast_shapes((1,), *map(np.shape, f.scalar_params.values()))
     count = int(np.prod(units))
     points = probes(max(_PROBES // count, _FEWEST_PER_UNIT), count).reshape(-1, *units)
     with np.errstate(all="ignore"):
@@ -76,7 +84,7 @@ def check_activation(
             # A parameter's derivative sums larger terms, such as g + u·g′.
             share = tolerance if set(wrt) <= {"x"} else 30 * tolerance
             allowed = allowance(own, points, share)
-            check_trace(method_name(wrt), recorded, own, allowed, {"x": x, **f.params})
+            check_trace(method_name(wrt), recorded, own, allowed, {"x": x, **f.scalar_params})
 
 
 class Snapshot:
@@ -132,7 +140,7 @@ def derived_formulas(f: Activation, wanted: Sequence[Variables]) -> list[Formula
     """A formula for each derivative: the method of `f` if it has one, and else a derived one."""
     known: dict[Variables, Program] = {}
     moving = {name for wrt in wanted for name in wrt}
-    symbolic = [name for name, value in f.params.items() if name in moving or np.ndim(value)]
+    symbolic = [name for name, value in f.scalar_params.items() if name in moving or np.ndim(value)]
 
     def written(wrt: Variables) -> Program | None:
         if wrt not in known and f.written_formula(wrt):

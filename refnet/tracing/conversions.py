@@ -6,7 +6,7 @@ Nothing is patched: the user's own functions, and other threads, are left alone.
 
 import inspect
 from abc import ABC
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from types import FunctionType, MethodType
 from typing import Any
@@ -24,8 +24,24 @@ class ShapeOf:
         self.array = array
 
 
+def vector(entries: Iterable[Any]) -> Any:
+    """Stand-ins side by side, as the entries of a vector parameter are."""
+    listed = list(entries)
+    array = np.empty(len(listed), object)
+    for i, entry in enumerate(listed):
+        array[i] = entry
+    return array
+
+
+def _is_traced(x: Any) -> bool:
+    return not isinstance(x, np.ndarray) and hasattr(x, "__array_ufunc__")
+
+
 def _converted(name: str, x: Any, dtype: Any = None, **options: Any) -> Any:
-    if isinstance(x, np.ndarray) or not hasattr(x, "__array_ufunc__"):
+    is_listed = isinstance(x, list | tuple) or (isinstance(x, np.ndarray) and x.ndim == 1)
+    if is_listed and any(map(_is_traced, x)):
+        return vector(x)
+    if not _is_traced(x):
         return getattr(np, name)(x, dtype, **options)
     if dtype is not None and np.dtype(dtype) != x.dtype:
         return x.astype(dtype)

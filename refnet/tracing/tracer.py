@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from refnet.activations.primitives import PRIMITIVES
-from refnet.tracing.conversions import ShapeOf
+from refnet.tracing.conversions import ShapeOf, vector
 from refnet.tracing.operations import COMPARISONS, LOGIC, OPERATIONS
 
 
@@ -51,10 +51,14 @@ class Traced(NDArrayOperatorsMixin):
 
     def __array_ufunc__(
         self, ufunc: Any, method: str, *inputs: Any, out: Any = None, **options: Any
-    ) -> Traced:
+    ) -> Any:
         name, chosen = ufunc.__name__, options.pop("where", None)
         if method != "__call__" or options.keys() - {"dtype", "casting"}:
             _refuse(f"np.{name}.{method}" if method != "__call__" else f"{name} with {[*options]}")
+        if out is None and chosen is None and any(map(_is_vector, inputs)):
+            count = max(len(value) for value in inputs if _is_vector(value))
+            columns = [value if _is_vector(value) else [value] * count for value in inputs]
+            return vector(ufunc(*row, **options) for row in zip(*columns, strict=True))
         if name in _ON_MASKS and all(_is_mask(value) for value in inputs):
             name = _ON_MASKS[name]
         if name not in OPERATIONS and name not in _REWRITTEN:
@@ -176,6 +180,10 @@ def _constant(value: Any) -> float:
     return float(array.item())
 
 
+def _is_vector(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1
+
+
 def _is_mask(value: Any) -> bool:
     return value.is_mask if isinstance(value, Traced) else isinstance(value, bool | np.bool_)
 
@@ -275,6 +283,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "zeros_like": lambda x, dtype=None: _filled(x, 0, dtype),
     "ones_like": lambda x, dtype=None: _filled(x, 1, dtype),
     "polyval": lambda p, x: _horner(p, x),
+    "stack": lambda arrays: vector(arrays),
     "anywhere": lambda condition: True,
     "entry": lambda table, place: _entry(table, place),
     "sinc": lambda x: np.where(x == 0, 1, np.sin(np.pi * x) / (np.pi * x)),

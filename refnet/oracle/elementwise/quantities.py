@@ -21,7 +21,7 @@ def single_activation(given: Reference, form: Format) -> Activation:
         given = ExactFormula(given)
     f = activation(given)  # type: ignore[arg-type]
     f = f if form.name == "float64" else rough(f)
-    for key, value in f.params.items():
+    for key, value in f.scalar_params.items():
         if np.ndim(value):
             raise ValueError(f"{key} is an array; check one value of it at a time")
     return f
@@ -34,8 +34,8 @@ def rough(f: Activation) -> Activation:
 
 def parameter_quantity(f: Activation, parameter: str) -> str:
     """The name of the derivative in `parameter`."""
-    if parameter not in f.params:
-        has = f"it has {', '.join(f.params)}" if f.params else "it has none"
+    if parameter not in f.scalar_params:
+        has = f"it has {', '.join(f.scalar_params)}" if f.scalar_params else "it has none"
         raise ValueError(f"{f.name} has no parameter {parameter!r}; {has}")
     return f"grad_{parameter}"
 
@@ -43,7 +43,7 @@ def parameter_quantity(f: Activation, parameter: str) -> str:
 def quantities_of(f: Activation) -> list[str]:
     """Every quantity for which `f` has a formula. A user's class may lack some."""
     known = []
-    for quantity in [*ORDERS, *(parameter_quantity(f, name) for name in f.params)]:
+    for quantity in [*ORDERS, *(parameter_quantity(f, name) for name in f.scalar_params)]:
         try:
             reference(f, quantity, np.ones(1))
         except ValueError:
@@ -64,7 +64,7 @@ def reference(f: Activation, quantity: str, x: Array) -> Array:
 
 def label(f: Activation) -> str:
     """The activation as the command line writes it, such as "b-gelu:theta=0.1"."""
-    settings = ",".join(f"{key}={float(value):.12g}" for key, value in f.params.items())
+    settings = ",".join(f"{key}={float(value):.12g}" for key, value in f.scalar_params.items())
     printed = " (as printed)" if isinstance(f, Bell) and f.normalization == "printed" else ""
     return f"{f.name}:{settings}".rstrip(":") + printed
 
