@@ -15,7 +15,7 @@ from scipy.spatial import ConvexHull, QhullError
 
 from refnet._support.arrays import Array
 from refnet._support.labels import in_row_order
-from refnet.plots.barycentric_map import PAPER_TARGETS, Layout, layout
+from refnet.plots.barycentric_map import Layout, layout
 from refnet.plots.polygon import class_shape, draw_legend, draw_polygon
 from refnet.plots.style import INK, color
 
@@ -33,7 +33,7 @@ def plot_barycentric(
     *,
     sigma: float = 0.35,
     scaling: str = "fixed",
-    targets: tuple[float, float] = PAPER_TARGETS,
+    targets: tuple[float, float] | None = None,
     classes: Iterable[Any] | None = None,
     hulls: bool = False,
     previous: ArrayLike | None = None,
@@ -54,17 +54,17 @@ def plot_barycentric(
         legend: explain the marks below the plot.
 
     >>> from matplotlib.figure import Figure
-    >>> ax = plot_barycentric(Figure().subplots(), np.eye(3), "abc", targets=(0, 1))
+    >>> ax = plot_barycentric(Figure().subplots(), np.eye(3), "abc")
     >>> ax.figure.get_axes() == [ax]
     True
     """
-    settings: dict[str, Any] = {"sigma": sigma, "scaling": scaling, "targets": targets}
-    now = _fan_out(layout(outputs, labels, classes=classes, **settings))
+    settings: dict[str, Any] = {"sigma": sigma, "scaling": scaling}
+    now = _fan_out(layout(outputs, labels, targets=targets, classes=classes, **settings))
     if previous is not None:
         try:
             earlier = in_row_order(previous, outputs, "previous", "outputs")
             true = [now.classes[column] for column in now.true]
-            before = layout(earlier, true, classes=now.classes, **settings)
+            before = layout(earlier, true, targets=now.targets, classes=now.classes, **settings)
         except ValueError as error:
             raise ValueError(f"in previous, {error}") from None
         _draw_trails(ax, _fan_out(before).points, now)

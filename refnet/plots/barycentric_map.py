@@ -16,6 +16,7 @@ from refnet._support.labels import class_columns, classes_of, in_class_order, in
 
 SCALINGS = ("fixed", "max", "avg")
 PAPER_TARGETS = (0.2, 0.8)
+PROBABILITY_TARGETS = (0.0, 1.0)
 
 # A perfectly fitted class has a spread of 0. The floor, as a share of high − low, lies above
 # float32 rounding, so outputs that equal their target but for rounding keep their full weight.
@@ -28,7 +29,7 @@ def barycentric(
     *,
     sigma: float = 0.35,
     scaling: str = "fixed",
-    targets: tuple[float, float] = PAPER_TARGETS,
+    targets: tuple[float, float] | None = None,
     classes: Iterable[Any] | None = None,
 ) -> Array:
     """Place each row of `outputs` in the polygon whose corners are the classes.
@@ -45,14 +46,15 @@ def barycentric(
         scaling: "fixed" has σₗ = σ₀. "max" and "avg" multiply σ₀ by the largest or the mean
             distance from the outputs of class l to tₗ. That is at least 10⁻⁶ (high − low), and a
             class without samples takes the mean of the others.
-        targets: (low, high), what the wrong outputs and the right one should be.
-            For probabilities pass (0, 1).
+        targets: (low, high), what the wrong outputs and the right one should be. The default is
+            (0, 1) for probabilities, which are outputs in [0, 1] whose rows sum to 1 or lie nearer
+            to 0 and 1 than to 0.2 and 0.8. For other outputs it is the paper's (0.2, 0.8).
         classes: the class of each corner and unlabelled column; by default the labels, sorted.
 
     Returns:
         The points, (samples, 2). Corner l is on the unit circle at 90° − 360° l / k.
 
-    >>> barycentric([[1.0, 0.0], [0.5, 0.5]], ["cat", "dog"], targets=(0, 1))[:, 1].round(2)
+    >>> barycentric([[1.0, 0.0], [0.5, 0.5]], ["cat", "dog"])[:, 1].round(2)
     array([1., 0.])
     """
     return layout(
@@ -65,6 +67,7 @@ class Layout:
     """All that a barycentric plot shows. Classes are given by their column."""
 
     classes: list[Any]
+    targets: tuple[float, float]
     true: Array  # (samples,)
     predicted: Array  # (samples,): the largest output, which need not be the nearest corner
     points: Array  # (samples, 2)
@@ -77,7 +80,7 @@ def layout(
     *,
     sigma: float,
     scaling: str,
-    targets: tuple[float, float],
+    targets: tuple[float, float] | None,
     classes: Iterable[Any] | None,
 ) -> Layout:
     """Check the arguments of `barycentric` and lay out its plot."""
@@ -87,6 +90,8 @@ def layout(
     labels = list(labels) if isinstance(labels, Iterator) else labels
     names, true = class_columns(labels, classes_of(outputs, labels) if classes is None else classes)
     scores = _as_scores(outputs, samples=len(true), names=names)
+    if targets is None:
+        targets = default_targets(scores)
     ideal = target_vectors(len(names), targets)
 
     distances = _distances(scores, ideal)
@@ -96,11 +101,33 @@ def layout(
         spreads = np.maximum(_class_spreads(distances, true, scaling), floor)
     return Layout(
         classes=names,
+        targets=targets,
         true=true,
         predicted=scores.argmax(axis=1),
         points=_weighted_corners(distances / spreads, sigma),
         perfect=_weighted_corners(_distances(ideal, ideal) / spreads, sigma),
     )
+
+
+def default_targets(scores: Array) -> tuple[float, float]:
+    """(0, 1) if the rows of `scores` are probabilities, and otherwise the paper's targets."""
+    if not in_unit_interval(scores):
+        return PAPER_TARGETS
+    # The tolerance allows for half precision, and for a table that was saved with few digits.
+    if np.allclose(scores.sum(axis=1), 1, rtol=0, atol=0.025):
+        return PROBABILITY_TARGETS
+
+    # With a separate sigmoid for each class, even probabilities do not sum to 1.
+    def distance(targets: tuple[float, float]) -> float:
+        nearest = target_vectors(scores.shape[1], targets)[scores.argmax(axis=1)]
+        return float(np.linalg.norm(scores - nearest))
+
+    return min(PAPER_TARGETS, PROBABILITY_TARGETS, key=distance)
+
+
+def in_unit_interval(scores: Array) -> bool:
+    """Whether every score lies in [0, 1], but for rounding."""
+    return bool(scores.min() > -1e-3 and scores.max() < 1 + 1e-3)
 
 
 def corners(count: int) -> Array:

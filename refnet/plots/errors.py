@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import SymmetricalLogLocator
 
 from refnet._support.arrays import Array
-from refnet.plots.style import INK, color, new_figure, plain_text
+from refnet.plots.style import INK, color, plain_text
+from refnet.plots.window import figure_to_show
 
 FLOOR = 0.01  # exact results are drawn here, as a logarithmic axis has no 0
 WRONG_COLOR = color(2)
@@ -25,7 +26,7 @@ class ErrorSeries(NamedTuple):
 def plot_errors(ax: Axes | None, series: Sequence[ErrorSeries], title: str) -> Axes:
     """A dot for each probe, a ring around the wrong ones, and a line at each accurate bound."""
     if ax is None:
-        _, (ax,) = new_figure(size=(7.2, 4.0))
+        _, (ax,) = figure_to_show(1, size=(7.2, 4.0))
     largest = max((one.units[np.isfinite(one.units)].max(initial=0) for one in series), default=0)
     ceiling = min(max(float(largest), 100.0), 1e18) * 3  # NaN and worse are drawn at the top
     heights = [np.clip(one.units, FLOOR, ceiling) for one in series]

@@ -11,7 +11,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from refnet.activations import Activation
 from refnet.approximation.signal import gradient_growth
 from refnet.approximation.signal_statistics import LayerStatistics
-from refnet.plots.style import INK, color, new_figure, plain_text
+from refnet.plots.style import INK, color, plain_text
+from refnet.plots.window import figure_to_show
 
 _TITLES = {
     "spread": "spread of the sums",
@@ -24,7 +25,7 @@ _DECADES = 30  # shown on each side of 1; float32 ends not far beyond
 
 def signal_figure(measured: LayerStatistics, predicted: LayerStatistics) -> Figure:
     """The four statistics of one network."""
-    figure, axes = new_figure(1, 4, size=(13, 3.4))
+    figure, axes = figure_to_show(4, size=(13, 3.4))
     plot_signals(axes, {"": (measured, predicted)})
     return figure
 

@@ -18,7 +18,15 @@ from refnet._support.notices import notice
 from refnet.nn.losses import mse, softmax
 from refnet.nn.network import Network
 from refnet.plots import animation, window
-from refnet.plots.barycentric_map import PAPER_TARGETS, barycentric, in_columns, target_vectors
+from refnet.plots.barycentric_map import (
+    PAPER_TARGETS,
+    PROBABILITY_TARGETS,
+    barycentric,
+    default_targets,
+    in_columns,
+    in_unit_interval,
+    target_vectors,
+)
 from refnet.plots.stage import DPI, SIZE, Snapshot, Stage
 from refnet.training import predict
 
@@ -32,10 +40,12 @@ class Watcher:
     Args:
         x: the samples to run a refnet network on. They need not be the ones that are trained on.
         labels: the true class of each sample.
-        live: show each snapshot in a window at once. Closing the window stops the training.
+        live: show each snapshot at once, in a window or below a notebook's cell. Closing the
+            window stops the training.
         title: stands above the plot.
         logits: the outputs are logits, as for cross-entropy; show their softmax.
-        targets: by default (0.2, 0.8), or (0, 1) with `logits` or without `x`.
+        targets: (low, high), as for `refnet.barycentric`. The default is (0, 1) with `logits`,
+            without `x`, or if the first call is given probabilities. Otherwise it is (0.2, 0.8).
         trails: join each dot to where it was in the snapshot before.
         backend: how a network's outputs are computed, as in `refnet.train`.
         sigma, scaling, classes, hulls: as for `refnet.plot_barycentric`.
@@ -69,8 +79,9 @@ class Watcher:
     ) -> None:
         if labels is None:
             raise ValueError("a Watcher needs the true class of each sample: pass labels=...")
+        self._infer_targets = targets is None and x is not None and not logits
         if targets is None:
-            targets = (0, 1) if logits or x is None else PAPER_TARGETS
+            targets = PAPER_TARGETS if self._infer_targets else PROBABILITY_TARGETS
         self._labels = in_row_order(labels, x, "labels")
         names, self._columns = class_columns(self._labels, classes)
         self._x = None if x is None else as_columns(x, "x")
@@ -91,11 +102,11 @@ class Watcher:
         }
         barycentric(self.y, **self._projection)  # refuse bad settings now, not after the training
         self._look = {"hulls": hulls, "trails": trails}
-        self._window: Stage | None = None
+        self._window: window.Window | window.NotebookOutput | None = None
+        self._live_stage: Stage | None = None  # made by the first call, which settles the targets
         if live:
             advice = 'leave out live=True and call watcher.save("training.gif") after training'
-            self._window = self._stage(window.open_window(SIZE, advice))
-            self._window.figure.show()
+            self._window = window.open_window(SIZE, advice)
 
     def __call__(self, epoch: int, outputs: Network | ArrayLike) -> bool:
         """Take a snapshot. True, which stops `train`, once the live window has been closed.
@@ -112,17 +123,23 @@ class Watcher:
             )
         scores = self._scores(outputs)
         barycentric(scores, **self._projection)  # likewise outputs that cannot be plotted
-        if self._x is None and self._projection["targets"] == (0, 1) and not _are_shares(scores):
+        if self._infer_targets and not self.snapshots and not isinstance(outputs, Network):
+            self._projection["targets"] = targets = default_targets(scores)
+            self.y = target_vectors(scores.shape[1], targets)[self._columns]
+        expects_probabilities = tuple(self._projection["targets"]) == PROBABILITY_TARGETS
+        if self._x is None and expects_probabilities and not in_unit_interval(scores):
             notice("the watched outputs lie outside [0, 1]; if they are logits, pass logits=True")
         accuracy = float(np.mean(scores.argmax(axis=1) == self._columns))
         self.snapshots.append(Snapshot(epoch, scores, float(mse(scores, self.y)[0]), accuracy))
 
         if self._window is None:
             return False
-        if window.is_open(self._window.figure):
-            self._window.draw(self.snapshots, len(self.snapshots) - 1)
-            window.refresh(self._window.figure, seconds=0.05)
-        return not window.is_open(self._window.figure)
+        if self._window.is_open():
+            if not self._live_stage:
+                self._live_stage = self._stage(self._window.figure)
+            self._live_stage.draw(self.snapshots, len(self.snapshots) - 1)
+            self._window.refresh()
+        return not self._window.is_open()
 
     def save(self, *paths: str | Path) -> None:
         """Write the animation, a frame for each snapshot.
@@ -184,7 +201,3 @@ class Watcher:
 
     def _stage(self, figure: Figure) -> Stage:
         return Stage(figure, self._title, **self._look, **self._projection)
-
-
-def _are_shares(scores: Array) -> bool:
-    return bool(scores.min() > -1e-3 and scores.max() < 1 + 1e-3)

@@ -170,3 +170,22 @@ def test_a_frame_is_matched_by_its_labels():
     np.testing.assert_array_equal(barycentric(frame[["1", "2", "3"]][:2], [1, 2]), expected[:2])
     with pytest.raises(ValueError, match="do not match"):
         barycentric(frame.rename(columns={"3": "other"}), labels)
+
+
+@pytest.mark.parametrize("scaling", SCALINGS)
+@pytest.mark.parametrize("count", [2, 3, 10])
+def test_the_default_targets_follow_the_outputs(scaling, count):
+    like_the_paper, labels = noisy(count)
+    logits = 10 * (like_the_paper - 0.5)
+    cases = [
+        (softmax(logits, axis=1), (0, 1)),
+        (softmax(logits / 20, axis=1), (0, 1)),  # an unsure classifier
+        (softmax(logits, axis=1).astype(np.float16), (0, 1)),
+        (softmax(logits, axis=1).round(2), (0, 1)),
+        (1 / (1 + np.exp(-2 * logits)), (0, 1)),  # a sigmoid for each class
+        (like_the_paper, (0.2, 0.8)),
+        (like_the_paper.clip(0, 1), (0.2, 0.8)),
+    ]
+    for outputs, targets in cases:
+        expected = barycentric(outputs, labels, scaling=scaling, targets=targets)
+        np.testing.assert_array_equal(barycentric(outputs, labels, scaling=scaling), expected)

@@ -106,3 +106,9 @@ def test_ten_thousand_points_keep_their_labels_apart_and_show_their_piles():
     boxes = [artist.get_window_extent() for artist in (*ax.texts, ax.get_legend())]
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
     assert all(ax.figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
+
+
+def test_probabilities_need_no_targets_and_their_trails_take_the_same():
+    shares = OUTPUTS / OUTPUTS.sum(axis=1, keepdims=True)
+    plain, told = draw(shares, previous=OUTPUTS), draw(shares, previous=OUTPUTS, targets=(0, 1))
+    assert render(plain.figure, dpi=40) == render(told.figure, dpi=40)

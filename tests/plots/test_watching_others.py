@@ -79,3 +79,9 @@ def test_misuse_names_its_cause(caplog, monkeypatch):
             seen(classifier)
     with pytest.raises(ValueError, match="11 rows but there are 12 labels"):
         seen(SHARES[1:])
+
+
+def test_probabilities_aim_at_0_and_1_also_when_the_watcher_was_given_x():
+    assert seen(SHARES, x=LOGITS).mse == seen(SHARES, targets=(0, 1)).mse
+    assert seen(SHARES, x=LOGITS, targets=(0.2, 0.8)).mse != seen(SHARES).mse
+    assert seen(Watcher(LOGITS, LABELS).y, x=LOGITS).mse == 0

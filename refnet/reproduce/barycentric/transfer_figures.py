@@ -9,6 +9,7 @@ import numpy as np
 from refnet.data.glass import GLASS_TYPES, load_glass
 from refnet.plots.activations import plot_activations
 from refnet.plots.barycentric import plot_barycentric
+from refnet.plots.barycentric_map import PAPER_TARGETS
 from refnet.plots.neurons import plot_losses
 from refnet.plots.style import new_figure
 from refnet.reporting import Figure
@@ -107,6 +108,6 @@ def draw_glass(ax: Axes, run: Run, title: str, epoch: int | None = None, **optio
     epoch = run.task.epochs if epoch is None else epoch
     names = np.array([GLASS_TYPES[label] for label in load_glass()[1]])
     outputs, classes = run.outputs[epoch], list(GLASS_TYPES.values())
-    plot_barycentric(ax, outputs, names, classes=classes, **options)
+    plot_barycentric(ax, outputs, names, targets=PAPER_TARGETS, classes=classes, **options)
     accuracy = np.mean(np.take(classes, outputs.argmax(axis=1)) == names)
-    ax.set_title(f"epoch {epoch:,}, {title}: {accuracy:.0%} right")
+    ax.set_title(f"epoch {epoch:,}, {title}\n{accuracy:.0%} of the training rows are right")

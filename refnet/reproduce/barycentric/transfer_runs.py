@@ -13,7 +13,7 @@ from refnet.model.dataset import Dataset, make_dataset
 from refnet.model.scaling import Scaling
 from refnet.nn.losses import mse
 from refnet.nn.network import Network
-from refnet.plots.barycentric_map import barycentric, target_vectors
+from refnet.plots.barycentric_map import PAPER_TARGETS, barycentric, target_vectors
 from refnet.reproduce.barycentric.transfer_network import HIDDEN, RATE, paper_network, train_online
 from refnet.reproduce.part import Settings
 
@@ -119,7 +119,7 @@ def train_on_glass(task: Task) -> Run:
 def jump(film: Run) -> float:
     """How far a dot moves in an epoch, on average over the second half of a film of all rows."""
     epochs, (_, labels) = range(film.task.epochs // 2, film.task.epochs + 1), load_glass()
-    points = [barycentric(film.outputs[epoch], labels) for epoch in epochs]
+    points = [barycentric(film.outputs[epoch], labels, targets=PAPER_TARGETS) for epoch in epochs]
     return float(np.linalg.norm(np.diff(points, axis=0), axis=2).mean())
 
 
