@@ -1,4 +1,4 @@
-"""Build the manual's site. A broken link or anchor fails the build."""
+"""Build the manual's site and the course's notebooks. A broken link or anchor fails the build."""
 
 import argparse
 import sys
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sphinx.cmd.build import build_main
 
+from .notebooks import write_notebooks
 from .pages import stage
 
 HERE = Path(__file__).resolve().parent
@@ -23,9 +24,11 @@ def main() -> int:
         stage(args.root.resolve(), pages)
         options = ["--quiet", "--fail-on-warning", f"--conf-dir={HERE}", f"--doctree-dir={cache}"]
         status = build_main([*options, str(pages), str(out)])
-    if status == 0:
-        print(f"open {out / 'index.html'}")
-    return status
+        if status != 0:
+            return status
+        write_notebooks(pages, out / "notebooks")
+    print(f"The site starts at {out / 'index.html'}, and the notebooks are in {out / 'notebooks'}.")
+    return 0
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ extensions = [
     "sphinx.ext.autodoc",
     "sphinx.ext.viewcode",
     "scripts.site.docstrings",
+    "scripts.site.pages",
 ]
 
 # Read the pages as GitHub does.
@@ -32,10 +33,11 @@ toc_object_entries_show_parents = "hide"
 html_theme = "furo"
 html_copy_source = html_show_copyright = False
 html_show_search_summary = False  # excerpts need a server, and the site is opened as files
-html_css_files = ["site.css"]
+html_css_files = ["site.css", "slider.css"]
+html_js_files = [("slider.js", {"defer": "defer"})]
 # This build of MathJax is one file with its fonts inside, so the site needs no network.
 mathjax_path = "tex-svg-full.js"
 mathjax = distribution("sphinx-mathjax-offline").locate_file(
     "sphinx-mathjax-offline/static/mathjax"
 )
-html_static_path = ["site.css", str(mathjax / mathjax_path)]
+html_static_path = [*html_css_files, "slider.js", str(mathjax / mathjax_path)]

@@ -1,7 +1,7 @@
 """A copy of docs/ for Sphinx, with what a page in the repository cannot hold.
 
-That is the navigation, autodoc's directives, each command's help, and a page for each source file
-that the manual links to.
+That is the navigation, autodoc's directives, each command's help, the sliders, and a page for each
+source file that the manual links to.
 """
 
 import re
@@ -12,6 +12,11 @@ from pathlib import Path
 
 from refnet.cli import COMMANDS, main
 
+from .notebooks import is_chapter
+from .slider import html
+from .sliders import SLIDERS
+
+STILL = re.compile(r"^!\[(.*)\]\(figures/sliders/([\w-]+)\.png\)$", re.MULTILINE)
 LINK_TO_FILE = re.compile(r"(?<=\]\()(?:\.\./|examples/)[^)#\s]+(?=\))")
 
 
@@ -25,6 +30,27 @@ def stage(root: Path, pages: Path) -> None:
         if page.name in additions:
             text = additions[page.name](text, root, pages)
         write(pages / page.name, text)
+
+
+def make_interactive(app, name: str, source: list[str]) -> None:
+    """As Sphinx reads a page, swap each still for its slider, and link a chapter's notebook."""
+    text = STILL.sub(slider, source[0])
+    if is_chapter(text):
+        title, _, rest = text.partition("\n")
+        link = f'<a href="notebooks/{name}.ipynb" download>Download this chapter as a notebook</a>'
+        text = f'{title}\n<p class="notebook">{link}</p>\n\n{rest}'
+    source[0] = text
+
+
+def slider(still: re.Match) -> str:
+    description, name = still.groups()
+    if name not in SLIDERS:
+        return still[0]  # Sphinx reports the missing picture, with its page and line
+    return fenced("{raw} html", html(SLIDERS[name], description))
+
+
+def setup(app) -> None:
+    app.connect("source-read", make_interactive)
 
 
 def write(path: Path, text: str) -> None:

@@ -81,7 +81,7 @@ def still(slider: Slider) -> Figure:
 
 
 def html(slider: Slider, description: str) -> str:
-    """The panels, the controls and every frame. It has no blank line, which would end the block."""
+    """The panels, the controls and every frame."""
     panels = [panel for panel in slider.panels for _ in panel.lines]
     lines = [line for panel in slider.panels for line in panel.lines]
     texts: dict[str, int] = {}  # frames share most of their curves, and each is stored once

@@ -50,7 +50,7 @@ def descent(learning_rate, momentum):
     first, last = (CURVATURE @ point**2 / 2 for point in (path[0], path[-1]))
     angles, radii = np.append(np.linspace(0, 2 * np.pi, 200), np.nan), np.arange(1, 10)[:, None]
     contours = (radii * np.cos(angles)).ravel(), (radii * np.sin(angles)).ravel() / np.sqrt(40)
-    caption = f"In {STEPS} steps the loss (x² + 40y²)/2 goes from {first:g} to {last:.2g}."
+    caption = f"In {STEPS} steps the loss (p₁² + 40p₂²)/2 goes from {first:g} to {last:.2g}."
     return Frame(caption, [contours, np.transpose(path), np.transpose(path), ([0], [0])])
 
 
@@ -61,7 +61,7 @@ DESCENT = Slider(
     ],
     [
         Panel(
-            "x", "y", (-4.5, 2), (-1.5, 1.5),
+            "p₁", "p₂", (-4.5, 2), (-1.5, 1.5),
             [
                 Line("equal loss", PALE, "thin"), Line("", BLUE, "thin"),
                 Line("steps from (−4, 1)", BLUE, "dots"), Line("minimum", RED, "dots"),
