@@ -1,6 +1,6 @@
 """What a network must satisfy to be trained in place."""
 
-from itertools import combinations
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -39,12 +39,25 @@ def check_own_memory(net: Network, **data: Array | None) -> None:
                 f"{key} is read-only or shares memory among its own entries, so it cannot be "
                 "trained; replace it by its .copy()"
             )
-    for a, b in combinations(arrays, 2):
+    for a, b in _suspect_pairs(arrays):
         if (a in trained or b in trained) and np.shares_memory(arrays[a], arrays[b]):
             raise ValueError(
                 f"{a} and {b} share memory, so a step on one would change the other. Tied weights "
                 "are not supported; replace one by its .copy()"
             )
+
+
+def _suspect_pairs(arrays: dict[str, Array]) -> Iterator[tuple[str, str]]:
+    """Two arrays that each own their memory share none. A deep network has too many to try all."""
+    owners: dict[int, str] = {}
+    views: list[str] = []
+    for key, array in arrays.items():
+        is_owner = np.asarray(array).flags.owndata and id(array) not in owners
+        yield from ((other, key) for other in (views if is_owner else [*owners.values(), *views]))
+        if is_owner:
+            owners[id(array)] = key
+        else:
+            views.append(key)
 
 
 def _overlaps_itself(array: Array) -> bool:

@@ -1,7 +1,7 @@
 """A layer's activation as a program: its value, its slope and what its trained parameters need.
 
-The activation is traced anew each time, as it may have been edited. Of the ways to compute that
-record, the fastest is taken that agrees with the activation at the layer's own parameters.
+Of the ways to compute the activation's record, the fastest is taken that agrees with the activation
+at the layer's own parameters.
 """
 
 from collections.abc import Iterator, Mapping
@@ -14,6 +14,7 @@ from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell
 from refnet.activations.base import Variables
 from refnet.kernels.formulas.fast_forms import cancels_in_float32, with_fast_forms
+from refnet.kernels.formulas.memo import remembered
 from refnet.kernels.formulas.simplifying import hoisted, simplified
 from refnet.kernels.formulas.tuned import TUNED
 from refnet.nn.network import Network, unit_key
@@ -58,8 +59,12 @@ def layer_formula(net: Network, i: int, derivatives: bool = True) -> LayerFormul
         wanted += [("x",), *((name,) for name in trained)]
     try:
         symbolic = _symbolic(f, trained, net.params[f"W{i}"].shape[1])
-        traced = trace_activation(f, wanted, symbolic)
-        form = _fastest_form(Snapshot(f), traced, tuple(wanted), symbolic, net.dtype)
+        use = tuple(wanted), symbolic, net.dtype
+        form = remembered(
+            f,
+            (Snapshot(_at_unit_width(f, symbolic)), *use),
+            lambda: _fastest_form(Snapshot(f), trace_activation(f, wanted, symbolic), *use),
+        )
     except Untraceable as error:
         raise Untraceable(f"the activation {f.name}, as it uses {error}") from None
     return LayerFormula(
@@ -79,6 +84,15 @@ def fill_row(row: Array, net: Network, i: int, symbol: str) -> None:
     key = unit_key(name, i)
     values = np.ravel(net.params[key] if key in net.params else net.activations[i].params[name])
     row[: len(values)], row[len(values) :] = values, values[0]
+
+
+def _at_unit_width(f: Activation, symbolic: tuple[str, ...]) -> Activation:
+    """A bell is checked at multiples of θ. Unless 1/θ² may overflow, one θ is like another."""
+    if isinstance(f, Bell) and "theta" in symbolic:
+        theta = np.asarray(f.theta)
+        if theta.min() > 1e-6 and theta.max() < 1e6:
+            return f.with_unchecked(theta=1.0)
+    return f
 
 
 def _symbolic(f: Activation, trained: Mapping[str, str], units: int) -> tuple[str, ...]:

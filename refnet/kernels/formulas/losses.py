@@ -1,11 +1,12 @@
 """A loss as a checked program."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from refnet._support.arrays import Array
+from refnet.kernels.formulas.memo import remembered
 from refnet.nn.descent import Samples
 from refnet.nn.losses import CrossEntropy, Loss
 from refnet.tracing.checking import check_trace, evaluate, probes, tolerance_of
@@ -22,6 +23,11 @@ def loss_program(loss: Loss, samples: Samples, outputs: int, batch_size: int) ->
     """
     if type(loss) is CrossEntropy:
         return None
+    make = partial(_checked_program, loss, samples, outputs, batch_size)
+    return remembered(loss, (loss, samples.x.dtype), make)
+
+
+def _checked_program(loss: Loss, samples: Samples, outputs: int, batch_size: int) -> Program:
     try:
         if type(loss).__call__ is not Loss.__call__:
             raise Untraceable("the whole batch at once, unlike a refnet.Loss class")
