@@ -1,4 +1,4 @@
-"""Time refnet against JAX and PyTorch. Needs Linux, and an otherwise idle machine."""
+"""Time refnet against its peers. Needs Linux, and an otherwise idle machine."""
 
 import argparse
 import os
@@ -8,24 +8,26 @@ from importlib.metadata import version
 from pathlib import Path
 
 from refnet._support.threads import available_cores
-from scripts.benchmarks import against_peers, against_release, alone, approximation, results, tables
+from refnet.kernels.simd.machine import REGISTER_BYTES
+from scripts.benchmarks import against_peers, alone, approximation, commands, tables
 from scripts.manual_parts._blocks import replace_block
 
-# Each returns rows for docs/performance.md, or Markdown that it has a page of its own for.
-BENCHMARKS = {
+# Each returns the Markdown for the block of its name in docs/performance.md.
+TIMINGS = {
+    "commands": commands.commands,
+    "start-up": commands.start_up,
+    "studies": commands.studies,
     "table-networks": against_peers.table_networks,
-    "sweep": against_peers.sweep,
+    "ten-networks": against_peers.ten_networks,
     "one-model": against_peers.one_model,
+    "sweep": against_peers.sweep,
     "trained-q": against_peers.trained_q,
     "mnist": against_peers.mnist,
-    "start-up": against_peers.start_up,
-    "release": against_release.release,
-    "own-activation": alone.own_activation,
-    "settings": alone.settings,
-    "tuned": alone.tuned_formulas,
-    "cores": alone.cores,
+    "features": alone.features,
     "scaling": alone.scaling,
-    "online": alone.online,
+}
+# The others fill pages of their own.
+BENCHMARKS = TIMINGS | {
     "tables": tables.tables,
     "approximation": approximation.approximation,
 }
@@ -42,14 +44,17 @@ AVX2 = {
 }
 
 
+_PACKAGES = "numpy", "numba", "jax", "pandas", "scikit-learn"
+
+
 def _options():
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument("--rounds", type=int, default=3, help="turns for each contestant")
-    parser.add_argument("--targets", type=int, default=50, help="of each family, in the sweep")
+    parser.add_argument("--targets", type=int, default=10, help="of each family, in the sweep")
     parser.add_argument("--mnist", metavar="DIR", help="the MNIST files, else they are downloaded")
     parser.add_argument("--avx2", action="store_true", help="keep every library from AVX-512")
-    parser.add_argument("--no-torch", action="store_true", help="leave out the slower peer")
+    parser.add_argument("--torch", action="store_true", help="race PyTorch too")
     parser.add_argument("--docs", action="store_true", help="put the results in the manual")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
@@ -61,8 +66,9 @@ def _options():
 
 def _machine():
     cpu = Path("/proc/cpuinfo").read_text().partition("model name\t: ")[2].partition("\n")[0]
-    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "jax", "torch"))
+    packages = ", ".join(f"{name} {version(name)}" for name in _PACKAGES)
     hardware = f"{cpu or platform.machine()}, {available_cores()} cores"
+    hardware += f" with vectors of {8 * REGISTER_BYTES} bits"
     if forced := os.environ.get("OPENBLAS_CORETYPE"):
         print(f"OPENBLAS_CORETYPE holds BLAS to its {forced} kernels", file=sys.stderr)
     return f"{hardware}; Python {platform.python_version()}, {packages}."
@@ -78,10 +84,10 @@ def main():
     for name in options.names or BENCHMARKS:
         print(f"\n## {BENCHMARKS[name].__doc__}\n")
         result = BENCHMARKS[name](options)
-        print("\n" + (result if isinstance(result, str) else results.summary(result)))
-        if options.docs and not isinstance(result, str):
+        print(f"\n{result}")
+        if options.docs and name in TIMINGS:
             replace_block(page, "machine", _machine())
-            results.record(page, result, options.avx2)
+            replace_block(page, name, result)
     if against_peers.different_losses:
         return f"The contestants' losses differ in: {'; '.join(against_peers.different_losses)}"
     return 0

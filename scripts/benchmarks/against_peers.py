@@ -1,15 +1,8 @@
 """The benchmarks that set refnet against JAX, PyTorch and BLAS."""
 
-import os
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
-
 from refnet.activations import PAPER_BELLS
 from scripts.benchmarks.race import Entry, race
-from scripts.benchmarks.results import Case, Row, duration
+from scripts.benchmarks.results import Case, Row, duration, summary
 
 DTYPES = ("float32", "float64")
 
@@ -29,56 +22,65 @@ TABLE_NETWORKS = [
 different_losses = []  # the cases in which the contestants did not do the same work
 
 
-def _contest(options, label, work, arguments, variants, loss_factor, cores=None, limits=()):
-    """Return refnet's case against the faster framework, then one against each of BLAS's limits."""
+def _contest(options, label, work, arguments, variants, loss_factor, cores=None, of_blas=False):
+    """refnet's case against the fastest of the frameworks' variants."""
+    ours = Entry("refnet", "", cores)
     peers = [Entry("jax", variant, cores) for variant in variants]
-    peers += [] if options.no_torch else [Entry("torch", "", cores)]
-    ours, limits = Entry("refnet", "", cores), [Entry("blas", name, cores) for name in limits]
+    if options.torch:
+        peers.append(Entry("torch", "", cores))
+    limits = [Entry("blas", "", cores)] if of_blas else []
     race(work, arguments, [ours, *peers, *limits], options.rounds)
     share = ours.speedup_over(limits[0]) if limits else None
-    others = [Case(ours.median, ours.speedup_over(limit)) for limit in limits[1:]]
-    return _judged(label, ours, peers, loss_factor, share), *others
-
-
-def _judged(label, ours, peers, loss_factor, share=None):
     case = Case(ours.median, ours.speedup_over(min(peers, key=lambda entry: entry.median)), share)
     worst = max((ours.loss / peer.loss for peer in peers), key=lambda ratio: max(ratio, 1 / ratio))
     if not 1 / loss_factor < worst < loss_factor:
         different_losses.append(label)
-    times = (
-        f"{e.name} {duration(e.median)} (set-up {e.setup:.1f} s"
-        + (f", {e.megabytes:.0f} MB)" if e.megabytes else ")")
-        for e in (ours, *peers)
-    )
-    of_blas = "" if share is None else f", {share:.0%} of BLAS"
-    print(f"{label}: {case.ratio:.2f}×{of_blas}, loss ratio {worst:.3f}", *times, sep="; ")
+    times = (f"{e.name} {duration(e.median)} (set-up {e.setup:.1f} s)" for e in (ours, *peers))
+    blas = "" if share is None else f", {share:.0%} of BLAS"
+    print(f"{label}: {case.ratio:.2f}×{blas}, loss ratio {worst:.3f}", *times, sep="; ")
     return case
+
+
+def _peers(options):
+    return "JAX or PyTorch" if options.torch else "JAX"
 
 
 def _over_bells(options, title, work, bells, variants, loss_factor, *arguments, cores=None):
     def case(bell, dtype):
         label, all_arguments = f"{bell} {dtype}", (bell, dtype, *arguments)
-        return _contest(options, label, work, all_arguments, variants, loss_factor, cores)[0]
+        return _contest(options, label, work, all_arguments, variants, loss_factor, cores)
 
-    return [Row(f"{title}, {t}", "JAX", [case(bell, t) for bell in bells]) for t in DTYPES]
+    rows = [Row(f"{title}, {t}", _peers(options), [case(b, t) for b in bells]) for t in DTYPES]
+    return summary(rows)
 
 
 # A single run with trained θ is chaotic, and one with trained q more so. The fewer the models,
 # the wider the factor within which the losses count as the same.
 
 
-def table_networks(options):
-    """The networks that `fit` trains, in minibatches on one core"""
+def _over_shapes(options, shapes, dtypes, networks, variants):
     rows = []
-    for sizes, batch_size, *activations in TABLE_NETWORKS:
+    for sizes, batch_size, *activations in shapes:
         title, cases = f"{'-'.join(map(str, sizes))}, batches of {batch_size}", []
         for name in activations:
-            for dtype in DTYPES:
-                work = "table_epochs", (sizes, name, batch_size, dtype)
+            for dtype in dtypes:
+                work = "table_epochs", (sizes, name, batch_size, dtype, networks)
                 label = f"{title}, {name} {dtype}"
-                cases += _contest(options, label, *work, ("units", "samples"), 1.5, 1, ["peak"])
-        rows.append(Row(title, "JAX", cases))
-    return [Row("networks for tables, all", "JAX", [c for row in rows for c in row.cases]), *rows]
+                cases.append(_contest(options, label, *work, variants, 1.5, 1, of_blas=True))
+        rows.append(Row(title, _peers(options), cases))
+    return summary([*rows, Row("all", _peers(options), [c for row in rows for c in row.cases])])
+
+
+def table_networks(options):
+    """The networks that `fit` trains, in minibatches on one core"""
+    return _over_shapes(options, TABLE_NETWORKS, DTYPES, 1, ("units", "samples"))
+
+
+def ten_networks(options):
+    """Ten small networks of one shape in float32, on one core"""
+    shapes = [shape for shape in TABLE_NETWORKS if max(shape[0]) <= 64 and shape[0][-1] < 10]
+    variants = "units vmap", "samples vmap", "units map", "samples map"
+    return _over_shapes(options, shapes, ["float32"], 10, variants)
 
 
 def sweep(options):
@@ -93,7 +95,7 @@ def one_model(options):
 
 
 def trained_q(options):
-    """Training θ and q: ten QBNNs on one core"""
+    """Training θ and q: two QBNNs on one core"""
     work = "trained_q", ("b-repu", "b-spline"), ("map", "vmap"), 2.0
     return _over_bells(options, "trained θ and q", *work, cores=1)
 
@@ -102,33 +104,9 @@ def mnist(options):
     """An epoch of the 784-1024-10 network in float32"""
     rows = []
     for dense, title in (False, "an MNIST epoch"), (True, "MNIST on dense inputs"):
-        limits, results = ["peak", "own"] * dense, []
+        cases = []
         for bell in "b-relu", "b-tanh", "b-gelu":
             work = "mnist_epoch", (bell, options.mnist, dense), ("units", "samples"), 1.02
-            results.append(_contest(options, f"{title}, {bell}", *work, limits=limits))
-        peers = "JAX", "its products in BLAS"
-        rows += [
-            Row(title, peer, list(cases))
-            for peer, cases in zip(peers, zip(*results, strict=True), strict=False)
-        ]
-    return rows
-
-
-def start_up(options):
-    """A new process to its first trained model. Set-up is the same with empty caches"""
-    entries = [Entry(name) for name in ("refnet", "jax", "torch")[: 3 - options.no_torch]]
-    program = Path(__file__).with_name("first_model.py")
-    with tempfile.TemporaryDirectory() as cache:
-        environment = os.environ | {"NUMBA_CACHE_DIR": cache, "JAX_COMPILATION_CACHE_DIR": cache}
-        for _ in range(1 + options.rounds):
-            for entry in entries:
-                start = time.perf_counter()
-                output = subprocess.check_output(
-                    [sys.executable, program, entry.library], env=environment
-                )
-                entry.times.append(time.perf_counter() - start)
-                entry.loss = float(output)
-    for entry in entries:
-        entry.setup = entry.times.pop(0)
-    title = "a new process and one model"
-    return [Row(title, "JAX", [_judged(title, entries[0], entries[1:], 1.02)])]
+            cases.append(_contest(options, f"{title}, {bell}", *work, of_blas=dense))
+        rows.append(Row(title, _peers(options), cases))
+    return summary(rows)

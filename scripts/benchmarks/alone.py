@@ -11,13 +11,14 @@ import numpy as np
 from scipy.special import expit
 
 import refnet
-from refnet.activations import PAPER_BELLS
-from refnet.kernels.formulas import layers, tuned
+from refnet.kernels.formulas import layers, memo, tuned
+from refnet.kernels.trainers import base
 from refnet.reproduce.nai.sweep import run_sweep
 from refnet.study.executors import open_executor
 from scripts.benchmarks.against_peers import DTYPES
-from scripts.benchmarks.results import Case, Row, duration
+from scripts.benchmarks.results import Case, Row, duration, summary
 from scripts.benchmarks.work import PROTOCOL
+from scripts.manual_parts._blocks import table
 
 
 def _in_turns(options, label, ours, other):
@@ -57,7 +58,7 @@ class MySiLU(refnet.Hinge):
         return s * (1 + x * (1 - s))
 
 
-def own_activation(options):
+def _own_activation(options):
     """A user's SiLU and its bell against the built-in ones"""
     rows = []
     for mine, name in (MySiLU(), "silu"), (refnet.bell(MySiLU()), "b-silu"):
@@ -69,7 +70,7 @@ def own_activation(options):
     return rows
 
 
-def settings(options):
+def _settings(options):
     """Row weights, weight decay and the cosine schedule together, against none of them"""
     cases = []
     for work, dtype in product(_SMALL_AND_TABLE_SIZED, DTYPES):
@@ -83,17 +84,22 @@ def settings(options):
     return [Row("weights, decay and schedule", "without", cases)]
 
 
-def tuned_formulas(options):
+def _tuned_formulas(options):
     """Each bell of kernels/formulas/tuned.py against the same bell traced from its class"""
 
     def traced(run):
-        with mock.patch.dict(tuned.TUNED, clear=True), mock.patch.object(layers, "_built_in", {}):
+        untuned = mock.patch.object(layers, "_fastest_form", layers._fastest_form.__wrapped__)
+        with (
+            mock.patch.dict(tuned.TUNED, clear=True),
+            mock.patch.object(memo, "_memo", {}),
+            untuned,
+        ):
             run()
 
     cases = []
-    for bell in *PAPER_BELLS, "b-spline":
+    for bell in (f"b-{kind.name}" for kind in tuned.TUNED):
         for dtype in DTYPES:
-            run = _training([1, 10, 1], 1000, 10_000, f=bell, dtype=dtype)
+            run = _training([1, 10, 1], 1000, 5000, f=bell, dtype=dtype)
             cases.append(_in_turns(options, f"{bell} {dtype}", run, partial(traced, run)))
     return [Row("bells tuned by hand", "traced", cases)]
 
@@ -103,7 +109,7 @@ def _sweep(targets, dtype="float64", workers=None):
         run_sweep(PROTOCOL, targets=targets, dtype=dtype, executor=executor)
 
 
-def cores(options):
+def _cores(options):
     """The whole sweep on two workers against one"""
     cases = [
         _in_turns(options, dtype, *(partial(_sweep, options.targets, dtype, n) for n in (2, 1)))
@@ -113,35 +119,40 @@ def cores(options):
 
 
 def _peak_bytes(run):
+    """Of what the run allocates, which is not the data. It may reuse no earlier run's plan."""
     tracemalloc.start()
-    run()
+    with mock.patch.object(base, "_idle", {}):
+        run()
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return peak
 
 
 def scaling(options):
-    """Ten times the work at once, against a tenth of it ten times"""
+    """The time and the memory of ten times the work"""
     work = {
-        "1-10-1, rows": lambda k: _training([1, 10, 1], 10_000 * k, 200),
-        "1-10-1, units": lambda k: _training([1, 10 * k, 1], 1000, 2000),
-        "1-100-1, units": lambda k: _training([1, 100 * k, 1], 1000, 200),
-        "10-32-1 in batches, rows": lambda k: _training([10, 32, 1], 10_000 * k, 20, 128),
-        "10-32-1 in batches, epochs": lambda k: _training([10, 32, 1], 1000, 500 * k, 128),
-        "10-32-1, units": lambda k: _training([10, 32 * k, 1], 2000, 100),
-        "784-256-1 in batches, units": lambda k: _training([784, 256 * k, 1], 5120, 1, 128),
-        "the sweep, models": lambda k: partial(_sweep, 2 * k),
+        "rows of 1-10-1, from 10,000": lambda k: _training([1, 10, 1], 10_000 * k, 100),
+        "units of 1-10-1": lambda k: _training([1, 10 * k, 1], 1000, 1000),
+        "rows of 11-64-64-1, from 4,096": lambda k: _training([11, 64, 64, 1], 4096 * k, 5, 128),
+        "epochs of 11-32-1, from 200": lambda k: _training([11, 32, 1], 1000, 200 * k, 128),
+        "units of 11-32-1": lambda k: _training([11, 32 * k, 1], 4096, 40, 128),
+        "units of 11-64-64-1, so 86 times its weights": lambda k: _training(
+            [11, 64 * k, 64 * k, 1], 4096, 1, 128
+        ),
+        "units of 784-256-1": lambda k: _training([784, 256 * k, 1], 2560, 1, 128),
+        "models of the sweep, from 63": lambda k: partial(_sweep, k),
     }
-    cases = []
+    rows = []
     for label, of_size in work.items():
         small, large = of_size(1), of_size(10)
         case = _in_turns(options, label, large, small)
-        cases.append(case._replace(ratio=10 * case.ratio))
-        print(f"    {_peak_bytes(large) / _peak_bytes(small):.1f} times the memory")
-    return [Row("ten times the work", "a tenth, ten times", cases)]
+        before, after = (_peak_bytes(run) / 2**20 for run in (small, large))
+        memory = f"{before:.2f} MB", f"{after:.2f} MB"
+        rows.append([label, duration(case.seconds), f"{1 / case.ratio:.1f}", *memory])
+    return table(("ten times the", "time", "over the time before", "memory before", "after"), rows)
 
 
-def online(options):
+def _online(options):
     """The barycentric paper's network: 1,000 online epochs on Glass"""
     x, labels = refnet.load_glass()
     x = (x - x.mean(axis=0)) / x.std(axis=0)
@@ -160,3 +171,9 @@ def online(options):
         case = _in_turns(options, f"{name}, against 10 epochs", *runs)
         cases.append(case._replace(ratio=100 * case.ratio))
     return [Row("Glass, one row a step", "the NumPy loop", cases)]
+
+
+def features(options):
+    """What each feature costs or gains"""
+    parts = _own_activation, _settings, _tuned_formulas, _cores, _online
+    return summary([row for part in parts for row in part(options)])

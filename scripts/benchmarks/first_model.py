@@ -41,18 +41,5 @@ def with_jax():
     return jax.jit(lambda p: jax.lax.scan(step, (p, optimizer.init(p)), length=200))(start)[1][-1]
 
 
-def with_torch():
-    import torch
-
-    params = torch.tensor(start, requires_grad=True)
-    optimizer = torch.optim.Adam([params], 0.01, fused=True)
-    for _ in range(200):
-        optimizer.zero_grad()
-        value = loss(torch, params, torch.from_numpy(x), torch.from_numpy(y))
-        value.backward()
-        optimizer.step()
-    return value.item()
-
-
 if __name__ == "__main__":
-    print(float({"refnet": with_refnet, "jax": with_jax, "torch": with_torch}[sys.argv[1]]()))
+    print(float({"refnet": with_refnet, "jax": with_jax}[sys.argv[1]]()))

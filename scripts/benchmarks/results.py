@@ -1,11 +1,9 @@
-"""The one table of docs/performance.md. A run renews the rows and the columns that it measured."""
+"""The tables of docs/performance.md. Each benchmark fills the block that has its name."""
 
 import statistics
 from typing import NamedTuple
 
-from scripts.manual_parts._blocks import replace_block, table
-
-HEADER = ("work", "against", "time", "ratio", "least", "of BLAS", "AVX2: ratio", "least", "of BLAS")
+from scripts.manual_parts._blocks import table
 
 
 class Case(NamedTuple):
@@ -22,9 +20,16 @@ class Row(NamedTuple):
     def cells(self):
         seconds, ratios, shares = zip(*self.cases, strict=True)
         mean = statistics.geometric_mean
-        figures = f"**{mean(ratios):.2f}**", f"{min(ratios):.2f}" * (len(ratios) > 1)
+        least = f"{min(ratios):.2f}" if len(ratios) > 1 else ""
         share = "" if None in shares else f"{mean(shares):.0%}"
-        return [self.work, self.against, duration(mean(seconds)), *figures, share]
+        return [
+            self.work,
+            self.against,
+            duration(mean(seconds)),
+            f"{mean(ratios):.2f}",
+            least,
+            share,
+        ]
 
 
 def duration(seconds):
@@ -32,18 +37,8 @@ def duration(seconds):
 
 
 def summary(rows):
-    return table(HEADER[:6], [row.cells() for row in rows])
-
-
-def record(page, rows, is_avx2):
-    block = page.read_text(encoding="utf-8").partition("<!-- generated: speed -->")[2]
-    lines = block.partition("<!-- end")[0].strip().splitlines()[2:]
-    known = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
-    known = {tuple(cells[:2]): cells for cells in known}
-    for row in rows:
-        cells = known.setdefault(row[:2], [*row[:2], *[""] * (len(HEADER) - 2)])
-        if is_avx2:
-            cells[6:] = row.cells()[3:]
-        else:
-            cells[:6] = row.cells()
-    replace_block(page, "speed", table(HEADER, known.values()))
+    """A table of rows, without the columns that none of them fills."""
+    header = "work", "against", "time", "ratio", "least", "of BLAS"
+    columns = [c for c in zip(header, *(row.cells() for row in rows), strict=True) if any(c[1:])]
+    header, *lines = zip(*columns, strict=True)
+    return table(header, lines)

@@ -11,6 +11,8 @@ from refnet._support.threads import available_cores
 from refnet.activations.parameter import FLOOR
 from scripts.benchmarks.formulas import bell_with_q, fixed_bell
 
+jax.config.update("jax_num_cpu_devices", available_cores())
+
 _ACTIVATIONS = {
     "relu": jax.nn.relu,
     "elu": jax.nn.elu,
@@ -70,7 +72,6 @@ def _fit(models):
 def prepare_models(groups, variant):
     """`variant` is `vmap` or `map`. Each core is a device with its share of the models."""
     devices = max(d for d in range(1, available_cores() + 1) if len(groups[0].nets) % d == 0)
-    jax.config.update("jax_num_cpu_devices", devices)
     jax.config.update("jax_enable_x64", groups[0].x.dtype == np.float64)
     calls = []
     for models in groups:
@@ -97,19 +98,21 @@ def _one_by_one(fit, *arguments):
     return jax.lax.map(lambda one: fit(*one), arguments)
 
 
-def prepare_epoch(work, variant):
-    """`variant` says which axis of a layer's outputs comes first: `units` or `samples`."""
+def prepare_epochs(work, variant):
+    """`variant` says which axis of a layer's outputs comes first, `units` or `samples`; and for
+    several networks, whether they go through `vmap` or `map`.
+    """
     jax.config.update("jax_enable_x64", work.x.dtype == np.float64)
-    name, depth, by_unit = (
-        work.net.activations[0].name,
-        len(work.net.activations),
-        variant == "units",
-    )
+    layout, _, mapping = variant.partition(" ")
+    layers, by_unit = work.nets[0].activations, layout == "units"
+    name, depth = layers[0].name, len(layers)
     f = _ACTIVATIONS.get(name) or fixed_bell(name, jnp, _ACTIVATIONS)
-    order, per_epoch = work.order().reshape(-1, work.batch_size), len(work.x) // work.batch_size
-    x, y = jnp.asarray(work.x), jnp.asarray(work.y)
+    x, y, per_epoch = jnp.asarray(work.x), jnp.asarray(work.y), len(work.x) // work.batch_size
     work.x = x  # hold the inputs only once
-    start = {key: np.atleast_2d(p).T.copy() if by_unit else p for key, p in work.net.params.items()}
+    starts = [
+        {key: np.atleast_2d(p).T.copy() if by_unit else p for key, p in net.params.items()}
+        for net in work.nets
+    ]
 
     def outputs(p, inputs):
         h = inputs.T if by_unit else inputs
@@ -121,8 +124,7 @@ def prepare_epoch(work, variant):
                 h = f(h)
         return h.T if by_unit else h
 
-    @partial(jax.jit, donate_argnums=0)
-    def epochs(params, x, y, order):
+    def epochs(x, y, params, order):
         def loss(p, batch):
             if work.loss == "mse":
                 return jnp.mean((outputs(p, x[batch]) - y[batch]) ** 2)
@@ -131,10 +133,19 @@ def prepare_epoch(work, variant):
 
         return _descend(loss, params, work.learning_rate, order)
 
-    compiled = epochs.lower(start, x, y, order).compile()
+    def all_networks(params, x, y, orders):
+        if not mapping:
+            return epochs(x, y, params, orders[0])
+        one = partial(epochs, x, y)
+        return (
+            jax.vmap(one)(params, orders) if mapping == "vmap" else _one_by_one(one, params, orders)
+        )
+
+    start = jax.tree.map(lambda *arrays: np.stack(arrays), *starts) if mapping else starts[0]
+    compiled = jax.jit(all_networks, donate_argnums=0).lower(start, x, y, work.orders()).compile()
 
     def run():
-        losses = compiled(start, x, y, work.order().reshape(order.shape))[1]
-        return np.asarray(losses)[-per_epoch:].mean(keepdims=True)
+        losses = compiled(start, x, y, work.orders())[1]
+        return np.atleast_2d(losses)[:, -per_epoch:].mean(axis=1)
 
     return run

@@ -31,10 +31,10 @@ def _train(models, i, epochs):
     return history.loss[-1]
 
 
-def prepare_epoch(work, variant):
-    def epoch(samples=None):
+def prepare_epochs(work, variant):
+    def epochs(seed, samples=None):
         history = refnet.train(
-            work.net.copy(),
+            work.nets[seed].copy(),
             work.x[:samples],
             work.y[:samples],
             loss=work.loss,
@@ -43,9 +43,9 @@ def prepare_epoch(work, variant):
             batch_size=work.batch_size,
             theta_update="direct",
             backend="numba",
-            seed=work.seed,
+            seed=seed,
         )
-        return history.loss[-1:]
+        return history.loss[-1]
 
-    epoch(2 * work.batch_size)
-    return epoch
+    epochs(0, 2 * work.batch_size)
+    return lambda: [epochs(seed) for seed in range(len(work.nets))]

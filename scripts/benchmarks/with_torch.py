@@ -73,11 +73,11 @@ def prepare_models(groups, variant):
     return lambda: np.concatenate([_fit(*task) for task in tasks])
 
 
-def prepare_epoch(work, variant):
-    name, depth = work.net.activations[0].name, len(work.net.activations)
+def prepare_epochs(work, variant):
+    name, depth = work.nets[0].activations[0].name, len(work.nets[0].activations)
     f = _ACTIVATIONS.get(name) or fixed_bell(name, torch, _ACTIVATIONS)
     x, y = torch.from_numpy(work.x), torch.from_numpy(work.y)
-    batches = torch.from_numpy(work.order()).split(work.batch_size)
+    orders = torch.from_numpy(work.orders())
     criterion = functional.mse_loss if work.loss == "mse" else functional.cross_entropy
 
     def loss(p, batch):
@@ -90,9 +90,9 @@ def prepare_epoch(work, variant):
                 h = f(h)
         return criterion(h, y[batch])
 
-    def run():
-        losses = _descend(loss, work.net.params, work.learning_rate, batches)[1]
-        return np.mean(losses[-len(batches) // work.epochs :], keepdims=True)
+    def last_loss(net, batches):
+        losses = _descend(loss, net.params, work.learning_rate, batches)[1]
+        return np.mean(losses[-len(batches) // work.epochs :])
 
-    _descend(loss, work.net.params, work.learning_rate, batches[:2])
-    return run
+    last_loss(work.nets[0], orders[0, :2])
+    return lambda: [*map(last_loss, work.nets, orders)]

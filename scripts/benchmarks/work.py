@@ -65,10 +65,10 @@ def one_model(bell, dtype):
 
 
 def trained_q(bell, dtype):
-    """The QBNN of the paper's section 4.4, with θ and q trained, from ten starts."""
+    """The QBNN of the paper's section 4.4, with θ and q trained, from two starts."""
     nodes, _ = refnet.quadrature_rule("lobatto", 10)
     f = refnet.activation(bell, theta=0.1)
-    nets = [refnet.qbnn(nodes, f, train_q=True, dtype=dtype) for _ in range(10)]
+    nets = [refnet.qbnn(nodes, f, train_q=True, dtype=dtype) for _ in range(2)]
     for seed, net in enumerate(nets):
         net.params["W1"][...] = np.random.default_rng(seed).normal(0, 0.1, (10, 1))
     x = np.tile(np.linspace(-1, 1, 2000), (len(nets), 1))
@@ -77,35 +77,39 @@ def trained_q(bell, dtype):
 
 @dataclass
 class Epochs:
-    """Shuffled minibatches with Adam. The result is the mean loss of the last epoch's batches."""
+    """Shuffled minibatches with Adam. Each network has a shuffle of its own, and its result is
+    the mean loss of its last epoch's batches.
+    """
 
-    net: refnet.Network
+    nets: list
     x: np.ndarray
     y: np.ndarray
     loss: str = "cross-entropy"
     batch_size: int = 128
     epochs: int = 1
-    seed = 0
     learning_rate = 0.001
 
-    def order(self):
-        """The shuffles that `refnet.train` makes from `seed`, one after another."""
-        rng = np.random.default_rng(self.seed)
-        return np.concatenate([rng.permutation(len(self.x)) for _ in range(self.epochs)])
+    def orders(self):
+        """For each network, the shuffles that `refnet.train` makes with its number as the seed."""
+        orders = np.tile(np.arange(len(self.x)), (len(self.nets), self.epochs, 1))
+        for seed, order in enumerate(orders):
+            np.random.default_rng(seed).permuted(order, axis=1, out=order)
+        return orders.reshape(len(self.nets), -1, self.batch_size)
 
     def flops(self):
         """Of the matrix products: forward, and for both gradients but that of the inputs."""
-        weights = [a * b for a, b in pairwise(self.net.sizes)]
-        return 2 * self.epochs * len(self.x) * (3 * sum(weights) - weights[0])
+        weights = [a * b for a, b in pairwise(self.nets[0].sizes)]
+        return 2 * len(self.nets) * self.epochs * len(self.x) * (3 * sum(weights) - weights[0])
 
 
-def table_epochs(sizes, activation, batch_size, dtype):
+def table_epochs(sizes, activation, batch_size, dtype, networks=1):
     """Twenty epochs on 4,096 rows: a regression if there is one output, else a classification."""
     rng = np.random.default_rng(0)
     x = rng.normal(size=(4096, sizes[0])).astype(dtype)
     signal = np.sin(x @ rng.normal(0, sizes[0] ** -0.5, (sizes[0], sizes[-1]))).astype(dtype)
     y, loss = (signal, "mse") if sizes[-1] == 1 else (signal.argmax(axis=1), "cross-entropy")
-    return Epochs(refnet.mlp(sizes, activation, seed=rng, dtype=dtype), x, y, loss, batch_size, 20)
+    nets = [refnet.mlp(sizes, activation, seed=rng, dtype=dtype) for _ in range(networks)]
+    return Epochs(nets, x, y, loss, batch_size, 20)
 
 
 def mnist_epoch(bell, folder, dense):
@@ -120,4 +124,4 @@ def mnist_epoch(bell, folder, dense):
     rng = np.random.default_rng(0)
     for name in "W0", "W1":
         net.params[name][...] = rng.normal(0, 0.01, net.params[name].shape)
-    return Epochs(net, x, data.train_labels[:whole].astype(np.int64))
+    return Epochs([net], x, data.train_labels[:whole].astype(np.int64))
