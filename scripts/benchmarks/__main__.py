@@ -9,7 +9,7 @@ from pathlib import Path
 
 from refnet._support.threads import available_cores
 from refnet.kernels.simd.machine import REGISTER_BYTES
-from scripts.benchmarks import against_peers, alone, approximation, commands, tables
+from scripts.benchmarks import against_peers, alone, approximation, commands, small_data, tables
 from scripts.manual_parts._blocks import replace_block
 
 # Each returns the Markdown for the block of its name in docs/performance.md.
@@ -29,6 +29,7 @@ TIMINGS = {
 # The others fill pages of their own.
 BENCHMARKS = TIMINGS | {
     "tables": tables.tables,
+    "small-data": small_data.small_data,
     "approximation": approximation.approximation,
 }
 

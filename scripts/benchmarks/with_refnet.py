@@ -9,7 +9,8 @@ from scripts.benchmarks.work import PROTOCOL
 
 def prepare_models(groups, variant):
     first = groups[0]
-    _train(first, 0, epochs=1)  # compiles, or loads the cache
+    for models in groups:
+        _train(models, 0, epochs=1)  # compiles, or loads the cache
     if first.problems:
         bell = first.nets[0].activations[0].name
         return lambda: sweep.score_models(first.problems, PROTOCOL, [bell])[..., 0].ravel()
