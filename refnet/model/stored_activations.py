@@ -14,6 +14,7 @@ from refnet.activations import (
     built_in,
     registered_class,
 )
+from refnet.activations.parameter import split_entry
 
 Own: TypeAlias = Activation | type[Activation]
 
@@ -47,7 +48,7 @@ def describe(f: Activation, given: Sequence[Activation]) -> dict[str, Any]:
     if not _name_gives_class(f):
         entry |= {"class": type(f.underlying).__name__, "samples": _samples(f)}
         entry["fingerprint"] = [
-            {"settings": moved, "values": _values(f.with_params(**moved))}
+            {"settings": moved, "values": _values(f.with_unchecked(**moved))}
             for moved in _moved_settings(f)
         ]
     try:
@@ -61,11 +62,6 @@ def describe(f: Activation, given: Sequence[Activation]) -> dict[str, Any]:
             "or as activation="
         )
     return entry
-
-
-def fits_format_1(entry: Mapping[str, Any]) -> bool:
-    """In format 1 a reserved name means refnet's own class, and any other name a user's."""
-    return ("class" in entry) != (entry["name"] in RESERVED_NAMES)
 
 
 def rebuild(entry: Mapping[str, Any], version: int, given: Sequence[Activation]) -> Activation:
@@ -119,8 +115,8 @@ def _name_gives_class(f: Activation) -> bool:
 def _moved_settings(f: Activation) -> Iterator[dict[str, float]]:
     """No change, and then each parameter moved: at its default of 1, a and a² look alike."""
     yield {}
-    for name, rule in f.declared.items():
-        value = float(np.ravel(f.params[name])[0])
+    for name, values in f.scalar_params.items():
+        rule, value = f.declared[split_entry(name)[0]], float(np.ravel(values)[0])
         for moved in (1.3 * value + 0.2, 0.7 * value - 0.01):
             if rule.problem(np.array(moved)) is None:
                 yield {name: moved}

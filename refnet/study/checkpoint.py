@@ -101,8 +101,8 @@ def _definition(f: Activation) -> Iterator[Any]:
     for file in sorted({getattr(module, "__file__", None) or "" for module in modules}):
         with suppress(OSError):
             yield Path(file).read_bytes()
-    x = _PROBES.reshape(-1, *[1] * max(map(np.ndim, f.params.values()), default=0))
+    x = _PROBES.reshape(-1, *[1] * max(map(np.ndim, f.scalar_params.values()), default=0))
     yield f(x)
-    for name in ("x", *f.params):
+    for name in ("x", *f.scalar_params):
         with suppress(NotImplementedError):
             yield f.grad(x, name)

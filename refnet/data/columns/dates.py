@@ -12,7 +12,7 @@ ORDERS = {"day-first": "%d %m %Y", "month-first": "%m %d %Y", "year-first": "%Y 
 # The other dates, by their shape: Y is a year of four digits, b a month's name and n a number.
 _FORMATS = {
     "Ynn": "%Y %m %d", "Yn": "%Y %m", "nY": "%m %Y", "Ybn": "%Y %b %d", "bY": "%b %Y",
-    "nbY": "%d %b %Y", "nbn": "%d %b %y", "bnY": "%b %d %Y", "bnn": "%b %d %y",
+    "nbY": "%d %b %Y", "nbn": "%d %b %y", "bnY": "%b %d %Y", "bnn": "%b %d %y", "bn": "%b %y",
 }  # fmt: skip
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[.]?"
@@ -22,7 +22,8 @@ _DATE = re.compile(
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>"
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?[.] ?\d\d?[.] ?\d{{4}}"
     rf"|\d\d[.]\d\d[.]\d\d|{_FULL_YEAR}[-/]\d\d|\d\d?/{_FULL_YEAR}|\d{{4}}[- ]{_MONTH}[- ]\d\d?"
-    rf"|(?:{_DAY}[-/ ]{_MONTH}|{_MONTH}[-/ ]{_DAY}),?[-/ ]{_YEAR}|{_MONTH}[- ]{_FULL_YEAR})"
+    rf"|(?:{_DAY}[-/ ]{_MONTH}|{_MONTH}[-/ ]{_DAY}),?[-/ ]{_YEAR}|{_MONTH}[- ]{_FULL_YEAR}"
+    rf"|{_MONTH}-\d\d|{_FULL_YEAR}[- ]?q[1-4]|q[1-4][- ]{_FULL_YEAR})"
     rf"(?:(?:t|,? ){_CLOCK}(?: ?(?:z|utc|gmt|(?P<east>[-+])(?P<zh>\d\d):?(?P<zm>\d\d)?))?)?",
     re.IGNORECASE,
 )
@@ -79,7 +80,8 @@ def _order(cells: Cells, dates: dict[str, str], conventions: Conventions) -> str
 
 def _fields(date: str) -> tuple[str, str]:
     """The shape of a date, and its fields between spaces."""
-    fields = re.findall(r"\d+|(?<![a-z\d])[a-z]{3}", date.lower())
+    date = re.sub("q([1-4])", lambda quarter: f" {3 * int(quarter[1]) - 2}", date.lower())
+    fields = re.findall(r"\d+|(?<![a-z\d])[a-z]{3}", date)
     shape = "".join("b" if f.isalpha() else "Y" if len(f) == 4 else "n" for f in fields)
     return shape, " ".join(fields)
 

@@ -32,6 +32,7 @@ _TRUTH = {"false": 0.0, "true": 1.0}
 _ZERO_PADDED = re.compile(r"\n0\d+(?=\n|$)")
 # Labels that would not come back from a number as they went in: 2.10, 1E5, or 16 digits.
 _CODE = re.compile(r"^-?(\d*[.,]\d*[1-9]0+|\d+[eEdD]\d+|\d{16,}|0\d+)$", re.MULTILINE)
+_MISTYPED = re.compile(r"[\dOolI]{0,20}\D? ?[\dOolI]{0,20}")  # 7O, <5, 81?
 _TOP = 20_000  # characters of each column from which a table's conventions are judged
 
 
@@ -149,16 +150,13 @@ def _holds_words(numerals: Numerals, counts: Counter[str]) -> bool:
     are_whole = not re.search("[.,]", numerals.text)
     if len(counts) <= FEW and (numerals.unit or (are_whole and words.total() > 2 * len(words))):
         return True
-    if len(numerals.units) <= FEW and numerals.units.total() > 0.9 * rows and len(numbers) > 1:
+    units = [unit for unit in numerals.units if not (unit.istitle() and len(unit) > 2)]  # 12 Oak
+    if len(units) <= FEW and sum(numerals.units[unit] for unit in units) > 0.9 * rows:
         return False  # 5 kg and 300 g
-    if len(words) > FEW and are_whole and 10 * words.total() > rows:  # tickets 3101 and PC 175
-        return not all(map(_is_mistyped_number, words))
-    return 2 * words.total() > rows and len(words) >= len(numbers)
-
-
-def _is_mistyped_number(word: str) -> bool:
-    """Such as 7O, 6l, <5 or 81?."""
-    return re.fullmatch(r"[<>~≤≥]? ?[\dOolI.,]+[?*]?", word) is not None
+    if 2 * words.total() > rows and len(words) >= len(numbers):
+        return True
+    are_codes = 2 * sum(_MISTYPED.fullmatch(word) is not None for word in words) < len(words)
+    return len(words) > FEW and are_whole and 10 * words.total() > rows and are_codes  # PC 17599
 
 
 def read_quantities(cells: Cells, conventions: Conventions) -> Column:

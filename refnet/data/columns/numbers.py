@@ -1,6 +1,7 @@
 """A column as numbers, whichever marks it uses for decimals and thousands, and whichever unit."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import filterfalse, repeat
@@ -45,6 +46,7 @@ _AMOUNT = re.compile(
     r"(?P<after> ?(?:" + UNIT + r")| [^\W\d][^ ()]*|(?:(?<=[.,]\d)|(?<=[.,]\d\d))[^\W\d]+)?"
     r"(?P<close>\))?"
 )
+_NO_MONEY = re.compile(f"({CURRENCY}) ?-")  # as a spreadsheet's accounting format writes 0
 
 
 @dataclass
@@ -105,8 +107,8 @@ def _plain(text: str) -> Array | None:
 
 def _amount(cell: str, among_many: bool) -> tuple[str, str] | None:
     """The cell's number and its unit, if it is an amount."""
-    if not (found := _AMOUNT.fullmatch(cell)):
-        return None
+    if not (found := _AMOUNT.fullmatch(unicodedata.normalize("NFKC", cell))):
+        return ("0", zero[1]) if (zero := _NO_MONEY.fullmatch(cell)) else None
     opened, sign, before, inner, number, minus, after, closed = found.groups("")
     after = after.strip()
     unit = before + (after.removesuffix("s") if len(after) > 2 else after)  # 1 day, 2 days
