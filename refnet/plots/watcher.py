@@ -27,7 +27,7 @@ from refnet.plots.barycentric_map import (
     in_unit_interval,
     target_vectors,
 )
-from refnet.plots.stage import DPI, SIZE, Snapshot, Stage
+from refnet.plots.training_view import DPI, SIZE, Snapshot, TrainingView
 from refnet.training import predict
 
 
@@ -103,7 +103,9 @@ class Watcher:
         barycentric(self.y, **self._projection)  # refuse bad settings now, not after the training
         self._look = {"hulls": hulls, "trails": trails}
         self._window: window.Window | window.NotebookOutput | None = None
-        self._live_stage: Stage | None = None  # made by the first call, which settles the targets
+        self._live_view: TrainingView | None = (
+            None  # made by the first call, which settles the targets
+        )
         if live:
             advice = 'leave out live=True and call watcher.save("training.gif") after training'
             self._window = window.open_window(SIZE, advice)
@@ -135,9 +137,9 @@ class Watcher:
         if self._window is None:
             return False
         if self._window.is_open():
-            if not self._live_stage:
-                self._live_stage = self._stage(self._window.figure)
-            self._live_stage.draw(self.snapshots, len(self.snapshots) - 1)
+            if not self._live_view:
+                self._live_view = self._view(self._window.figure)
+            self._live_view.draw(self.snapshots, len(self.snapshots) - 1)
             self._window.refresh()
         return not self._window.is_open()
 
@@ -191,13 +193,13 @@ class Watcher:
 
     def _frames(self) -> list[Image]:
         figure = Figure(figsize=SIZE, dpi=DPI, facecolor="white")
-        stage = self._stage(figure)
+        view = self._view(figure)
         frames = []
         indices = range(len(self.snapshots))
         for index in tqdm(indices, "drawing", unit="frame", leave=False, disable=None):
-            stage.draw(self.snapshots, index)
+            view.draw(self.snapshots, index)
             frames.append(animation.capture(figure))
         return frames
 
-    def _stage(self, figure: Figure) -> Stage:
-        return Stage(figure, self._title, **self._look, **self._projection)
+    def _view(self, figure: Figure) -> TrainingView:
+        return TrainingView(figure, self._title, **self._look, **self._projection)

@@ -2,7 +2,7 @@
 
 The part NAME is the module `NAME` in the folder of its paper, with one function:
 
-    def run(settings: Settings, executor: Executor | None) -> Outcome
+    def run(settings: Settings, executor: Executor | None) -> PartReport
 
 It writes no file and prints nothing but progress. Its numbers depend on the settings alone,
 never on the executor.
@@ -41,7 +41,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PartReport:
     """A part's section of the page, and its numbers for results.json.
 
     `results` holds the part's own constants and a record for each model. Arrays and dataclasses

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from refnet._support.arrays import choice
 from refnet.reporting import Claim, Section, Text, package_versions
 from refnet.reproduce.folder import ReportFolder
-from refnet.reproduce.part import PARTS, Outcome, Settings
+from refnet.reproduce.part import PARTS, PartReport, Settings
 from refnet.study.executors import open_executor
 
 
@@ -34,16 +34,16 @@ def run_parts(
         for name in parts:
             start = time.perf_counter()
             module = importlib.import_module(f"refnet.reproduce.{PARTS[name]}.{name}")
-            outcome: Outcome = module.run(settings, executor)
+            report: PartReport = module.run(settings, executor)
             record = {
                 "settings": {**asdict(settings), "workers": workers, "scheduler": scheduler},
                 "versions": package_versions(),
                 "seconds": round(time.perf_counter() - start, 1),
-                "claims": [block for block in outcome.blocks if isinstance(block, Claim)],
-                "results": outcome.results,
+                "claims": [block for block in report.blocks if isinstance(block, Claim)],
+                "results": report.results,
             }
             repeat = Text(f"To repeat this part: {_command(name, settings)}")
-            section = Section(name, outcome.title, [*outcome.blocks, repeat])
+            section = Section(name, report.title, [*report.blocks, repeat])
             folder.add(section, record)
             yield section
 

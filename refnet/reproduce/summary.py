@@ -34,8 +34,11 @@ def summary(records: Mapping[str, Any], titles: Mapping[str, str]) -> list[Block
         cards.append(Card(name, titles[name], rows, theirs or claims))  # a part may be all our own
     tally = ", ".join(f"{counts[v]} {v}" for v in get_args(Verdict) if counts[v])
     absent = [name for name in PARTS if name not in titles]
-    lines = [f"Of {counts.total()} claims of the papers: {tally}."] * bool(counts)
-    lines += [f"Not run: {', '.join(absent)}."] * bool(absent)
+    lines = []
+    if counts:
+        lines.append(f"Of {counts.total()} claims of the papers: {tally}.")
+    if absent:
+        lines.append(f"Not run: {', '.join(absent)}.")
     return [Heading("Summary"), Text(" ".join(lines), main=True), Cards(cards)]
 
 
@@ -61,5 +64,7 @@ def _text(values: Sequence[float | None]) -> str:
     """One number, or the range of several. A run that diverged has None."""
     finished = sorted(v for v in values if v is not None and math.isfinite(v))
     ends = dict.fromkeys(f"{v:#.3g}" for v in finished[:1] + finished[-1:])
-    lost = len(values) - len(finished)
-    return " to ".join(ends) + f" ({lost} diverged)" * bool(lost) or "–"
+    text = " to ".join(ends)
+    if diverged := len(values) - len(finished):
+        text += f" ({diverged} diverged)"
+    return text or "–"

@@ -42,8 +42,8 @@ def generate(docs: Path) -> None:
     save_small(regression.overview(first), docs / "figures" / "results-regression.png")
 
     if data := os.environ.get("REFNET_TEST_DATA"):
-        outcome = mnist.run(Settings(mnist=Path(data, "mnist")), None)
-        replace_block(page, "mnist", mnist_table(outcome.results["models"]))
+        report = mnist.run(Settings(mnist=Path(data, "mnist")), None)
+        replace_block(page, "mnist", mnist_table(report.results["models"]))
     else:
         print("REFNET_TEST_DATA is not set, so the MNIST table stays as it is")
 

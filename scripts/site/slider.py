@@ -6,6 +6,7 @@ up the frame and shows it, so no formula is written a second time.
 
 import json
 from collections.abc import Callable, Sequence
+from functools import partial
 from html import escape
 from itertools import product
 from typing import Any, NamedTuple
@@ -75,9 +76,18 @@ def still(slider: Slider) -> Figure:
     figure.legend(
         *axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
     )
-    settings = ", ".join(f"{control.label} = {_text(control.start)}" for control in slider.controls)
+    shown = [control for control in slider.controls if _has_effect(control, slider, frame)]
+    settings = ", ".join(f"{control.label} = {_text(control.start)}" for control in shown)
     figure.suptitle(f"{settings}\n{frame.caption}", fontsize=10)
     return figure
+
+
+def _has_effect(control: Control, slider: Slider, start: Frame) -> bool:
+    for value in control.values:
+        frame = slider.frame(*(value if c is control else c.start for c in slider.controls))
+        if not all(map(partial(np.array_equal, equal_nan=True), frame.curves, start.curves)):
+            return True
+    return False
 
 
 def html(slider: Slider, description: str) -> str:

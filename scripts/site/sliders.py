@@ -144,7 +144,7 @@ def _bell(name, theta, **settings):
 
 BELL = Slider(
     [
-        Control("bell", ["b-tanh", "b-relu", "b-gelu", "b-elu", "b-repu", "b-spline"], "b-spline"),
+        Control("bell", ["b-tanh", "b-relu", "b-gelu", "b-elu", "b-repu", "b-spline"], "b-tanh"),
         Control("width θ", [0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2], 0.5),
         Control("power q", [1, 1.25, 1.5, 1.75, 2, 2.25, 2.5, 2.75, 3, 4, 5, 6], 2),
     ],

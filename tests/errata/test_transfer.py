@@ -9,9 +9,9 @@ from refnet.plots.barycentric import convex_hull
 from refnet.plots.barycentric_map import corners, target_vectors
 from refnet.plots.style import color, new_figure
 from refnet.reproduce.barycentric.transfer_runs import (
-    CURED,
     JUMPING,
     SEMIQUADRATIC,
+    SMALL_STEPS,
     Task,
     jump,
     train_on_glass,
@@ -83,14 +83,15 @@ def test_a_hull_may_be_a_point_or_a_segment(points, ends):
 def test_the_semiquadratics_jumping_is_an_effect_of_the_step_size():
     def accuracy_and_jump(variant):
         runs = [train_on_glass(Task(variant, seed, 500, Settings())) for seed in range(4)]
-        films = [
-            train_on_glass(Task(variant, seed, 20, Settings(), film=True)) for seed in range(10)
+        starts = [
+            train_on_glass(Task(variant, seed, 20, Settings(), every_epoch=True))
+            for seed in range(10)
         ]
-        return np.mean([run.training.accuracy for run in runs]), np.mean(list(map(jump, films)))
+        return np.mean([run.training.accuracy for run in runs]), np.mean(list(map(jump, starts)))
 
     accuracy, distance = accuracy_and_jump(JUMPING)
     assert accuracy < 0.6
-    for calmer in (CURED, SEMIQUADRATIC):
+    for calmer in (SMALL_STEPS, SEMIQUADRATIC):
         better_accuracy, shorter_distance = accuracy_and_jump(calmer)
         assert better_accuracy > 0.85
         assert shorter_distance < distance

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from refnet.reproduce.formatting import mean_with_error, median_error, number
-from refnet.reproduce.nai.evidence import judge, pairwise_p_values, winner
+from refnet.reproduce.nai.evidence import assess_claim, pairwise_p_values, winner
 
 
 def paired_errors(offsets, seed=0, noise=0.01):
@@ -53,13 +53,13 @@ def test_a_divergence_leaves_no_winner():
 def test_the_verdict_follows_the_errors(gaps, verdict):
     better = paired_errors([0, 0])
     worse = better + np.c_[gaps] + np.resize([0.1, -0.1], 50)
-    assert judge(better, worse)[0] == verdict
+    assert assess_claim(better, worse)[0] == verdict
 
 
 def test_a_comparison_with_a_diverged_model_is_not_counted_as_support():
     better, worse = paired_errors([0, 0]), paired_errors([1, 1])
     worse[0, 0] = np.nan
-    verdict, words = judge(better, worse)
+    verdict, words = assess_claim(better, worse)
     assert verdict == "partly held"
     assert "1 could not be tested" in words
 

@@ -77,12 +77,12 @@ def test_diverged_models_are_counted_and_shown(monkeypatch):
         return problem
 
     monkeypatch.setattr(sweep, "make_problem", overflowing_first_target)
-    outcome = regression.run(Settings(protocols=("inferred",), targets=3), None)
+    report = regression.run(Settings(protocols=("inferred",), targets=3), None)
 
-    diverged = [model for model in outcome.results["models"] if model["diverged_at"]]
+    diverged = [model for model in report.results["models"] if model["diverged_at"]]
     assert [(m["target"], m["diverged_at"]) for m in diverged] == [(0, 1)] * 21
-    text = section_text(Section("regression", outcome.title, outcome.blocks))
+    text = section_text(Section("regression", report.title, report.blocks))
     assert "Of 189 models, 21 diverged, the first at epoch 1" in " ".join(text.split())
     assert "nan" not in text
-    for table in (block for block in outcome.blocks if isinstance(block, Table) and block.main):
+    for table in (block for block in report.blocks if isinstance(block, Table) and block.main):
         assert [row[table.header.index("diverged")] for row in table.rows] == ["1"] * 7 + ["0"] * 14

@@ -49,11 +49,11 @@ def test_the_rate_is_for_half_the_squared_error():
     np.testing.assert_allclose(net.params["b1"], before - step)
 
 
-def test_a_film_shows_the_start_of_the_longer_run_with_its_seed():
-    film = train_on_glass(Task(SIGMOID, 3, 5, Settings(), film=True))
-    assert list(film.outputs) == [0, 1, 2, 3, 4, 5]
+def test_a_short_run_shows_the_start_of_the_longer_run_with_its_seed():
+    short = train_on_glass(Task(SIGMOID, 3, 5, Settings(), every_epoch=True))
+    assert list(short.outputs) == [0, 1, 2, 3, 4, 5]
     np.testing.assert_array_equal(
-        film.loss, train_on_glass(Task(SIGMOID, 3, 9, Settings())).loss[:5]
+        short.loss, train_on_glass(Task(SIGMOID, 3, 9, Settings())).loss[:5]
     )
 
 
@@ -64,17 +64,15 @@ def test_held_out_rows_are_not_trained_on_and_cover_every_class():
     assert np.isfinite(run.held_out.accuracy_by_class).sum() == 6
 
 
-def test_the_report_has_all_ten_figures_and_judges_by_its_own_run(monkeypatch):
+def test_the_report_has_all_ten_figures_and_tests_claims_on_its_own_run(monkeypatch):
     monkeypatch.setattr(transfer, "EPOCHS", 2)
     monkeypatch.setattr(transfer, "SEEDS", 2)
-    outcome = transfer.run(Settings(seed=1), None)
-    captions = " ".join(block.caption for block in outcome.blocks if isinstance(block, Figure))
+    report = transfer.run(Settings(seed=1), None)
+    captions = " ".join(block.caption for block in report.blocks if isinstance(block, Figure))
     assert re.findall(r"Figure (\d+)\.", captions) == [str(number) for number in range(1, 11)]
-    claims = [block for block in outcome.blocks if isinstance(block, Claim)]
+    claims = [block for block in report.blocks if isinstance(block, Claim)]
     assert "separate the classes well" in claims[1].statement
     assert claims[1].verdict == "did not hold"  # not after two epochs
-    assert outcome.results["two_unit_accuracy"] == {"stripe": 1, "XOR": 1}
+    assert report.results["two_unit_accuracy"] == {"stripe": 1, "XOR": 1}
     again = train_on_glass(Task(SIGMOID, 0, 2, Settings(seed=1)))
-    np.testing.assert_equal(
-        asdict(outcome.results["models"][0]["training"]), asdict(again.training)
-    )
+    np.testing.assert_equal(asdict(report.results["models"][0]["training"]), asdict(again.training))

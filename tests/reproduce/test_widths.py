@@ -26,10 +26,10 @@ def test_bells_of_one_width_have_one_peak_and_diverged_targets_are_counted(monke
 
     monkeypatch.setattr(widths, "score_models", peaks)
     monkeypatch.setattr(widths, "THETAS", widths.THETAS[-2:])
-    outcome = widths.run(Settings(protocols=("stated",), targets=2), None)
-    fixed, trained, _ = outcome.results["log_mse"]
+    report = widths.run(Settings(protocols=("stated",), targets=2), None)
+    fixed, trained, _ = report.results["log_mse"]
     assert fixed.same_width.shape == (len(PAPER_BELLS), 3) and trained.same_theta.shape[1] == 2
     assert fixed.same_width == pytest.approx(fixed.same_theta.mean(), rel=1e-4)
-    assert [b.verdict for b in outcome.blocks if isinstance(b, Claim)] == ["held", "held"]
-    assert sum(isinstance(block, Figure) for block in outcome.blocks) == 2
-    assert any("In 1 cases" in getattr(block, "note", "") for block in outcome.blocks)
+    assert [b.verdict for b in report.blocks if isinstance(b, Claim)] == ["held", "held"]
+    assert sum(isinstance(block, Figure) for block in report.blocks) == 2
+    assert any("In 1 cases" in getattr(block, "note", "") for block in report.blocks)

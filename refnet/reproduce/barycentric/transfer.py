@@ -22,15 +22,15 @@ from refnet.reproduce.barycentric.transfer_network import (
     RATE,
 )
 from refnet.reproduce.barycentric.transfer_runs import (
-    CURED,
-    FILM_EPOCHS,
     FUNCTIONS,
     HELD_OUT_SHARE,
+    JUMP_EPOCHS,
     JUMPING,
     LOGEXP,
     SEMILINEAR,
     SEMIQUADRATIC,
     SIGMOID,
+    SMALL_STEPS,
     STEP_SIZES,
     Run,
     Runs,
@@ -39,13 +39,13 @@ from refnet.reproduce.barycentric.transfer_runs import (
     jump,
     train_on_glass,
 )
-from refnet.reproduce.part import Outcome, Settings
+from refnet.reproduce.part import PartReport, Settings
 from refnet.study.executors import run_tasks
 
 SEEDS = 10
 
 
-def run(settings: Settings, executor: Executor | None) -> Outcome:
+def run(settings: Settings, executor: Executor | None) -> PartReport:
     """Train every network, draw Figures 1 to 10, and measure the lookup tables."""
 
     def trained(variants: Sequence[Variant], epochs: int, **kind: bool) -> Runs:
@@ -55,12 +55,14 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
         runs = run_tasks(train_on_glass, tasks, executor, progress="transfer", unit="network")
         return {v: [one for one in runs if one.task.variant == v] for v in variants}
 
-    whole = trained((*FUNCTIONS, JUMPING, CURED), EPOCHS)
+    whole = trained((*FUNCTIONS, JUMPING, SMALL_STEPS), EPOCHS)
     split = trained(FUNCTIONS, EPOCHS, hold_out=True)
-    # A film has the seed of a longer run, so it shows that run's first epochs.
-    films = trained(STEP_SIZES, FILM_EPOCHS, film=True)
-    early = train_on_glass(Task(SIGMOID, 0, figures.EARLY_EPOCHS[-1][1], settings, film=True))
-    jumps = {variant: np.array([jump(film) for film in films[variant]]) for variant in films}
+    # Each short run has the seed of a long one, so it shows that run's first epochs.
+    starts = trained(STEP_SIZES, JUMP_EPOCHS, every_epoch=True)
+    early = train_on_glass(
+        Task(SIGMOID, 0, figures.EARLY_EPOCHS[-1][1], settings, every_epoch=True)
+    )
+    jumps = {variant: np.array([jump(one) for one in starts[variant]]) for variant in starts}
 
     rng = np.random.default_rng(settings.seed)
     neurons, (xor, xor_accuracies) = figure_1(rng), figure_2(rng)
@@ -70,10 +72,10 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
         Text(_introduction()),
         score_table(whole, split),
         *claims(whole, jumps),
-        Heading("How neurons cut the plane"),
+        Heading("What one neuron and two neurons can separate"),
         neurons,
         xor,
-        *_function_blocks(whole, early, films, jumps),
+        *_function_blocks(whole, early, starts, jumps),
         Heading("Lookup tables"),
         lookup.error_table(errors),
         *lookup.time_blocks(times),
@@ -92,7 +94,7 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
         "lookup_errors": errors,
         "timings": {"lookup_nanoseconds_per_value": times},  # all that the seed does not fix
     }
-    return Outcome("Transfer functions", blocks, results)
+    return PartReport("Transfer functions", blocks, results)
 
 
 def _introduction() -> str:
@@ -101,15 +103,15 @@ def _introduction() -> str:
         "Piękniewski and Rybicki train a 9-10-6 network with each of four transfer functions and "
         "compare pictures of its outputs. They name neither their data nor their settings, and "
         "print no table, so only their observations can be tested. The data here is "
-        f"{CREDIT}: 214 rows, 9 inputs, 6 classes. Inputs are z-scored, weights start uniform in "
-        f"±{INITIAL_RANGE}, both layers use the transfer function, and the targets are {low} and "
-        f"{high}. Training takes a step per sample on half the squared error, at rate {RATE} with "
-        f"momentum {MOMENTUM}, for {EPOCHS:,} epochs."
+        f"{CREDIT}: 214 rows, 9 inputs, 6 classes. Inputs are standardised, weights start "
+        f"uniform in ±{INITIAL_RANGE}, both layers use the transfer function, and the targets are "
+        f"{low} and {high}. Training takes a step per sample on half the squared error, at rate "
+        f"{RATE} with momentum {MOMENTUM}, for {EPOCHS:,} epochs."
     )
 
 
 def _function_blocks(
-    whole: Runs, early: Run, films: Runs, jumps: dict[Variant, Array]
+    whole: Runs, early: Run, starts: Runs, jumps: dict[Variant, Array]
 ) -> list[Block]:
     first = {variant: runs[0] for variant, runs in whole.items()}
     return [
@@ -120,7 +122,7 @@ def _function_blocks(
             "nearer a corner the nearer its outputs are to that class's target. A dot has the "
             "colour and shape of its true class; a cross marks a mistake, in the colour of the "
             "network's answer. Each corner counts its samples that are right. Most plots are of "
-            "the first seed. To see such a run as a film: refnet watch --out glass.html"
+            "the first seed. To see such a run as an animation, use: refnet watch --out glass.html"
         ),
         figures.early_figure(early, first[SIGMOID]),
         Heading("Semilinear"),
@@ -130,7 +132,7 @@ def _function_blocks(
         ),
         Heading("Semiquadratic"),
         figures.function_figure(7, SEMIQUADRATIC, "The derivative is a triangle, with Δ = 4."),
-        figures.jumping_figure(films, whole),
+        figures.jumping_figure(starts, whole),
         jumping_table(whole, jumps),
         Heading("Log-exp"),
         figures.function_figure(9, LOGEXP, "The derivative is a difference of two sigmoids."),

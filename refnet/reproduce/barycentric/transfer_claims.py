@@ -8,15 +8,15 @@ from refnet._support.arrays import Array
 from refnet.data.glass import GLASS_TYPES
 from refnet.reporting import Claim, Table
 from refnet.reproduce.barycentric.transfer_runs import (
-    CURED,
-    FILM_EPOCHS,
     FUNCTIONS,
     HELD_OUT_SHARE,
+    JUMP_EPOCHS,
     JUMPING,
     LOGEXP,
     SEMILINEAR,
     SEMIQUADRATIC,
     SIGMOID,
+    SMALL_STEPS,
     STEP_SIZES,
     Run,
     Runs,
@@ -25,7 +25,7 @@ from refnet.reproduce.barycentric.transfer_runs import (
 from refnet.reproduce.formatting import mean_with_error
 from refnet.reproduce.part import verdict
 
-# The paper judges by eye. Here a network "separates" if it gets this share of its rows right.
+# The paper gives no threshold. Here a network "separates" if it gets this share of its rows right.
 SEPARATES = 0.8
 
 
@@ -68,14 +68,14 @@ def jumping_table(whole: Runs, jumps: Mapping[Variant, Array]) -> Table:
         ["setting", "training accuracy", "training MSE", "jump", "outputs at 0 or 1"],
         rows,
         note=f"The jump is the mean distance that a dot moves in one of the epochs "
-        f"{FILM_EPOCHS // 2 + 1} to {FILM_EPOCHS}, in a polygon of radius 1. The other columns are "
-        "for the end of training. At 0 or 1 an output has no slope to bring it back.",
+        f"{JUMP_EPOCHS // 2 + 1} to {JUMP_EPOCHS}, in a polygon of radius 1. The other columns are "
+        "for the end of training. An output at 0 or 1 has slope 0, so its gradient vanishes.",
         main=True,
     )
 
 
 def claims(whole: Runs, jumps: Mapping[Variant, Array]) -> list[Claim]:
-    """The paper's observations, each put to the runs."""
+    """Test each of the paper's observations on the runs."""
     accuracy = {variant: _accuracies(runs).mean() for variant, runs in whole.items()}
     jump = {variant: values.mean() for variant, values in jumps.items()}
     bar = f"Separating is taken to mean a training accuracy of {SEPARATES:g} or more."
@@ -96,9 +96,13 @@ def claims(whole: Runs, jumps: Mapping[Variant, Array]) -> list[Claim]:
         ),
         Claim(
             "Our explanation: the step is too large, and a tenth of the rate cures it.",
-            verdict(accuracy[CURED] >= SEPARATES > accuracy[JUMPING], jump[CURED] < jump[JUMPING]),
-            f"With Δ = 1 the accuracy goes from {accuracy[JUMPING]:.2f} to {accuracy[CURED]:.2f}, "
-            f"and the jump from {jump[JUMPING]:.2f} to {jump[CURED]:.2f}.",
+            verdict(
+                accuracy[SMALL_STEPS] >= SEPARATES > accuracy[JUMPING],
+                jump[SMALL_STEPS] < jump[JUMPING],
+            ),
+            f"With Δ = 1 the accuracy goes from {accuracy[JUMPING]:.2f} to "
+            f"{accuracy[SMALL_STEPS]:.2f}, and the jump from {jump[JUMPING]:.2f} to "
+            f"{jump[SMALL_STEPS]:.2f}.",
         ),
         _hard_class(whole),
     ]

@@ -14,9 +14,9 @@ from refnet.plots.neurons import plot_losses
 from refnet.plots.style import new_figure
 from refnet.reporting import Figure
 from refnet.reproduce.barycentric.transfer_runs import (
-    CURED,
-    FILM_EPOCHS,
+    JUMP_EPOCHS,
     JUMPING,
+    SMALL_STEPS,
     Run,
     Runs,
     Variant,
@@ -47,7 +47,7 @@ def early_figure(early: Run, final: Run) -> Figure:
     draw_glass(axes[-1], final, "the end")
     return Figure.of(
         "transfer-sigmoid-glass",
-        "Figure 4. A sigmoid network from early training to the end. The dots start in one heap, "
+        "Figure 4. A sigmoid network from early training to the end. The dots start in one group, "
         "and the classes leave it for their corners one after another.",
         drawing,
     )
@@ -60,18 +60,20 @@ def hull_figure(run: Run, caption: str) -> Figure:
     return Figure.of(f"transfer-{run.task.variant.transfer.name}-glass", caption, drawing)
 
 
-def jumping_figure(films: Runs, whole: Runs) -> Figure:
+def jumping_figure(starts: Runs, whole: Runs) -> Figure:
     """One early epoch's moves at three settings, and the learning curves of the two with Δ = 1."""
     drawing, axes = _four_panels()
     # Some seeds are stuck by now. Like the paper, show the run that displays the effect best.
-    moves = [film.outputs[FILM_EPOCHS] - film.outputs[FILM_EPOCHS - 1] for film in films[JUMPING]]
-    liveliest = np.abs(moves).mean(axis=(1, 2)).argmax()
-    for ax, runs in zip(axes, films.values(), strict=False):
-        run = runs[liveliest]
+    moves = [run.outputs[JUMP_EPOCHS] - run.outputs[JUMP_EPOCHS - 1] for run in starts[JUMPING]]
+    most_moved = np.abs(moves).mean(axis=(1, 2)).argmax()
+    for ax, runs in zip(axes, starts.values(), strict=False):
+        run = runs[most_moved]
         variant, last = run.task.variant, run.task.epochs
         title = f"Δ = {variant.transfer.params['delta']:g}, rate {variant.rate:g}"
         draw_glass(ax, run, title, previous=run.outputs[last - 1])
-    losses = {f"rate {v.rate:g}": np.array([r.loss for r in whole[v]]) for v in (CURED, JUMPING)}
+    losses = {
+        f"rate {v.rate:g}": np.array([r.loss for r in whole[v]]) for v in (SMALL_STEPS, JUMPING)
+    }
     plot_losses(axes[3], losses).set_title("Δ = 1, every seed")
     return Figure.of(
         "transfer-jumping",

@@ -84,10 +84,10 @@ def time_blocks(times: dict[str, dict[str, float]]) -> list[Block]:
         "The time of a lookup table, in nanoseconds per value",
         ["function", "textbook formula", "refnet's reference", "table, nearest", "table, linear"],
         [[name, *(f"{row[column]:.1f}" for column in columns)] for name, row in times.items()],
-        note=f"NumPy, float64, tables of {TIMED_SIZE:,} entries, the best of {TIMED_REPEATS} calls "
-        f"on {TIMED_VALUES:,} values. These times are the only numbers here that differ between "
-        "runs. The reference is the direct form that keeps every digit in the tails; it and the "
-        "tables include an activation's handling of dtypes and NaN, which the textbook one lacks.",
+        note=f"The tables have {TIMED_SIZE:,} entries. Each time is the best of {TIMED_REPEATS} "
+        f"calls on {TIMED_VALUES:,} float64 values, and only these numbers differ between "
+        "runs. refnet's reference is the formula that keeps every digit in the tails. Its time, "
+        "like a table's, includes handling dtypes and NaN, which the textbook formula leaves out.",
     )
 
     def beaten(direct: str) -> str:

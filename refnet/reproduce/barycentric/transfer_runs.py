@@ -35,18 +35,18 @@ SEMIQUADRATIC = Variant("semiquadratic", activation("semiquadratic"))
 LOGEXP = Variant("log-exp", activation("logexp"))
 FUNCTIONS = (SIGMOID, SEMILINEAR, SEMIQUADRATIC, LOGEXP)
 JUMPING = Variant("Δ = 1", activation("semiquadratic", delta=1))
-CURED = Variant("Δ = 1, a tenth of the rate", JUMPING.transfer, RATE / 10)
-STEP_SIZES = (JUMPING, CURED, SEMIQUADRATIC)
+SMALL_STEPS = Variant("Δ = 1, a tenth of the rate", JUMPING.transfer, RATE / 10)
+STEP_SIZES = (JUMPING, SMALL_STEPS, SEMIQUADRATIC)
 
-# Jumping is measured early, since many of the networks that jump end up stuck and still.
-FILM_EPOCHS = 20
+# Jumping is measured early, since many of the networks that jump later stop moving altogether.
+JUMP_EPOCHS = 20
 
 
 @dataclass(frozen=True)
 class Task:
-    """One network to train. Every variant meets the same weights, shuffles and split at a `repeat`.
+    """One network to train. Tasks with one `repeat` share their weights, shuffles and split.
 
-    With `film` the outputs after every epoch are kept, and otherwise only the last.
+    With `every_epoch` the outputs after each epoch are kept, and otherwise only the last.
     """
 
     variant: Variant
@@ -54,7 +54,7 @@ class Task:
     epochs: int
     settings: Settings
     hold_out: bool = False
-    film: bool = False
+    every_epoch: bool = False
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def train_on_glass(task: Task) -> Run:
     history = train_online(
         net, x, target_vectors(data.outputs)[data.y], task.variant.rate, epochs=task.epochs,
         backend=task.settings.backend, seed=rng,
-        callback=record, every=1 if task.film else task.epochs,
+        callback=record, every=1 if task.every_epoch else task.epochs,
     )  # fmt: skip
     return Run(
         task=task,
@@ -116,10 +116,10 @@ def train_on_glass(task: Task) -> Run:
     )
 
 
-def jump(film: Run) -> float:
-    """How far a dot moves in an epoch, on average over the second half of a film of all rows."""
-    epochs, (_, labels) = range(film.task.epochs // 2, film.task.epochs + 1), load_glass()
-    points = [barycentric(film.outputs[epoch], labels, targets=PAPER_TARGETS) for epoch in epochs]
+def jump(run: Run) -> float:
+    """How far a dot moves in an epoch, on average over the second half of a run on all rows."""
+    epochs, (_, labels) = range(run.task.epochs // 2, run.task.epochs + 1), load_glass()
+    points = [barycentric(run.outputs[epoch], labels, targets=PAPER_TARGETS) for epoch in epochs]
     return float(np.linalg.norm(np.diff(points, axis=0), axis=2).mean())
 
 

@@ -11,7 +11,7 @@ from refnet.plots.experiments import plot_curves
 from refnet.plots.style import new_figure
 from refnet.reporting import Block, Claim, Figure, Heading, Table, Text
 from refnet.reproduce.formatting import number, quoted
-from refnet.reproduce.part import Outcome, Settings, verdict
+from refnet.reproduce.part import PartReport, Settings, verdict
 
 GRID = np.linspace(-8, 8, 3201)  # for measuring
 X = np.linspace(-4, 4, 1601)  # for the figures
@@ -19,7 +19,7 @@ FRACTIONAL_Q = (1.5, 2.5)
 MASS_TOLERANCE = 1e-4
 
 
-def run(settings: Settings, executor: Executor | None) -> Outcome:
+def run(settings: Settings, executor: Executor | None) -> PartReport:
     """Draw the bells, and integrate each. Nothing here is random or trained."""
     facts = {name: _measure(name) for name in PAPER_BELLS}
     fractional = {q: mass(activation("b-repu", q=q)) for q in FRACTIONAL_Q}
@@ -38,7 +38,7 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
         *_claims(facts, fractional, distances),
     ]
     results = {"bells": facts, "repu_mass_by_q": fractional, "repu_distance_by_q": distances}
-    return Outcome("Bells", blocks, results)
+    return PartReport("Bells", blocks, results)
 
 
 def mass(f: Activation) -> float:

@@ -54,7 +54,7 @@ def other_bells(bells: Sequence[str]) -> list[str]:
     return [bell for bell in PAPER_BELLS if bell not in bells]
 
 
-def judge(claimed_better: Array, claimed_worse: Array) -> tuple[Verdict, str]:
+def assess_claim(claimed_better: Array, claimed_worse: Array) -> tuple[Verdict, str]:
     """Test a claim in each of its comparisons, and say in words what came out.
 
     The last axis holds the paired cases, and the axes before it the comparisons.

@@ -20,9 +20,9 @@ from refnet.reporting import Block, Cell, Claim, Figure, Heading, Table, Text
 from refnet.reproduce.formatting import mean_with_error, number, quoted
 from refnet.reproduce.nai import mnist_training as training
 from refnet.reproduce.nai import published
-from refnet.reproduce.nai.evidence import LEVEL, group_error, judge, other_bells, winner
+from refnet.reproduce.nai.evidence import LEVEL, assess_claim, group_error, other_bells, winner
 from refnet.reproduce.nai.mnist_training import Classifier, as_inputs, macro_f1, train_classifier
-from refnet.reproduce.part import Outcome, Settings, verdict
+from refnet.reproduce.part import PartReport, Settings, verdict
 from refnet.reproduce.protocols import PROTOCOLS
 from refnet.study.executors import progress_bar
 
@@ -40,7 +40,7 @@ def load_digits(folder: Path | None) -> Mnist:
     return data
 
 
-def run(settings: Settings, executor: Executor | None) -> Outcome:
+def run(settings: Settings, executor: Executor | None) -> PartReport:
     """Train the models one after another, since each of them uses every core."""
     data, dtype = load_digits(settings.mnist), settings.dtype or "float32"
     labels = data.test_labels
@@ -58,7 +58,7 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
         _loss_figure(runs),
         Heading("The paper's claims"),
         *(claim for name in runs for claim in _claims(_mistakes(runs[name], labels), name)),
-        Heading(f"Where the test images land, {last} protocol"),
+        Heading(f"Barycentric plots of the test images, {last} protocol"),
         _barycentric_figure(runs[last], labels),
     ]
     results = {
@@ -78,7 +78,7 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
             for bell, model in zip(PAPER_BELLS, runs[name], strict=True)
         ],
     }
-    return Outcome("MNIST", blocks, results)
+    return PartReport("MNIST", blocks, results)
 
 
 def _train_all(data: Mnist, dtype: str, settings: Settings) -> Runs:
@@ -128,7 +128,7 @@ def _table_5_4(runs: Runs, labels: Array) -> Table:
     note = (
         "± is the standard error over the test images. A bell is marked as the winner only if it "
         f"beats each of the others image by image, at the {LEVEL:.0%} level with Holm's "
-        "correction. Each bell is trained once, so neither allows for the luck of the seed."
+        "correction. Each bell is trained once, so neither figure covers the variation by seed."
     )
     return Table("Table 5.4. Test accuracy and macro F1", header, rows, note, main=True)
 
@@ -138,8 +138,8 @@ def _claims(mistakes: Array, protocol: str) -> list[Claim]:
     weak = ["b-relu", "b-repu", "b-elu"]
     hinges = np.delete(mistakes, PAPER_BELLS.index("b-tanh"), axis=0)
     tanh = np.broadcast_to(group_error(mistakes, ["b-tanh"]), hinges.shape)
-    strugglers = mistakes[[PAPER_BELLS.index(bell) for bell in weak]]
-    rest = np.broadcast_to(group_error(mistakes, other_bells(weak)), strugglers.shape)
+    weak_errors = mistakes[[PAPER_BELLS.index(bell) for bell in weak]]
+    rest = np.broadcast_to(group_error(mistakes, other_bells(weak)), weak_errors.shape)
     return [
         Claim(
             f"The accuracies are those of Table 5.4 ({protocol}).",
@@ -147,8 +147,11 @@ def _claims(mistakes: Array, protocol: str) -> list[Claim]:
             f"{np.sum(gaps <= NEAR)} of {len(gaps)} are within {NEAR}; the largest gap is "
             f"{number(gaps.max())}.",
         ),
-        Claim(f"Tanh classifies better than each hinge ({protocol}).", *judge(tanh, hinges)),
-        Claim(f"ReLU, RePU and ELU each trail the rest ({protocol}).", *judge(rest, strugglers)),
+        Claim(f"Tanh classifies better than each hinge ({protocol}).", *assess_claim(tanh, hinges)),
+        Claim(
+            f"ReLU, RePU and ELU each trail the rest ({protocol}).",
+            *assess_claim(rest, weak_errors),
+        ),
     ]
 
 

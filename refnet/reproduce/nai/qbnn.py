@@ -13,7 +13,7 @@ from refnet.reporting import Block, Cell, Claim, Figure, Heading, Table, Text
 from refnet.reproduce.formatting import mean_with_error, number, quoted
 from refnet.reproduce.nai import example, published
 from refnet.reproduce.nai.example import FRESH_X, Fit, Recipe, X, Y, fit, series, squared_error
-from refnet.reproduce.part import Outcome, Settings, verdict
+from refnet.reproduce.part import PartReport, Settings, verdict
 from refnet.study.executors import run_tasks
 
 STARTS = 10
@@ -26,13 +26,13 @@ ADAM, SOLVER = "Adam", "solver"
 Fits = dict[str, list[Fit]]
 
 
-def run(settings: Settings, executor: Executor | None) -> Outcome:
+def run(settings: Settings, executor: Executor | None) -> PartReport:
     """Fit the QBNNs of sections 4.2 to 4.4, and more of them with a growing number of nodes."""
     groups = recipes(settings)
     wanted = dict.fromkeys(recipe for group in groups.values() for recipe in group)
     trained = [recipe for recipe in wanted if recipe.method == "adam"]
     done = {f.recipe: f for f in run_tasks(fit, trained, executor, progress="qbnn", unit="model")}
-    # The solver's linear algebra has threads of its own, which would fight the executor's.
+    # The solver's linear algebra has threads of its own, which would slow the executor's.
     done |= {recipe: fit(recipe) for recipe in wanted if recipe.method == "solver"}
     fits = {name: [done[recipe] for recipe in group] for name, group in groups.items()}
     by_size = {
@@ -60,7 +60,7 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
             "For given θ the best weights are a linear least-squares problem. Variable projection "
             "solves it at every step, and searches over θ alone."
         ),
-        _figure("qbnn-solver", "The same ten bells, solved.", fits, [LEAST_SQUARES, PROJECTION]),
+        _figure("qbnn-solver", "The same bells after solving.", fits, [LEAST_SQUARES, PROJECTION]),
         _size_figure(by_size),
         Heading("The paper's claims"),
         *_claims(fits),
@@ -74,7 +74,7 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
         "test_mse_by_size": {"nodes": SIZES, **by_size},
         "models": [_record(f) for f in done.values()],
     }
-    return Outcome("Quadrature-based networks", blocks, results)
+    return PartReport("Quadrature-based networks", blocks, results)
 
 
 def recipes(settings: Settings) -> dict[str, list[Recipe]]:

@@ -10,7 +10,7 @@ from refnet.reporting import Block, Cell, Claim, Figure, Heading, Table, Text
 from refnet.reproduce.formatting import number
 from refnet.reproduce.nai import published
 from refnet.reproduce.nai.example import X, Y, series, squared_error
-from refnet.reproduce.part import Outcome, Settings, verdict
+from refnet.reproduce.part import PartReport, Settings, verdict
 
 RULES = ("uniform", "chebyshev", "lobatto")
 SIZES = (10, 20, 40, 80, 160, 320, 640)
@@ -20,7 +20,7 @@ PLAIN, WIDER, NORMALISED = "θ = 1/N", "θ = 1/√(10N)", "θ = 1/N, normalised"
 Errors = dict[str, list[float]]  # for each variant of the series, the MSE at each of the SIZES
 
 
-def run(settings: Settings, executor: Executor | None) -> Outcome:
+def run(settings: Settings, executor: Executor | None) -> PartReport:
     """Sum the series. Nothing here is random or trained."""
     curves = {n: {rule: series(rule, n) for rule in RULES} for n in published.SERIES_MSE}
     errors = {n: {rule: squared_error(v) for rule, v in curves[n].items()} for n in curves}
@@ -47,7 +47,7 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
         "mse": errors,
         "convergence": {"nodes": SIZES, "mse": whole, "interior_mse": interior},
     }
-    return Outcome("The quadrature series", blocks, results)
+    return PartReport("The quadrature series", blocks, results)
 
 
 def convergence() -> tuple[Errors, Errors]:

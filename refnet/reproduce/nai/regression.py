@@ -22,7 +22,7 @@ from refnet.reproduce.nai import published, sweep
 from refnet.reproduce.nai.evidence import LEVEL, pairwise_p_values, separated_pairs, winner
 from refnet.reproduce.nai.regression_claims import PUBLISHED, claims, typical_error
 from refnet.reproduce.nai.sweep import ARCHITECTURES, Sweep, run_sweep
-from refnet.reproduce.part import Outcome, Settings
+from refnet.reproduce.part import PartReport, Settings
 from refnet.reproduce.protocols import PROTOCOLS
 from refnet.study.statistics import standard_error
 
@@ -30,7 +30,7 @@ TITLES = ("fixed θ", "trained θ", "QBNN")  # of the ARCHITECTURES
 PAIRS = len(PAPER_BELLS) * (len(PAPER_BELLS) - 1) // 2
 
 
-def run(settings: Settings, executor: Executor | None) -> Outcome:
+def run(settings: Settings, executor: Executor | None) -> PartReport:
     """Run the sweep under each protocol, and set its errors beside the paper's."""
     dtype = settings.dtype or "float64"
     sweeps = {
@@ -55,7 +55,7 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
     ]
     for name, scores in sweeps.items():
         blocks += [Heading(f"The paper's claims, {name} protocol"), *claims(scores, name)]
-    return Outcome("Regression on random targets", blocks, _results(sweeps, dtype))
+    return PartReport("Regression on random targets", blocks, _results(sweeps, dtype))
 
 
 def error_table(sweeps: dict[str, Sweep], architecture: int) -> Table:
@@ -98,7 +98,7 @@ def summary_table(sweeps: dict[str, Sweep]) -> Table:
         row += [_same_order(m, PUBLISHED[a, f]) for m in means]
         rows.append(row)
     note = (
-        "Errors are geometric means over the bells but b-elu, which is an outlier in the paper. "
+        "Errors are geometric means over all bells except b-elu, an outlier in the paper. "
         f"“Order” counts the pairs of bells, of {PAIRS}, that rank as in the paper; chance gives "
         "half."
     )

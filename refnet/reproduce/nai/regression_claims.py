@@ -7,7 +7,7 @@ from refnet.activations import PAPER_BELLS
 from refnet.data.targets import FAMILIES
 from refnet.reporting import Claim
 from refnet.reproduce.nai import published
-from refnet.reproduce.nai.evidence import group_error, judge, other_bells
+from refnet.reproduce.nai.evidence import assess_claim, group_error, other_bells
 from refnet.reproduce.nai.sweep import ARCHITECTURES, Sweep
 from refnet.reproduce.part import verdict
 
@@ -47,7 +47,7 @@ def claims(scores: Sweep, protocol: str) -> list[Claim]:
         ),
     }
     tested = [
-        Claim(f"{statement} ({protocol}).", *judge(*groups))
+        Claim(f"{statement} ({protocol}).", *assess_claim(*groups))
         for statement, groups in comparisons.items()
     ]
     return [*tested, _similar_efficacy(quadrature_based, trained, protocol)]

@@ -22,7 +22,7 @@ from refnet.reporting import Block, Claim, Figure, Heading, Table, Text
 from refnet.reproduce.nai.evidence import LEVEL, pairwise_p_values
 from refnet.reproduce.nai.regression import PAIRS, TITLES
 from refnet.reproduce.nai.sweep import Problem, make_problem, score_models
-from refnet.reproduce.part import Outcome, Settings, verdict
+from refnet.reproduce.part import PartReport, Settings, verdict
 from refnet.reproduce.protocols import PROTOCOLS, Protocol
 
 THETAS = 1 / np.array([40, 80, 160, 320, 640])
@@ -57,7 +57,7 @@ class Ranking:
         return int(before.sum()), int((before & after).sum())
 
 
-def run(settings: Settings, executor: Executor | None) -> Outcome:
+def run(settings: Settings, executor: Executor | None) -> PartReport:
     """Measure the series against its prediction, and run the sweep at one θ and at one width."""
     moments = {name: bell_moments(name) for name in PAPER_BELLS}
     widths = np.array([m.width for m in moments.values()])
@@ -84,12 +84,12 @@ def run(settings: Settings, executor: Executor | None) -> Outcome:
         ),
         ranking_figure(rankings, widths),
         ranking_table(rankings, len(problems)),
-        Heading("What came out"),
+        Heading("Our findings"),
         *_claims(errors, rankings),
     ]
     series = {name: {"measured": e[0], "predicted": e[1]} for name, e in errors.items()}
     results = {"moments": moments, "thetas": THETAS, "series_rmse": series, "log_mse": rankings}
-    return Outcome("Why one bell beats another", blocks, results)
+    return PartReport("Why one bell beats another", blocks, results)
 
 
 def series_errors(name: str, theta: float) -> tuple[float, float]:
@@ -136,7 +136,10 @@ def moments_table(moments: dict[str, Moments], errors: dict[str, Array]) -> Tabl
         for name, m in moments.items()
     ]
     header = ["bell", "mass", "m₁", "m₂", "width", "tail", "order", "measured"]
-    note = "The width is mass over peak. The order is the power of θ in the series' error."
+    note = (
+        "The width is the mass divided by the peak. The series' error is proportional to a power "
+        "of θ: “order” is the power that the moments predict, and “measured” the one that is seen."
+    )
     return Table("The bells at θ = 1", header, rows, note, main=True)
 
 
@@ -151,7 +154,8 @@ def ranking_table(rankings: Sequence[Ranking], targets: int) -> Table:
         ]
         for r in rankings
     ]
-    header = ["protocol", "network", "spread", "at one width", "pairs", "left", "best", "then"]
+    header = ["protocol", "network", "spread", "at one width", "pairs", "left"]
+    header += ["best", "at one width"]
     note = (
         "The spread is the standard deviation of ln MSE over the bells. “Pairs” counts those, of "
         f"{PAIRS}, that a paired t test on ln MSE tells apart at one θ, with Holm's correction. "
@@ -208,7 +212,8 @@ def _claims(errors: dict[str, Array], rankings: Sequence[Ranking]) -> list[Claim
         Claim(
             "Our guess is that the regression ranks the bells mostly by their width.",
             verdict(*(share < 0.5 for share in left)),
-            f"At one width less than half of the spread should be left. From {min(left):.0%} to "
-            f"{max(left):.0%} is, and of {before} pairs of bells that differed, {after} still do.",
+            "Giving the bells one width should leave less than half of the spread. It leaves "
+            f"{min(left):.0%} to {max(left):.0%}, and of {before} pairs of bells that differed, "
+            f"{after} still do.",
         ),
     ]

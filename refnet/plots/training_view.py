@@ -30,7 +30,7 @@ class Snapshot:
         return f"epoch {self.epoch:,}  ·  MSE {self.mse:#.3g}  ·  accuracy {self.accuracy:.1%}"
 
 
-class Stage:
+class TrainingView:
     """The axes of an animation. Their places are fixed, so nothing shifts between frames."""
 
     def __init__(self, figure: Figure, title: str, trails: bool, **plot_options: Any) -> None:
