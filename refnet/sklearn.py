@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from refnet._support.arrays import Array
-from refnet._support.labels import labels_of
+from refnet._support.labels import label_array, labels_of
 from refnet.activations import Activation
 from refnet.building import Init
 from refnet.model import Model, fit
@@ -232,7 +232,8 @@ class NetworkClassifier(ClassifierMixin, _NetworkEstimator):  # type: ignore[mis
     ) -> Self:
         """Fit as `refnet.fit` does. Rows of one of the `groups` are held out together."""
         super().fit(X, y, sample_weight, groups)
-        self.classes_: Array = np.array(self.model_.classes, dtype=np.asarray(y).dtype)
+        labels = label_array(self.model_.classes or ())
+        self.classes_: Array = labels.astype(np.asarray(y).dtype) if hasattr(y, "dtype") else labels
         return self
 
     def predict_proba(self, X: TableLike) -> Array:

@@ -40,7 +40,7 @@ def assessed(candidate: Candidate, source: Dataset, loss: Loss | None) -> Model:
     figures, intervals = [], []
     y, step = held.y.reshape(found.shape), -(-len(rows) // MOST_ROWS)
     fitted = held_out.outputs[rows]
-    residuals, distance = model.scaled(y) - fitted, region.distance(standardised[rows])
+    residuals, distance = (y - found) / model.unit(found), region.distance(standardised[rows])
     for k in range(source.outputs):
         one, own = replace(held, y=y[:, k]), [o[:, [k]] for o in (found, constant, linear)]
         figures.append([*(scores(o, one)[0] for o in own), _beats(own[0], one, loss)])

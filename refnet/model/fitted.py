@@ -14,6 +14,7 @@ from refnet._support.labels import label_array
 from refnet._support.notices import notice
 from refnet._support.wording import listed
 from refnet.approximation.products import ProductNetwork
+from refnet.model.averaging import split
 from refnet.model.encoding import Category, Encoding
 from refnet.model.estimate import Estimate
 from refnet.model.frames import TableLike
@@ -166,8 +167,12 @@ class Model:
             notice(f"{self.estimate.rows} held-out rows are too few for an interval at {level:g}")
         # Beyond the data no residual says anything, and the width grows towards the target's own.
         halves += self.region.excess(features, distance)[:, None]
-        ends = [self.unscaled(fitted + side * halves) for side in (-1, 1)]
-        return self._as_predicted(np.minimum(*ends)), self._as_predicted(np.maximum(*ends))
+        predicted = self.unscaled(fitted)
+        with np.errstate(over="ignore", invalid="ignore"):
+            low, high = (predicted + side * halves * self.unit(predicted) for side in (-1, 1))
+        if self.link:
+            low, high = self.link.with_sign(low), self.link.with_sign(high)
+        return self._as_predicted(low), self._as_predicted(high)
 
     def outside(self, x: TableLike | Dataset) -> Array:
         """For each row, whether it is beyond the training data, where a prediction means little.
@@ -230,10 +235,13 @@ class Model:
         outputs = self.y_scaling.undo(outputs) if self.y_scaling else outputs
         return self.link(outputs) if self.link else outputs
 
-    def scaled(self, targets: Array) -> Array:
-        """The inverse of `unscaled`."""
-        targets = self.link.inverse(targets) if self.link else targets
-        return self.y_scaling.apply(targets) if self.y_scaling else targets
+    def unit(self, predicted: Array) -> Array:
+        """About how far each prediction moves when the network's output moves by 1."""
+        spread = self.y_scaling.spread if self.y_scaling else np.ones(1)
+        spread = np.where(spread > 0, spread, np.finfo(float).tiny)
+        is_logarithm = np.greater(self.link.logarithmic, 0) if self.link else False
+        units: Array = spread * np.where(is_logarithm, np.abs(predicted), 1)
+        return units
 
     def summary(self) -> str:
         """Its error, what was left out, what was done to the columns, and what was trained."""
@@ -305,7 +313,11 @@ def outputs_of(net: AnyNetwork, x: Array, backend: str) -> Array:
     """The network's outputs in float64, from a block of rows at a time."""
     rows = max(_BLOCK // max(net.sizes), 1)
     blocks = [x[start : start + rows] for start in range(0, len(x), rows)]
-    outputs = [predict(net, block, backend) for block in blocks]
+    shared, members = split(net.dense) if len(net.activations) > 2 else (None, [net])
+    outputs = []
+    for block in blocks:
+        inputs = predict(shared, block, backend) if shared else block
+        outputs.append(np.sum([predict(member, inputs, backend) for member in members], axis=0))
     return np.concatenate(outputs, dtype=np.float64)
 
 

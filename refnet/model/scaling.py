@@ -128,6 +128,10 @@ class Link(Activation):
         grown = np.exp(np.minimum(x, self.top)) * (1 + np.maximum(x - self.top, 0.0))
         return np.where(self.logarithmic > 0, grown, x)
 
+    def with_sign(self, y: Array) -> Array:
+        """y, or 0 where it has the wrong sign."""
+        return np.where(self.sign * np.sign(y) < 0, 0.0, y)
+
     def inverse(self, y: Array) -> Array:
         """The z of targets that were fitted."""
         size = np.where(self.sign == 0, y, self.sign * y)

@@ -20,6 +20,7 @@ from refnet.approximation.products import ProductNetwork
 from refnet.model import stored_activations, stored_table
 from refnet.model.fitted import AnyNetwork, Model
 from refnet.model.stored_activations import CannotRead, Own, own_activations
+from refnet.model.stored_columns import distinct
 from refnet.nn.network import Network
 
 FORMAT = "refnet model"
@@ -133,7 +134,7 @@ def _read(arrays: dict[str, Array], given: Sequence[Activation]) -> Model | AnyN
         )
     layers = [stored_activations.rebuild(entry, version, given) for entry in header["activations"]]
     stored_activations.check_all_used(given, layers)
-    params = {key: arrays.pop(key) for key in stored_table.distinct(header["params"], "params")}
+    params = {key: arrays.pop(key) for key in distinct(header["params"], "params")}
     names = {"W", "b", "theta", "q"}.union(*(f.declared for f in layers))
     _refuse_unlisted(arrays, rf"({'|'.join(names)})_?\d+")
     kind = NETWORKS[choice(header.get("network", "layers"), NETWORKS, "network")]
