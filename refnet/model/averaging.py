@@ -7,6 +7,7 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations import activation
 from refnet.nn.network import Network
+from refnet.nn.optimizers import is_weight_matrix
 
 
 def average(members: Sequence[Network]) -> Network:
@@ -25,7 +26,7 @@ def average(members: Sequence[Network]) -> Network:
     from scipy.linalg import block_diag
 
     first, last = members[0], len(members[0].activations) - 1
-    params = {}
+    params, layer_of = {}, {key: i for i in range(last + 1) for key in first.layer_keys(i)}
     for key in first.params:
         arrays = [member.params[key] for member in members]
         if key == f"b{last}":
@@ -35,10 +36,11 @@ def average(members: Sequence[Network]) -> Network:
         elif key == "W0":
             inputs = max(map(len, arrays))
             params[key] = np.hstack([np.pad(w, ((0, inputs - len(w)), (0, 0))) for w in arrays])
-        elif arrays[0].ndim == 1:
-            params[key] = np.hstack(arrays)
-        else:
+        elif is_weight_matrix(key):
             params[key] = block_diag(*arrays)
+        else:  # what a member's units shared, each now holds for itself
+            shape = (*arrays[0].shape[:-1], first.sizes[layer_of[key] + 1])
+            params[key] = np.concatenate([np.broadcast_to(a, shape) for a in arrays], axis=-1)
     return Network(params, first.activations, first.frozen)
 
 
@@ -61,7 +63,7 @@ def split(net: Network) -> tuple[Network | None, list[Network]]:
         size < len(middle) == middle.shape[1]
         and not middle[member_of[:, None] != member_of].any()
         and net.params.keys() == {f"{name}{i}" for name in "Wb" for i in range(first + 3)}
-        and not any(np.ndim(value) for f in net.activations for value in f.params.values())
+        and not any(np.ndim(value) for f in net.activations for value in f.scalar_params.values())
         and net.activations[-1] == activation("linear")
     )
     if not is_average:

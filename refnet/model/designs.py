@@ -104,9 +104,8 @@ class Design:
 
 def default_layers(design: Design, data: Dataset) -> Design:
     """For a caller who gives no layers: an average of networks that grow with the rows."""
-    own_units = max((np.size(value) for value in design.activation.params.values()), default=1)
-    if own_units > 1:  # such units cannot stand side by side
-        return replace(design, hidden=(own_units,))
+    if (units := own_units(design.activation)) > 1:  # such units cannot stand side by side
+        return replace(design, hidden=(units,))
     wanted = min(design.detail.count, MOST_SHARP_UNITS) if design.detail else 0
     if design.architecture == "qbnn":
         return replace(design, hidden=(max(wanted, HIDDEN),))
@@ -120,6 +119,11 @@ def default_layers(design: Design, data: Dataset) -> Design:
     else:
         hidden = (96, 96)
     return replace(design, hidden=hidden, members=MEMBERS)
+
+
+def own_units(f: Activation) -> int:
+    """The units of an activation that has a setting for each, or else 1."""
+    return max((np.size(value) for value in f.scalar_params.values()), default=1)
 
 
 def layer_sizes(hidden: int | Sequence[int] | None, data: Dataset) -> tuple[int, ...]:

@@ -52,8 +52,11 @@ class Preparation:
         return treatment(self.source.inputs, self.encoding, self.squash)
 
 
-def prepare(source: Dataset, exact: bool = False) -> Preparation:
-    """Encode categories and gaps, squash long tails, and standardise the features and target."""
+def prepare(source: Dataset, exact: bool = False, robust: bool = False) -> Preparation:
+    """Encode categories and gaps, squash long tails, and standardise the features and target.
+
+    A `robust` target is scaled by its bulk, for a loss that may pass over its outliers.
+    """
     encoding, features, is_indicator = encode(source)
     is_number = np.zeros_like(is_indicator) if encoding else ~is_indicator
     if encoding:
@@ -66,7 +69,7 @@ def prepare(source: Dataset, exact: bool = False) -> Preparation:
     x_scaling.spread[is_indicator & (x_scaling.spread > 0)] = INDICATOR_SPREAD
     if squash:  # however many values lie far out, the others keep room
         np.minimum(x_scaling.spread, 2 / KNEE, out=x_scaling.spread, where=squash.width > 0)
-    y_scaling = None if source.classes else Scaling.of(source.y.reshape(len(source), -1))
+    y_scaling = None if source.classes else _target_scaling(source, robust)
     data = replace(
         source,
         x=x_scaling.apply(features),
@@ -75,3 +78,13 @@ def prepare(source: Dataset, exact: bool = False) -> Preparation:
         levels={},
     )
     return Preparation(source, data, encoding, squash, x_scaling, y_scaling)
+
+
+def _target_scaling(source: Dataset, robust: bool) -> Scaling:
+    targets = source.y.reshape(len(source), -1)
+    scaling = Scaling.of(targets)
+    if not robust:
+        return scaling
+    median = np.median(targets, axis=0)
+    bulk = 1.48 * np.median(np.abs(targets - median), axis=0)
+    return Scaling(median, np.where(bulk > 0, np.minimum(bulk, scaling.spread), scaling.spread))

@@ -9,7 +9,7 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations import Activation, activation
 from refnet.building import Init
-from refnet.model.designs import Design
+from refnet.model.designs import Design, own_units
 from refnet.model.detail import MOST_ROWS, Detail
 from refnet.model.fitted import Model, outputs_of
 from refnet.model.holdout import HeldOut, is_clear_gain, is_ordinary, mean_loss
@@ -122,11 +122,7 @@ class Request:
     def _pilot(self) -> "Request":
         epochs = max(self.schedule.epochs // 3, 5)
         schedule = replace(self.schedule, epochs=epochs, given=(*self.schedule.given, "epochs"))
-        units = (
-            max((np.size(v) for v in self.activation.params.values()), default=1)
-            if self.activation
-            else 1
-        )
+        units = own_units(self.activation) if self.activation else 1
         return replace(self, hidden=(32 if units == 1 else units,), schedule=schedule)
 
     def _on_scale(self, solver: str, link: Link | None) -> Candidate:
@@ -134,7 +130,7 @@ class Request:
         if link:
             y = link.inverse(source.y.reshape(len(source), -1))
             source = replace(source, y=y.reshape(source.y.shape))
-        prepared = prepare(source, method.exact)
+        prepared = prepare(source, method.exact, robust=self.loss is not None)
         data, architecture = prepared.data, self.architecture or method.architecture
         f = self.activation or activation(
             method.activation if architecture == "mlp" else method.bell
@@ -147,7 +143,7 @@ class Request:
         return Candidate(_smeared(model, data, held_out), data, held_out, has_detail)
 
     def _from_best_start(self, solver: str, design: Design, data: Dataset) -> tuple[Solved, bool]:
-        """The fit from a smooth start, or a better one from a sharp start, and if it missed detail."""
+        """The better of the fits from a smooth and a sharp start, and whether there is detail."""
         method, backend = SOLVERS[solver], self.schedule.backend
 
         def sized(detail: Detail | None) -> Design:

@@ -16,6 +16,7 @@ from refnet._support.arrays import Array, choice, whole_number
 from refnet._support.files import write_atomically
 from refnet._support.version import __version__
 from refnet.activations import Activation
+from refnet.activations.parameter import split_entry
 from refnet.approximation.products import ProductNetwork
 from refnet.model import stored_activations, stored_table
 from refnet.model.fitted import AnyNetwork, Model
@@ -153,6 +154,10 @@ def _refuse_unlisted(left_over: Iterable[str], pattern: str) -> None:
 
 def _check_settings(net: Network) -> None:
     for i, (f, units) in enumerate(zip(net.activations, net.sizes[1:], strict=True)):
-        for name, value in f.params.items():
-            if name not in net.unit_keys(i) and np.shape(value)[-1:] not in ((), (1,), (units,)):
+        for name, value in f.scalar_params.items():
+            if split_entry(name)[0] not in net.unit_keys(i) and np.shape(value)[-1:] not in (
+                (),
+                (1,),
+                (units,),
+            ):
                 raise ValueError(f"layer {i} has {units} units, but {np.size(value)} of {name}")

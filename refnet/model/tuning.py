@@ -253,8 +253,10 @@ class Tuner:
         if best.decay in DECAYS:
             place = DECAYS.index(best.decay)
             decays = [*DECAYS[place + 1 : place + 2], *DECAYS[:place][-1:]]
-            if is_flat:  # there may be no signal, or one that any decay smooths away
-                decays.append(DECAYS[-1])
+            if self.trials[best].stretch < 0.9:  # it overfits, so more decay is the likelier gain
+                decays.reverse()
+            if is_flat:  # the signal may be faint, or one that any decay smooths away
+                decays += [DECAYS[0], DECAYS[-1]]
             yield from (best._replace(decay=decay) for decay in decays)
         if best.decay.strength <= DECAYS[-1].strength and not self._has_given_rates:
             yield Setting(self.schedule.suited(FAST_RATE), NO_DECAY, best.stepped)

@@ -232,42 +232,49 @@ def calibration_error(probabilities, truth):
 
 def tables(options):
     """Test error of the default fit as a share of scikit-learn's, on public tables"""
+    errors, intervals = _measure_all("kept out", KEPT_OUT)
+    if options.docs:
+        replace_block(DOCS / "defaults.md", "tables", errors)
+        replace_block(DOCS / "errors.md", "intervals", intervals)
+    return f"{errors}\n\n{intervals}"
+
+
+def development_tables(options):
+    """The same on the tables that the defaults were chosen on, which is where to try a change"""
+    return "\n\n".join(_measure_all("developed on", DEVELOPED_ON))
+
+
+def _measure_all(title, listed):
     refnet.fit(np.arange(40), np.arange(40) ** 2)  # so that no table pays for compiling
     refnet.fit(np.arange(40), np.arange(40) > 20)
     lines = [
         "| tables | count | of the MLP's | worst | of boosting's | worst | calibration error |",
         "|---|--:|--:|--:|--:|--:|--:|",
     ]
-    slowest, interval_lines = (0, "", 0), list(INTERVALS_HEADER)
-    for title, listed in {"developed on": DEVELOPED_ON, "kept out": KEPT_OUT}.items():
-        found, intervals = {"regression": [], "classification": []}, []
-        for line in listed.strip().splitlines():
-            name, package = line.split()[0], line.split("/")[0]
-            if package in FROM_DEBIAN and not (R_LIBRARY / package).is_dir():
-                print(f"{name:28} is left out: R's {package} is not in {R_LIBRARY}")
-                continue
-            x, y, task = load(line)
-            peers = [
-                measure(peer, x, y, task) for peer in (with_mlp, with_stopped_mlp, with_boosting)
-            ]
-            error, seconds, calibration = measure(with_refnet, x, y, task)
-            if task == "regression":
-                (coverage, width, stated), calibration = calibration, np.nan
-                theirs = measure(with_split_conformal, x, y, task)[2]
-                intervals.append([coverage, theirs[0], width / theirs[1], stated])
-            shares = error / min(peers[0][0], peers[1][0]), error / peers[2][0]
-            found[task].append([*shares, calibration, peers[0][2], peers[2][2]])
-            slowest = max(slowest, (seconds, name, len(y)))
-            print(f"{name:28} {len(y):6} rows {shares[0]:.3f} {shares[1]:.3f} {seconds:5.1f} s")
-        lines += [_row(f"{title}: {task}", np.array(rows)) for task, rows in found.items()]
-        interval_lines.append(_interval_row(title, np.array(intervals)))
+    slowest = (0, "", 0)
+    found, intervals = {"regression": [], "classification": []}, []
+    for line in listed.strip().splitlines():
+        name, package = line.split()[0], line.split("/")[0]
+        if package in FROM_DEBIAN and not (R_LIBRARY / package).is_dir():
+            print(f"{name:28} is left out: R's {package} is not in {R_LIBRARY}")
+            continue
+        x, y, task = load(line)
+        peers = [measure(peer, x, y, task) for peer in (with_mlp, with_stopped_mlp, with_boosting)]
+        error, seconds, calibration = measure(with_refnet, x, y, task)
+        if task == "regression":
+            (coverage, width, stated), calibration = calibration, np.nan
+            theirs = measure(with_split_conformal, x, y, task)[2]
+            intervals.append([coverage, theirs[0], width / theirs[1], stated])
+            print(f"{name:28} intervals cover {coverage:.1%}, at {width / theirs[1]:.2f} the width")
+        shares = error / min(peers[0][0], peers[1][0]), error / peers[2][0]
+        found[task].append([*shares, calibration, peers[0][2], peers[2][2]])
+        slowest = max(slowest, (seconds, name, len(y)))
+        print(f"{name:28} {len(y):6} rows {shares[0]:.3f} {shares[1]:.3f} {seconds:5.1f} s")
+    lines += [_row(f"{title}: {task}", np.array(rows)) for task, rows in found.items()]
     seconds, name, rows = slowest
     where = f"{name}, four fifths of {rows:,} rows"
     markdown = "\n".join([*lines, f"\nThe slowest fit took {seconds:.0f} CPU seconds ({where})."])
-    if options.docs:
-        replace_block(DOCS / "defaults.md", "tables", markdown)
-        replace_block(DOCS / "errors.md", "intervals", "\n".join(interval_lines))
-    return "\n".join([markdown, "", *interval_lines])
+    return markdown, "\n".join([*INTERVALS_HEADER, _interval_row(title, np.array(intervals))])
 
 
 def _interval_row(title, results):

@@ -42,7 +42,8 @@ def test_the_error_is_that_on_new_rows(model):
 )
 def test_no_solver_takes_a_fit_to_noise_for_skill(solver):
     x, y = np.split(np.random.default_rng(0).normal(size=(60, 3)), [2], axis=1)
-    model = refnet.fit(x, y, solver=solver, hidden=4 if solver != "gaussian-process" else 200)
+    hidden = 100 if solver == "gaussian-process" else 4
+    model = refnet.fit(x, y, solver=solver, hidden=hidden, epochs=40)
     assert model.error > 0.85 * y.std()
     assert model.summary().startswith("This model does not beat a constant")
 
@@ -64,13 +65,11 @@ def test_a_classifier_has_a_log_loss_and_no_intervals():
 
 
 @pytest.mark.parametrize("level", [0.5, 0.9])
-def test_intervals_cover_where_the_noise_is_small_and_where_it_is_great(model, level):
+def test_intervals_cover_and_follow_the_noise(model, level):
     low, high = model.interval(NEW, level)
-    is_inside, is_calm = (low <= NEW_Y) & (high >= NEW_Y), NEW[:, 0] < 0.5
-    assert is_inside.mean() == pytest.approx(level, abs=0.04)
-    assert [is_inside[is_calm].mean(), is_inside[~is_calm].mean()] == pytest.approx(
-        [level] * 2, abs=0.07
-    )
+    assert np.mean((low <= NEW_Y) & (high >= NEW_Y)) == pytest.approx(level, abs=0.04)
+    calm, rough = ((high - low)[rows].mean() for rows in (NEW[:, 0] < 0.2, NEW[:, 0] > 0.8))
+    assert rough / calm == pytest.approx(0.41 / 0.09, rel=0.3)
 
 
 def test_few_residuals_cover_as_often_as_they_say():

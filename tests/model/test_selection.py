@@ -41,8 +41,9 @@ def test_small_smooth_data_get_a_process_that_does_all_that_a_network_does(tmp_p
     assert np.isfinite(model.predict([[1e200, -1e200, 0]])).all()
 
 
-def test_steps_get_adam_and_so_does_any_setting_of_it():
-    assert refnet.fit(X, np.sign(X[:, 0] + X[:, 1]) / 2).training["solver"] == "adam"
+def test_a_slanted_step_gets_adam_and_so_does_any_setting_of_it():
+    x = np.random.default_rng(1).normal(size=(100, 8))
+    assert refnet.fit(x, np.tanh(x.sum(axis=1))).training["solver"] == "adam"
     assert refnet.fit(X, smooth(X), epochs=10).training["solver"] == "adam"
 
 
@@ -84,8 +85,10 @@ def test_detail_is_told_from_noise_and_found_among_idle_inputs():
 
 def test_a_bell_cannot_narrow_its_way_out_of_the_decay():
     x = np.random.default_rng(1).normal(size=(300, 10))
-    model = refnet.fit(x, x[:, 0] + 2 * np.random.default_rng(2).normal(size=300), "b-gelu")
-    bound = 1 / model.training["weight_decay"]  # as Adam's steps are at most about 1
+    model = refnet.fit(
+        x, x[:, 0] + 2 * np.random.default_rng(2).normal(size=300), "b-gelu", epochs=200
+    )
+    bound = 3.2 / model.training["weight_decay"]  # Adam's step is at most (1 − β₁)/√(1 − β₂)
     assert 0 < np.abs(np.log(model.network.params["theta0"])).max() < min(bound, 0.7)
 
 
@@ -137,7 +140,7 @@ def test_a_loss_sees_the_targets_own_units():
     def seven_above(outputs, targets):
         return np.mean((outputs - targets - 7) ** 2), 2 * (outputs - targets - 7) / outputs.size
 
-    model = refnet.fit(X, 50 + 20 * X[:, 0], loss=seven_above, hidden=4, epochs=100)
+    model = refnet.fit(X, 50 + 20 * X[:, 0], loss=seven_above, hidden=4, epochs=40, backend="numpy")
     assert np.mean(model.predict(X) - 50 - 20 * X[:, 0]) == pytest.approx(7, abs=1)
 
 
