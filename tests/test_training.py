@@ -403,3 +403,16 @@ def test_a_signal_is_answered_within_an_epoch(batch_size):
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, handler)
     np.testing.assert_equal(net.params, start.params)  # which the end of the epoch would change
+
+
+@pytest.mark.parametrize("sizes", [(20, 33, 17), (3, 3, 40), (16, 16)])
+def test_predict_with_weights_in_blocks(sizes):
+    from scipy.linalg import block_diag
+
+    rng = np.random.default_rng(0)
+    net = refnet.mlp([2, sum(sizes), sum(sizes), 2], "tanh", seed=0)
+    net.params["W1"][...] = block_diag(*(rng.normal(size=(size, size)) for size in sizes))
+    x = rng.normal(size=(700, 2))
+    for row, column, value in (0, 0, 0), (slice(None), 4, 0), (-1, 1, 0.5):
+        net.params["W1"][row, column] = value
+        np.testing.assert_allclose(refnet.predict(net, x, "numba"), net(x), atol=1e-12)

@@ -58,7 +58,8 @@ class Recipe:
         for i, f in enumerate(net.activations):
             for name, key in net.unit_keys(i).items():
                 if key in rules:
-                    setting = np.full_like(net.params[key], f.params[name])
+                    held, rule = net.params[key], f.declared[name]
+                    setting = np.full_like(held, rule.in_layer(f.params[name], held.shape[-1]))
                     origins[key] = stepping_value(rules[key], setting)
         return origins
 

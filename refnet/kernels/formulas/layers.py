@@ -4,7 +4,7 @@ Of the ways to compute the activation's record, the fastest is taken that agrees
 at the layer's own parameters.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell
 from refnet.activations.base import Variables
+from refnet.activations.parameter import split_entry
 from refnet.kernels.formulas.fast_forms import cancels_in_float32, with_fast_forms
 from refnet.kernels.formulas.memo import remembered
 from refnet.kernels.formulas.simplifying import hoisted, simplified
@@ -32,11 +33,20 @@ from refnet.tracing.rewriting import without_primitives
 from refnet.tracing.tracer import Program, Untraceable, record, symbol
 
 
+class Trained(NamedTuple):
+    """A trained parameter, or one entry of a vector: `net.params[key][entry]` has its units."""
+
+    symbol: str
+    key: str
+    entry: tuple[int, ...] = ()
+    is_shared: bool = False  # by the units, so that there is only one
+
+
 class LayerFormula(NamedTuple):
     program: Program  # in the symbol "x", and those of `symbols`
     quantities: tuple[str, ...]  # what its results are
     symbols: tuple[str, ...]  # "self.NAME" for each parameter that differs between units or steps
-    trained: tuple[tuple[str, str], ...]  # each trained symbol and its key, in the results' order
+    trained: tuple[Trained, ...]  # in the results' order
     reach: Program | None = None  # the |x| from which on it may be taken for 0
     is_precise: bool = False  # it must be computed in float64
     is_scaled: bool = False  # it is g(x/θ)/θ
@@ -52,13 +62,17 @@ class _Form(NamedTuple):
 
 def layer_formula(net: Network, i: int, derivatives: bool = True) -> LayerFormula:
     """Layer i's formula with its precision settled. Raises `Untraceable`, naming the activation."""
-    f, keys = net.layer_activation(i), net.unit_keys(i)
-    trained = {name: key for name, key in keys.items() if key not in net.frozen}
+    f, units = net.layer_activation(i), net.params[f"W{i}"].shape[1]
+    trained = {}
+    for name in f.scalar_params:
+        key, entry = _place(name, i)
+        if key in net.params and key not in net.frozen:
+            trained[name] = Trained(symbol_of(name), key, entry, net.params[key].shape[-1] < units)
     wanted: list[Variables] = [()]
     if derivatives:
         wanted += [("x",), *((name,) for name in trained)]
     try:
-        symbolic = _symbolic(f, trained, net.params[f"W{i}"].shape[1])
+        symbolic = _symbolic(f, trained, units)
         use = tuple(wanted), symbolic, net.dtype
         form = remembered(
             f,
@@ -71,7 +85,7 @@ def layer_formula(net: Network, i: int, derivatives: bool = True) -> LayerFormul
         form.program,
         tuple(map(method_name, wanted)),
         tuple(map(symbol_of, symbolic)),
-        tuple((symbol_of(name), key) for name, key in trained.items() if derivatives),
+        tuple(trained.values()) if derivatives else (),
         form.reach,
         form.is_precise,
         isinstance(f, Bell),
@@ -81,9 +95,16 @@ def layer_formula(net: Network, i: int, derivatives: bool = True) -> LayerFormul
 def fill_row(row: Array, net: Network, i: int, symbol: str) -> None:
     """Put a symbol's value for each unit into a longer row. The padding must be in range too."""
     name = symbol.removeprefix("self.")
-    key = unit_key(name, i)
-    values = np.ravel(net.params[key] if key in net.params else net.activations[i].params[name])
+    key, entry = _place(name, i)
+    is_held = key in net.params
+    values = np.ravel(net.params[key][entry] if is_held else net.activations[i].scalar_params[name])
     row[: len(values)], row[len(values) :] = values, values[0]
+
+
+def _place(name: str, i: int) -> tuple[str, tuple[int, ...]]:
+    """The key and the index at which a network would hold one of layer i's `scalar_params`."""
+    vector, index = split_entry(name)
+    return unit_key(vector, i), () if index is None else (index,)
 
 
 def _at_unit_width(f: Activation, symbolic: tuple[str, ...]) -> Activation:
@@ -95,14 +116,15 @@ def _at_unit_width(f: Activation, symbolic: tuple[str, ...]) -> Activation:
     return f
 
 
-def _symbolic(f: Activation, trained: Mapping[str, str], units: int) -> tuple[str, ...]:
+def _symbolic(f: Activation, trained: Collection[str], units: int) -> tuple[str, ...]:
     """A constant may simplify the formula, as q = 2 does. But each value is compiled anew."""
     names = []
-    for name, setting in f.params.items():
+    for name, setting in f.scalar_params.items():
         value = np.asarray(setting)
         if value.shape not in ((), (1,), (units,)):
             raise Untraceable(f"an array of shape {value.shape} for {name}")
-        if name in trained or f.declared[name].trained or (value != value.flat[0]).any():
+        rule = f.declared[split_entry(name)[0]]
+        if name in trained or rule.trained or (value != value.flat[0]).any():
             names.append(name)
     return tuple(names)
 

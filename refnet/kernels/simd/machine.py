@@ -54,6 +54,12 @@ def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
+def row_length(width: int, dtype: DType) -> int:
+    """Rows that are an even number of cache lines apart would crowd into a few of its sets."""
+    is_even = width * dtype.itemsize % (2 * CACHE_LINE) == 0
+    return width + CACHE_LINE // dtype.itemsize if is_even else width
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: DType) -> Array:
     """An array that starts on a cache line, so that no register's worth straddles two."""
     raw = np.zeros(math.prod(shape) * dtype.itemsize + CACHE_LINE, np.uint8)

@@ -7,10 +7,11 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet._support.threads import COMPILER_LOCK
-from refnet.kernels.formulas.layers import LayerFormula, fill_row
-from refnet.kernels.simd.machine import DType, aligned_zeros
+from refnet.kernels.formulas.layers import LayerFormula, Trained, fill_row
+from refnet.kernels.simd.compiler import Numbers, routine
+from refnet.kernels.simd.machine import DType, aligned_zeros, lane_count
 from refnet.kernels.trainers.outputs import tally
-from refnet.kernels.trainers.plan import EPOCH, Call, Plan, Private
+from refnet.kernels.trainers.plan import BATCH, EPOCH, Call, Plan, Private
 from refnet.kernels.trainers.steps import Part, Steps
 from refnet.nn.descent import Recipe, Samples
 from refnet.nn.network import Network
@@ -83,6 +84,25 @@ class CompiledTrainer(ABC):
         self.parts.append(part)
         return self.steps.call(part, memory, gradient)
 
+    def step_units(
+        self, trained: Trained, row: Array, gradient: Array, units: int, panel: slice = np.s_[:]
+    ) -> list[Call]:
+        """`step` for a row with an entry for each unit, or for a panel of it.
+
+        A shared parameter has a copy in each unit. The first takes the step, on their summed
+        gradients, so it must wait for the whole row.
+        """
+        _, key, entry, is_shared = trained
+        if not is_shared:
+            part = Part(key, (*entry, panel), row[:units][panel])
+            return self.step(part, row[panel], gradient[panel])
+        first = slice(lane_count(row.dtype))
+        return [
+            Call(_sum_into_first(row.dtype), (gradient, units), BATCH),
+            *self.step(Part(key, entry, row[:1]), row[first], gradient[first]),
+            Call(_copy_first(row.dtype), (row, len(row)), BATCH),
+        ]
+
     def load(self, net: Network, recipe: Recipe, state: State | None = None) -> None:
         """Start from the values that `net` has now, and from the optimiser's state if given."""
         self.net, self.steps_done = net, state.steps if state else 0
@@ -111,3 +131,15 @@ class CompiledTrainer(ABC):
 
 def _idle_bytes() -> int:
     return sum(trainer.bytes for trainers in _idle.values() for trainer in trainers)
+
+
+@routine
+def _sum_into_first(row: Numbers, count: int) -> None:
+    for i in range(1, count):
+        row[0], row[i] = row[0] + row[i], 0
+
+
+@routine
+def _copy_first(row: Numbers, count: int) -> None:
+    for i in range(1, count):
+        row[i] = row[0]

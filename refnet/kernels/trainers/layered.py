@@ -16,14 +16,15 @@ from typing import Any
 import numpy as np
 
 from refnet._support.arrays import Array
+from refnet.kernels.formulas.layers import Trained
 from refnet.kernels.formulas.simplifying import retraced
 from refnet.kernels.simd.elementwise import Shape
 from refnet.kernels.simd.machine import (
-    CACHE_LINE,
     aligned_zeros,
     lane_count,
     most_threads,
     round_up,
+    row_length,
 )
 from refnet.kernels.trainers.base import Blueprint, CompiledTrainer
 from refnet.kernels.trainers.binding import Extent, bind
@@ -103,8 +104,8 @@ class _Layer:
         )
         self.fixed["real"][: self.units] = 1
         trainer.padded += [(i, name, self.fixed[name]) for name in self.formula.symbols]
-        self.keys = {"bias": f"b{i}", **dict(self.formula.trained)}
-        sums = [f"d {name}" for name in self.keys]
+        self.parameters = Trained("bias", f"b{i}"), *self.formula.trained
+        sums = [f"d {parameter.symbol}" for parameter in self.parameters]
         self.gradients = dict(zip(sums, trainer.zeros(len(sums), self.width), strict=True))
         self.arrays = dict(zip(self.formula.quantities, streams, strict=True))
         self.arrays |= self.fixed | self.gradients
@@ -188,14 +189,17 @@ class LayeredTrainer(CompiledTrainer):
             [self._backward(i, p) for p in range(len(self.layers[i].panels))]
             for i in reversed(range(len(self.layers)))
         ]
+        end = [
+            call
+            for layer in self.layers
+            for call in self._parameter_steps(layer, np.s_[:], are_shared=True)
+        ]
         start += self.steps.preludes
-        plan.phases = [[start], *forward, [loss], *backward, [[self.divergence_check()]]]
+        plan.phases = [[start], *forward, [loss], *backward, [[*end, self.divergence_check()]]]
 
     def rows(self, count: int, width: int) -> Array:
-        """Rows that are an even number of lines apart would crowd into a few sets of the cache."""
-        size = self.blueprint.dtype.itemsize
-        gap = CACHE_LINE // size if width * size % (2 * CACHE_LINE) == 0 else 0
-        return self.zeros(count, round_up(self.plan.block_size, self.lanes), width + gap)
+        height = round_up(self.plan.block_size, self.lanes)
+        return self.zeros(count, height, row_length(width, self.blueprint.dtype))
 
     def use_data(self, samples: Samples) -> None:
         point_at(self.plan, samples)
@@ -219,15 +223,20 @@ class LayeredTrainer(CompiledTrainer):
 
         if layer is not self.layers[-1] or not self.blueprint.loss:
             calls += layer.chain_rule(panel)
-        for name, key in layer.keys.items():
-            value = layer.fixed[name][panel]
-            part = Part(key, panel, value[: layer.units - panel.start])
-            calls += self.step(part, value, layer.gradients[f"d {name}"][panel])
+        calls += self._parameter_steps(layer, panel, are_shared=False)
         if i == 0:
             weights = layer.incoming[p][: layer.inputs]
             part = layer.entering(0, panel, weights)
             gradient, step = self._weight_calls(part, weights, self.transposed, h)
             calls += gradient + step
+        return calls
+
+    def _parameter_steps(self, layer: _Layer, panel: slice, are_shared: bool) -> Task:
+        calls = []
+        for parameter in layer.parameters:
+            if parameter.is_shared == are_shared:
+                rows = layer.fixed[parameter.symbol], layer.gradients[f"d {parameter.symbol}"]
+                calls += self.step_units(parameter, *rows, layer.units, panel)
         return calls
 
     def _weight_calls(

@@ -79,18 +79,19 @@ class OneInputTrainer(CompiledTrainer):
         assert blueprint.loss is not None  # cross-entropy needs several outputs
         layer, lanes = blueprint.layers[0], lane_count(dtype)
         block, width = round_up(min(count, _BLOCK), lanes), round_up(units, lanes)
-        keys, fixed = _WEIGHTS | dict(layer.trained), (*_WEIGHTS, *layer.symbols)
+        keys = _WEIGHTS | {parameter.symbol: parameter.key for parameter in layer.trained}
+        fixed = *_WEIGHTS, *layer.symbols
         names = (*fixed, *(f"d {name}" for name in keys))
         arrays = dict(zip(names, self.zeros(len(names), width), strict=True))
         self.padded += [(0, name, arrays[name]) for name in layer.symbols]
         steps = []
-        for name, key in keys.items():
-            size, index = 1 if name == "c" else units, {"w": 0, "v": (..., 0)}.get(name, ...)
-            part, memory = (
-                Part(key, index, arrays[name][:size]),
-                arrays[name][: round_up(size, lanes)],
-            )
-            steps += self.step(part, memory, arrays[f"d {name}"])
+        for name, key in _WEIGHTS.items():
+            size, place = 1 if name == "c" else units, {"w": 0, "v": (..., 0)}.get(name, ...)
+            memory = arrays[name][: round_up(size, lanes)]
+            steps += self.step(Part(key, place, memory[:size]), memory, arrays[f"d {name}"])
+        for parameter in layer.trained:
+            name = parameter.symbol
+            steps += self.step_units(parameter, arrays[name], arrays[f"d {name}"], units)
 
         moved = [name for name in keys if name != "c"]
         trained = {name for name in moved if keys[name] in self.steps.programs}

@@ -240,3 +240,27 @@ def test_the_kernel_shuffles_as_numpy_does(samples, bits):
         trainer.run(np.ones((1, samples)), ours)
         np.testing.assert_equal(trainer.plan.data[plan.ORDER], numpys.permutation(samples))
     assert ours.random() == numpys.random()
+
+
+class Tilted(refnet.Activation):
+    a = refnet.Parameter([0.8, 0.3], trained=True, shared=True)
+    c = refnet.Parameter([1.0, 0.1], positive=True, trained=True)
+
+    def value(self, x):
+        return self.a[0] * np.tanh(x) + self.a[1] * x + self.c[0] * np.sin(x) + self.c[1]
+
+    def slope(self, x):
+        return self.a[0] * (1 - np.tanh(x) ** 2) + self.a[1] + self.c[0] * np.cos(x)
+
+    def d_a(self, x):
+        return [np.tanh(x), x]
+
+    def d_c(self, x):
+        return [np.sin(x), np.ones_like(x)]
+
+
+@pytest.mark.parametrize("sizes", [(1, 11, 1), (2, 70, 1, 3)])
+@pytest.mark.parametrize("frozen", [[], ["a0", "c0"]])
+def test_shared_parameters_and_vectors(sizes, frozen):
+    net, x, y = problem(sizes, Tilted(), frozen=frozen, output=Tilted() if sizes[3:] else "linear")
+    assert_agrees(net, x, y, optimizer=ADAMW)
