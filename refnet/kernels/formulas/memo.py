@@ -30,7 +30,7 @@ def remembered(thing: object, key: Hashable, make: Callable[[], Result]) -> Resu
     _memo[key] = code, result
     if len(_memo) > _MOST:
         del _memo[next(iter(_memo))]
-    return result  # type: ignore[no-any-return]
+    return result
 
 
 def _is_same(code: list[Any], other: list[Any]) -> bool:

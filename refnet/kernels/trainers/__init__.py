@@ -4,6 +4,8 @@
 `products`, `outputs` and `steps`, and with the programs of `refnet.kernels.formulas`.
 """
 
+from functools import partial
+
 import numpy as np
 
 from refnet._support.arrays import Array
@@ -64,8 +66,8 @@ def _as_kernels_read(samples: Samples, net: Network, loss: Loss) -> Samples:
         y = y.repeat(net.sizes[-1], axis=1)
     elif y.shape != (len(x), net.sizes[-1]):
         raise Untraceable(f"the loss {loss}, as its targets are not shaped like the outputs")
-    x, y = np.require(x, net.dtype, "CA"), np.require(y, net.dtype, "CA")
-    return Samples(x, y, None if weights is None else np.require(weights, net.dtype, "CA"))
+    laid_out = partial(np.require, dtype=net.dtype, requirements=["C_CONTIGUOUS", "ALIGNED"])
+    return Samples(laid_out(x), laid_out(y), None if weights is None else laid_out(weights))
 
 
 def _is_identity(layer: LayerFormula) -> bool:

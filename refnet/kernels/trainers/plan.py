@@ -85,7 +85,7 @@ class Plan:
         self._now[:, SAMPLES], self._now[:, DRAW] = self.samples, 0
         if rng:
             interface = rng.bit_generator.ctypes
-            self._now[:, DRAW] = ctypes.cast(interface.next_uint32, ctypes.c_void_p).value
+            self._now[:, DRAW] = ctypes.cast(interface.next_uint32, ctypes.c_void_p).value or 0
             self._now[:, GENERATOR] = interface.state_address
         losses, counters = np.zeros(len(rates)), np.zeros(2, np.int64)
         shared = (

@@ -45,7 +45,7 @@ def _diagonal_blocks(weights: Array) -> list[tuple[slice, slice]]:
     cuts = [0]
     for cut in np.flatnonzero(stops[:-1] <= starts[1:]) + 1:
         if cut - cuts[-1] >= _SMALLEST_BLOCK:
-            cuts.append(cut)
+            cuts.append(int(cut))
     return [np.s_[starts[a] : stops[b - 1], a:b] for a, b in pairwise([*cuts, len(stops)])]
 
 

@@ -111,8 +111,8 @@ class Steps:
             parts.append(part._replace(view=view))
         arrays |= dict(zip(stores, (value, gradient, *memory), strict=True))
         if "origin" in program.symbols:
-            arrays["origin"] = aligned_zeros(value.shape, self.dtype)
-            self.origins.append(part._replace(view=arrays["origin"][: len(part.view)]))
+            arrays["origin"] = origin = aligned_zeros(value.shape, self.dtype)
+            self.origins.append(part._replace(view=origin[: len(part.view)]))
         extent = Extent(1, [0, value.size // lane_count(self.dtype)])
         *prelude, step = bind(program, shape, arrays, extent, BATCH, self._hoisted)
         self.preludes += prelude
