@@ -69,6 +69,45 @@ def test_a_model_works_in_the_users_units(x64):
     np.testing.assert_allclose(outputs, model.outputs(rows), rtol=1e-14)
 
 
+def cancelling_network():
+    """10⁸ (tanh(x + 10⁻⁸) − tanh x), which is sech² x, but noise in float32."""
+    net = refnet.mlp([1, 2, 1], "tanh")
+    net.params["W0"][:], net.params["b0"][:], net.params["W1"][:, 0] = 1, [1e-8, 0], [1e8, -1e8]
+    return net
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_float64_network_keeps_its_digits_without_64_bit_mode_and_under_strict_rules():
+    net, x = cancelling_network(), np.float32([[-1.0], [0.5]])
+    function, strict = to_jax(net), jax.numpy_dtype_promotion("strict")
+    with jax.enable_x64(False), strict, jax.numpy_rank_promotion("raise"):
+        outputs, hessians = jax.jit(jax.vmap(lambda x: (function(x), jax.hessian(function)(x))))(x)
+        grads = jax.grad(lambda params: (function(x, **params) ** 2).mean())(function.params)
+        slopes = jax.vmap(jax.grad(to_jax("b-tanh")))(x[:, 0])
+    assert outputs.dtype == np.float32
+    np.testing.assert_allclose(outputs, net(x), rtol=1e-6)
+    np.testing.assert_allclose(hessians, net.hessian(x), rtol=1e-6)
+    np.testing.assert_allclose(slopes, activation("b-tanh").grad(x[:, 0]), rtol=1e-6)
+    for key, grad in net.loss_and_grads(x, 0 * x)[1].items():
+        np.testing.assert_allclose(grads[key], grad, rtol=1e-5)
+
+
+def test_rows_keep_their_digits_without_64_bit_mode_or_are_refused():
+    t = 1.7e9 + np.linspace(0, 600, 30)
+    model = refnet.fit(t, np.sin(t / 200), "tanh", hidden=3, epochs=3, holdout=0, dtype="float32")
+    with jax.enable_x64(False):
+        np.testing.assert_allclose(to_jax(model)(t), model.outputs(t), atol=1e-5)
+        with pytest.raises(ValueError, match="feature 0 varies by 1.*steps of about 2"):
+            jax.jit(to_jax(model))(t)
+
+
+def test_a_skewed_target_comes_back_in_its_own_units(x64):
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    model = refnet.fit(x, np.exp(2 * x[:, 0] + x[:, 1]))
+    assert model.link is not None
+    np.testing.assert_allclose(to_jax(model)(x), model.outputs(x), rtol=1e-5)
+
+
 def test_optax_finds_a_parameter():
     function, x, optimizer = to_jax("prelu"), np.float32([-1, -2, 3]), optax.sgd(0.3)
     gradient = jax.grad(lambda params: ((function(x, **params) - abs(x)) ** 2).mean())

@@ -107,6 +107,45 @@ def test_forward_mode_gives_the_hessian():
     np.testing.assert_allclose(hessian.detach(), net.hessian(ROWS)[0], atol=1e-14)
 
 
+@pytest.mark.parametrize("modes", ["fff", "rff", "frf", "rrf"])
+def test_forward_and_reverse_mode_nest_to_any_order(modes):
+    f, transforms = (
+        activation("b-tanh", theta=0.5),
+        {"f": torch.func.jacfwd, "r": torch.func.jacrev},
+    )
+    function = to_torch(f)
+    for mode in modes:
+        function = transforms[mode](function)
+    got = function(torch.tensor(0.4, dtype=torch.float64)).item()
+    assert got == pytest.approx(f.derivative(0.4, "x", "x", "x"), rel=1e-13)
+
+
+def test_it_compiles_as_one_graph_and_exports_with_its_gradients():
+    f, x = activation("b-softplus", theta=0.5), np.array([-30, -0.5, 0, 2, 30])
+    module, points = to_torch(f).double(), torch.tensor(x)
+    options = {"fullgraph": True, "backend": "aot_eager"}
+    torch.export.save(torch.export.export(module, (points,)), file := io.BytesIO())
+    exported = torch.export.load(io.BytesIO(file.getvalue())).module()
+    for twin in torch.compile(module, **options), exported:
+        leaf = points.clone().requires_grad_()
+        in_x, in_theta = torch.autograd.grad(twin(leaf).sum(), [leaf, *twin.parameters()])
+        np.testing.assert_allclose(in_x, f.grad(x), rtol=1e-12)
+        np.testing.assert_allclose(in_theta, f.grad(x, "theta").sum(), rtol=1e-12)
+    np.testing.assert_allclose(derivatives(exported, x, "x", "x")[2], f.grad2(x), rtol=1e-12)
+    slopes = torch.compile(torch.func.vmap(torch.func.grad(module)), **options)(points)
+    np.testing.assert_allclose(slopes.detach(), f.grad(x), rtol=1e-12)
+
+
+@pytest.mark.parametrize("default", ["float32", "float64"])
+def test_an_activation_has_the_default_dtype_and_a_network_its_own(default):
+    torch.set_default_dtype(getattr(torch, default))
+    try:
+        assert to_torch("b-tanh").theta.dtype == torch.get_default_dtype()
+        assert to_torch(refnet.mlp([1, 2, 1], "b-tanh")).theta0.dtype == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 def test_a_model_works_in_the_users_units():
     model, rows = model_and_rows()
     x = torch.tensor(model.features(rows), requires_grad=True)
