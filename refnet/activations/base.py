@@ -71,7 +71,7 @@ class Activation(ABC):
 
     def curvature(self, x: Floats) -> Floats:
         """σ″(x). Unless a subclass writes it, it is derived from `slope`."""
-        return self._derived([("x", "x")])[0](x)
+        return self._derived([("x", "x")])(x)[0]
 
     def parameter_slope(self, name: str, x: Floats) -> Floats:
         """∂σ/∂p for the parameter p called `name`, from the method `d_p`."""
@@ -128,12 +128,13 @@ class Activation(ABC):
     def derivatives(self, x: ArrayLike, wanted: Sequence[Sequence[str]]) -> list[Array]:
         """`derivative(x, *wrt)` for each `wrt` in `wanted`. An empty one gives the value."""
         groups = [list(product(*(self._entries(v) or [v] for v in wrt))) for wrt in wanted]
-        formulas = iter(self._derived([wrt for group in groups for wrt in group]))
-        results = []
+        scalars = [wrt for group in groups for wrt in group]
+        found = self._evaluate(self._derived(scalars), x, (len(scalars),))
+        results, start = [], 0
         for wrt, group in zip(wanted, groups, strict=True):
-            found = [self._evaluate(next(formulas), x) for _ in group]
             axes = [len(entries) for v in wrt if (entries := self._entries(v))]
-            results.append(np.reshape(found, (*axes, *found[0].shape)) if axes else found[0])
+            results.append(found[start : start + len(group)].reshape((*axes, *found.shape[1:]))[()])
+            start += len(group)
         return results
 
     @property
@@ -228,8 +229,8 @@ class Activation(ABC):
     _declared: ClassVar[dict[str, Parameter]] = {}
     # What was found out about a class's `value` and `slope`, and is void for other ones.
     _findings: ClassVar[tuple[str, ...]] = ("needs_float64", "approximated_by", "term_sizes")
-    # Formulas for any derivatives. `refnet.tracing` supplies this method.
-    _derived: Callable[[Sequence[Variables]], list[Formula]]
+    # A formula that stacks any derivatives. `refnet.tracing` supplies this method.
+    _derived: Callable[[Sequence[Variables]], Formula]
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
@@ -321,7 +322,7 @@ class Activation(ABC):
         what = f"derivative in {name} {purpose}".strip()
         return f"{self.name} has no {what}: give {type(self).__name__} a method d_{name}(self, x)"
 
-    def _evaluate(self, formula: Formula, given: ArrayLike) -> Array:
+    def _evaluate(self, formula: Formula, given: ArrayLike, stack: tuple[int, ...] = ()) -> Array:
         """Apply a formula in float64, and round once to the dtype of the input."""
         x = np.asarray(given)
         if x.dtype.kind not in "biuf":
@@ -329,17 +330,18 @@ class Activation(ABC):
         dtype = x.dtype.type if x.dtype.type in (np.float16, np.float32) else np.float64
         shape = self._shape_with(x.shape)
         x = np.atleast_1d(x if x.shape == shape else np.broadcast_to(x, shape))
-        result = np.empty(x.shape, dtype)
+        result = np.empty((*stack, *x.shape), dtype)
         rows = max(len(x), 1)
         if x.size > _BLOCK and all(np.ndim(p) < x.ndim for p in self.scalar_params.values()):
             rows = max(_BLOCK * len(x) // x.size, 1)  # every row meets the same parameters
         with np.errstate(all="ignore"):
             for start in range(0, len(x) if x.size else 0, rows):
-                block = x[start : start + rows].astype(np.float64)
+                part = slice(start, start + rows)
+                block = x[part].astype(np.float64)
                 is_finite = np.isfinite(block).all()
-                found = formula(block) if is_finite else _with_limits(formula, block)
-                result[start : start + rows] = found
-        return result.reshape(shape)[()]
+                place = (slice(None), part) if stack else part
+                result[place] = formula(block) if is_finite else _with_limits(formula, block)
+        return result.reshape((*stack, *shape))[()]
 
 
 def _is_kind(cls: type) -> bool:

@@ -5,7 +5,7 @@
 """
 
 from refnet.activations import Activation
-from refnet.tracing.activations import derived_formulas
+from refnet.tracing.activations import derivatives_formula
 
 # Activations lie below the tracer, so this is where they get the derivatives that nobody wrote.
-Activation._derived = derived_formulas  # type: ignore[assignment]
+Activation._derived = derivatives_formula  # type: ignore[assignment]

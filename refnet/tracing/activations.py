@@ -17,7 +17,9 @@ from refnet.activations.parameter import split_entry
 from refnet.tracing.checking import allowance, check_trace, evaluate, probes, tolerance_of
 from refnet.tracing.conversions import see_through_conversions
 from refnet.tracing.differentiation import differentiate
-from refnet.tracing.tracer import Program, Untraceable, symbol, trace
+from refnet.tracing.operations import DERIVATIVES
+from refnet.tracing.rewriting import replayed, spelt_out
+from refnet.tracing.tracer import Program, Untraceable, record, symbol, trace
 
 _PROBES, _FEWEST_PER_UNIT = 1024, 32
 
@@ -136,25 +138,44 @@ def derivative_from(written: Callable[[Variables], Program | None], wrt: Variabl
     return differentiate(derivative_from(written, wrt[:-1]), symbol_of(wrt[-1]))
 
 
-def derived_formulas(f: Activation, wanted: Sequence[Variables]) -> list[Formula]:
-    """A formula for each derivative: the method of `f` if it has one, and else a derived one."""
+def derivatives_formula(f: Activation, wanted: Sequence[Variables]) -> Formula:
+    """One formula for several derivatives, stacked. What they have in common is done once."""
     known: dict[Variables, Program] = {}
     moving = {name for wrt in wanted for name in wrt}
-    symbolic = [name for name, value in f.scalar_params.items() if name in moving or np.ndim(value)]
+    symbolic = [name for name, v in f.scalar_params.items() if name in moving or np.ndim(v)]
 
     def written(wrt: Variables) -> Program | None:
         if wrt not in known and f.written_formula(wrt):
             known[wrt] = checked_program(f, wrt, symbolic)
         return known.get(wrt)
 
-    def derived(wrt: Variables) -> Formula:
+    methods: dict[Variables, Formula] = {}
+    programs: dict[Variables, Program] = {}
+    for wrt in wanted:
+        method = f.written_formula(wrt)
+        if method and len(wanted) == 1:
+            methods[wrt] = method
+            continue
         try:
-            program = derivative_from(written, wrt)
+            programs[wrt] = derivative_from(written, wrt)
         except Untraceable as cause:
-            raise NotImplementedError(_underivable(f, wrt, cause)) from None
-        return lambda x: evaluate(program, symbol_values(f) | {"x": x})[0] + np.zeros(x.shape)
+            if method is None:
+                raise NotImplementedError(_underivable(f, wrt, cause)) from None
+            methods[wrt] = method
+    program, symbols = _joined(tuple(programs.values())), symbol_values(f)
 
-    return [f.written_formula(wrt) or derived(wrt) for wrt in wanted]
+    def formula(x: Array) -> Array:
+        found = dict(zip(programs, evaluate(program, symbols | {"x": x}), strict=True))
+        found |= {wrt: method(x) for wrt, method in methods.items()}
+        return np.array(np.broadcast_arrays(x, *(found[wrt] for wrt in wanted))[1:], float)
+
+    return formula
+
+
+@lru_cache(maxsize=256)
+def _joined(programs: tuple[Program, ...]) -> Program:
+    together = record(result for program in programs for result in replayed(program))
+    return spelt_out(together, kept=DERIVATIVES)
 
 
 def _underivable(f: Activation, wrt: Variables, cause: Untraceable) -> str:
