@@ -1,5 +1,6 @@
 """From a fit's held-out outputs to all that its model knows of its own error."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,38 +18,50 @@ from refnet.model.selection import Candidate
 from refnet.nn.losses import Loss
 
 MOST_ROWS = 3000  # that set the intervals
-CHANCE = 1.0  # standard errors. A setting chosen on the same rows gains up to so much from noise.
+CHANCE = 1.0  # standard errors, which a setting that was chosen on the same rows gains from noise
 
 
 def assessed(candidate: Candidate, source: Dataset, loss: Loss | None) -> Model:
     """The candidate's model with its region, and with its estimate if rows were held out."""
-    model, held_out = candidate.model, candidate.held_out
-    features = model.features(source)
-    standardised = model.standardised(features)
-    model = replace(model, region=(region := Region.of(features, standardised)))
-    if not held_out.parts:
-        return model
-    rows = held_out.rows
-    held, found = source.take(rows), candidate.predictions[rows]
-    constant, linear = (outputs[rows] for outputs in _baselines(source, candidate))
-    if source.classes:
-        (errors, accuracy) = zip(*(scores(o, held) for o in (found, constant, linear)), strict=True)
-        beats = _beats(found, held, None)
-        estimate = Estimate(len(rows), *([e] for e in errors), [beats], accuracy)
-        return replace(model, estimate=estimate)
+    features = candidate.model.features(source)
+    standardised = candidate.model.standardised(features)
+    region = Region.of(features, standardised)
+    if not candidate.held_out.parts:
+        return replace(candidate.model, region=region)
+    rows = candidate.held_out.rows
+    outputs = [found[rows] for found in (candidate.predictions, *_baselines(source, candidate))]
+    estimate = _estimate(outputs, source.take(rows), loss)
+    if not source.classes:
+        intervals = _intervals(candidate, source, standardised, region)
+        estimate = replace(estimate, intervals=intervals)
+    return replace(candidate.model, region=region, estimate=estimate)
 
-    figures, intervals = [], []
-    y, step = held.y.reshape(found.shape), -(-len(rows) // MOST_ROWS)
-    fitted = held_out.outputs[rows]
-    residuals, distance = (y - found) / model.unit(found), region.distance(standardised[rows])
-    for k in range(source.outputs):
-        one, own = replace(held, y=y[:, k]), [o[:, [k]] for o in (found, constant, linear)]
-        figures.append([*(scores(o, one)[0] for o in own), _beats(own[0], one, loss)])
-        table = np.column_stack([fitted[::step, k], distance[::step], standardised[rows[::step]]])
-        intervals.append(
-            Intervals.of(table, distance[::step], residuals[::step, k], held.shares[::step])
-        )
-    return replace(model, estimate=Estimate(len(rows), *zip(*figures, strict=True), (), intervals))
+
+def _estimate(outputs: Sequence[Array], held: Dataset, loss: Loss | None) -> Estimate:
+    """From the held-out outputs of the model, the constant and the linear fit."""
+    if held.classes:
+        (own, constant, linear), accuracy = zip(*(scores(o, held) for o in outputs), strict=True)
+        beats = _beats(outputs[0], held, None)
+        return Estimate(len(held), [own], [constant], [linear], [beats], accuracy)
+    targets = [replace(held, y=y) for y in held.y.reshape(len(held), -1).T]
+    own, constant, linear = (
+        [scores(found[:, [k]], one)[0] for k, one in enumerate(targets)] for found in outputs
+    )
+    each_beats = [_beats(outputs[0][:, [k]], one, loss) for k, one in enumerate(targets)]
+    return Estimate(len(held), own, constant, linear, each_beats)
+
+
+def _intervals(
+    candidate: Candidate, source: Dataset, standardised: Array, region: Region
+) -> list[Intervals]:
+    rows = np.random.default_rng(0).permutation(candidate.held_out.rows)[:MOST_ROWS]
+    x, found, shares = standardised[rows], candidate.predictions[rows], source.shares[rows]
+    residuals = (source.y[rows].reshape(found.shape) - found) / candidate.model.unit(found)
+    distance = region.distance(x)
+    return [
+        Intervals.of(np.column_stack([output, distance, x]), distance, own, shares)
+        for output, own in zip(candidate.held_out.outputs[rows].T, residuals.T, strict=True)
+    ]
 
 
 def _baselines(source: Dataset, candidate: Candidate) -> list[Array]:

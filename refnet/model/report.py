@@ -61,7 +61,8 @@ def effects(model: Model, data: Dataset, backend: str) -> Iterator[Effect]:
         if j in data.levels:
             values = np.sort(values[np.argsort(-counts)[:MOST_LEVELS]])
         elif len(values) > MOST_LEVELS:
-            values = np.linspace(*np.nanquantile(data.x[:, j], [0.01, 0.99]), EFFECT_POINTS)
+            low, high = np.nanquantile(data.x[:, j], [0.01, 0.99])
+            values = np.linspace(low, high, EFFECT_POINTS)
         if len(values) > 1:
             varied = sample.take(np.tile(np.arange(len(sample)), len(values)))
             varied.x[:, j] = np.repeat(values, len(sample))

@@ -12,20 +12,20 @@ from refnet.building import Init
 from refnet.model.designs import Design, own_units
 from refnet.model.detail import MOST_ROWS, Detail
 from refnet.model.fitted import Model, outputs_of
-from refnet.model.holdout import HeldOut, is_clear_gain, is_ordinary, mean_loss
+from refnet.model.holdout import HeldOut, is_ordinary, mean_loss
 from refnet.model.objective import on_standardised
-from refnet.model.preparation import REACH, prepare
+from refnet.model.preparation import prepare
 from refnet.model.rows import Dataset
-from refnet.model.scaling import Link, Scaling, Squash
+from refnet.model.scaling import Link, Scaling
 from refnet.model.scattered import EVIDENCE_ROWS
 from refnet.model.schedule import Schedule
 from refnet.model.solvers import SOLVERS, Solved
+from refnet.model.target_scale import favours_logarithm, plain_link, with_mean_restored
 from refnet.nn.losses import Loss
 from refnet.training import DivergenceError
 
 # The default tries a Gaussian process up to these sizes. With many rows or with categories it is
-# slow and seldom better, so there it is tried only if Adam's error shows little noise or
-# fine detail.
+# slow and seldom better, so there it is tried only if Adam's error shows little noise or detail.
 MOST_FEATURES, MOST_TARGETS, MOST_SMOOTH_ROWS = 20, 8, 20_000
 LITTLE_NOISE = 0.1  # of the target's spread
 BEYOND_ADAM = 0.003  # with a smaller error than this, Adam is not worth trying
@@ -72,13 +72,10 @@ class Request:
     def best(self) -> Candidate:
         """The fit of Adam or of a Gaussian process, whichever held-out rows favour."""
         source = self.source
-        if not self.is_open or source.classes or source.outputs > MOST_TARGETS:
+        if not self.is_open or source.classes or source.outputs > MOST_TARGETS or len(source) < 5:
             return self.by("adam")
-        if (
-            5 <= len(source) <= EVIDENCE_ROWS
-            and len(source.inputs) <= MOST_FEATURES
-            and not source.levels
-        ):
+        is_small = len(source) <= EVIDENCE_ROWS and len(source.inputs) <= MOST_FEATURES
+        if is_small and not source.levels:
             process = self.by("gaussian-process")
             if self._error(process, process) < BEYOND_ADAM:
                 return process
@@ -86,8 +83,7 @@ class Request:
         else:
             adam = self.by("adam")
             suits = len(adam.data.inputs) <= MOST_FEATURES and len(source) <= MOST_SMOOTH_ROWS
-            is_promising = adam.has_detail or self._error(adam, adam) < LITTLE_NOISE
-            if not (suits and is_promising and len(source) >= 5):
+            if not (suits and (adam.has_detail or self._error(adam, adam) < LITTLE_NOISE)):
                 return adam
             process = self.by("gaussian-process")
         is_better = self._error(process, adam) < AVERAGING_GAIN * self._error(adam, adam)
@@ -95,7 +91,8 @@ class Request:
 
     def by(self, solver: str) -> Candidate:
         """The solver's fit, with a skewed target on the scale that held-out rows favour."""
-        source, plain = self.source, self._plain_link()
+        # A network that the caller describes stays a plain one, unless its target is extreme.
+        source, plain = self.source, plain_link(self.source, needs_long_tail=not self.is_open)
         if plain is None or self.loss or not np.any(may := (plain.sign != 0) & (plain.floor > 0)):
             return self._on_scale(solver, plain)
         # On a large table a small network can tell, at a fraction of the cost.
@@ -103,21 +100,10 @@ class Request:
         pilot = self._pilot() if is_piloted else self
         tried = [plain, plain.with_params(logarithmic=1.0 * may)]
         fits = [pilot._on_scale(solver, link) for link in tried]
-        chosen = plain.with_params(logarithmic=1.0 * (may & _favours_logarithm(source, *fits)))
+        chosen = plain.with_params(logarithmic=1.0 * (may & self._favoured_logarithms(*fits)))
         if chosen in tried and not is_piloted:
             return fits[tried.index(chosen)]
         return self._on_scale(solver, chosen)
-
-    def _plain_link(self) -> Link | None:
-        """A network that the caller chose stays as it is, unless its target has a long tail."""
-        if self.source.classes:
-            return None
-        y = self.source.y.reshape(len(self.source), -1)
-        is_skewed = np.abs(np.mean(Scaling.of(y).apply(y) ** 3, axis=0)) > 1
-        if not self.is_open:
-            tails = Squash.of(y, is_skewed, REACH)
-            is_skewed &= np.greater(tails.width, 0) if tails else False
-        return Link.of(y, is_skewed)
 
     def _pilot(self) -> "Request":
         epochs = max(self.schedule.epochs // 3, 5)
@@ -132,15 +118,14 @@ class Request:
             source = replace(source, y=y.reshape(source.y.shape))
         prepared = prepare(source, method.exact, robust=self.loss is not None)
         data, architecture = prepared.data, self.architecture or method.architecture
-        f = self.activation or activation(
-            method.activation if architecture == "mlp" else method.bell
-        )
+        usual = method.activation if architecture == "mlp" else method.bell
+        f = self.activation or activation(usual)
         loss = on_standardised(self.loss, data, prepared.y_scaling)
         design = Design(f, architecture, self.hidden or (), self.train, loss=loss, init=self.init)
         (net, record, held_out), has_detail = self._from_best_start(solver, design, data)
         about = {"architecture": architecture, "solver": solver}
         model = replace(prepared.model(net, about | record), link=link)
-        return Candidate(_smeared(model, data, held_out), data, held_out, has_detail)
+        return Candidate(with_mean_restored(model, data, held_out), data, held_out, has_detail)
 
     def _from_best_start(self, solver: str, design: Design, data: Dataset) -> tuple[Solved, bool]:
         """The better of the fits from a smooth and a sharp start, and whether there is detail."""
@@ -169,47 +154,22 @@ class Request:
 
     def _error(self, candidate: Candidate, rival: Candidate) -> float:
         """The RMSE over the targets' spreads, on the rows that it and its rival both held out."""
-        rows = np.intersect1d(candidate.held_out.rows, rival.held_out.rows)
-        rows = rows[is_ordinary(rival.data)[rows]]
-        y = self.source.y.reshape(len(self.source), -1)
+        rows, y = _shared_rows(candidate, rival), self.source.y.reshape(len(self.source), -1)
         scaling = Scaling.of(y)
         held = replace(self.source, y=scaling.apply(y)).take(rows)
         return float(np.sqrt(mean_loss(scaling.apply(candidate.predictions[rows]), held)))
 
-
-def _smeared(model: Model, data: Dataset, held_out: HeldOut) -> Model:
-    """The mean of y is e to the mean of ln y, times the mean of e^residual (Duan, 1983)."""
-    if not (model.link and model.y_scaling):
-        return model
-    rows, (mean, spread) = held_out.rows, (model.y_scaling.mean, model.y_scaling.spread)
-    residuals = (data.y.reshape(len(data), -1) - held_out.outputs)[rows] * spread
-    residuals = np.where(np.greater(model.link.logarithmic, 0), residuals, 0)
-    # One wild residual must not scale every prediction.
-    residuals = np.minimum(residuals, 8 * np.median(np.abs(residuals), axis=0))
-    factor = np.average(np.exp(residuals), axis=0, weights=data.shares[rows])
-    return replace(model, y_scaling=Scaling(mean + np.log(factor), spread))
-
-
-def _favours_logarithm(source: Dataset, plain: Candidate, logarithmic: Candidate) -> Array:
-    """For each target, whether its held-out values are likelier with normal errors in ln y.
-
-    Under normal errors of variance v in z, −ln p(y) is ½ ln v + ln |dy/dz| and a constant. Yet the
-    error that is reported is in y itself, so the logarithm must not make that clearly worse.
-    """
-    rows = np.intersect1d(plain.held_out.rows, logarithmic.held_out.rows)
-    rows = rows[is_ordinary(plain.data)[rows]]
-    y, shares = source.y.reshape(len(source), -1)[rows], source.shares[rows]
-    unit = np.abs(y).max(axis=0)
-    with np.errstate(all="ignore"):
-        y, first, second = (
-            y / unit,
-            plain.predictions[rows] / unit,
-            logarithmic.predictions[rows] / unit,
+    def _favoured_logarithms(self, plain: Candidate, logarithmic: Candidate) -> Array:
+        rows = _shared_rows(plain, logarithmic)
+        y, shares = self.source.y.reshape(len(self.source), -1), self.source.shares[rows]
+        targets = zip(
+            y[rows].T, plain.predictions[rows].T, logarithmic.predictions[rows].T, strict=True
         )
-        squares = [(first - y) ** 2, (second - y) ** 2, np.log(second / y) ** 2]
-        variances = [np.average(square, axis=0, weights=shares) for square in squares]
-        stretch = np.average(np.log(np.abs(y)), axis=0, weights=shares)
-        is_likelier = np.log(variances[2]) / 2 + stretch < np.log(variances[0]) / 2
-    is_worse = [is_clear_gain(loss, 1.0) for loss in (squares[1] - squares[0]).T * shares]
-    favoured: Array = (is_likelier | (variances[1] < variances[0])) & ~np.array(is_worse)
-    return favoured
+        return np.array([favours_logarithm(*columns, shares) for columns in targets])
+
+
+def _shared_rows(candidate: Candidate, rival: Candidate) -> Array:
+    """The ordinary rows that both held out."""
+    rows = np.intersect1d(candidate.held_out.rows, rival.held_out.rows)
+    shared: Array = rows[is_ordinary(rival.data)[rows]]
+    return shared
