@@ -29,6 +29,7 @@ TIMINGS = {
 # The others fill pages of their own.
 BENCHMARKS = TIMINGS | {
     "tables": tables.tables,
+    "development-tables": tables.development_tables,
     "small-data": small_data.small_data,
     "approximation": approximation.approximation,
 }

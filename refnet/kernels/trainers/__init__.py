@@ -44,9 +44,8 @@ def trainer(
         )
         is_curve = len(layers) == 2 and net.sizes[::2] == (1, 1) and _is_identity(layers[1])
         is_full_batch = recipe.batch_size == len(samples.x)
-        chosen = (OneInputTrainer if is_curve and is_full_batch else LayeredTrainer).reused(
-            blueprint
-        )
+        kind = OneInputTrainer if is_curve and is_full_batch else LayeredTrainer
+        chosen = kind.reused(blueprint)
     chosen.load(net, recipe, state)
     chosen.use_data(samples)
     return chosen
