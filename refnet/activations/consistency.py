@@ -1,7 +1,6 @@
 """A quick look at whether an activation's hand-written derivatives belong to its value."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from functools import partial
 from weakref import WeakSet
 
@@ -11,6 +10,7 @@ from refnet._support.arrays import Array
 from refnet._support.differences import derivative
 from refnet._support.notices import notice
 from refnet.activations.base import Activation
+from refnet.activations.parameter import split_entry
 
 # From −40 to 40, closest near 0, and clear of the round numbers where kinks lie.
 _POINTS = np.sinh(np.linspace(-4.4, 4.4, 400) + 0.001 * np.pi)
@@ -23,7 +23,7 @@ _checked: WeakSet[type] = WeakSet()
 
 def check_once(f: Activation) -> None:
     """The first time that a class trains, say where a derivative disagrees with `value`."""
-    f = getattr(f, "base", f)  # a bell is as right as what it is made from
+    f = f.underlying  # a bell is as right as what it is made from
     if f.surrogate or type(f) in _checked:
         return
     found: dict[str, str] = {}
@@ -37,12 +37,12 @@ def check_once(f: Activation) -> None:
 
 def _variants(f: Activation) -> Iterator[Activation]:
     """`f`, and `f` with each parameter moved: at a default of 1 a forgotten factor would hide."""
-    f = f.with_params(**{name: np.ravel(value)[0] for name, value in f.params.items()})
+    f = f.with_params(**{name: np.ravel(value)[0] for name, value in f.scalar_params.items()})
     yield f
-    for name, value in f.params.items():
-        if hasattr(f, f"d_{name}"):
+    for name, value in f.scalar_params.items():
+        if f.has_derivative(name):
             moved = (np.array(m) for m in (1.3 * value + 0.1, 0.7 * value - 0.1, 0.99 * value))
-            if allowed := [m for m in moved if not f.declared[name].problem(m)]:
+            if allowed := [m for m in moved if not f.declared[split_entry(name)[0]].problem(m)]:
                 yield f.with_params(**{name: allowed[0]})
 
 
@@ -51,18 +51,27 @@ def _disagreements(f: Activation) -> Iterator[tuple[str, str]]:
         return function(_POINTS + h)
 
     def along(name: str, h: float) -> Array:
-        return f.with_unchecked(**{name: f.params[name] + h})(_POINTS)
+        return f.with_unchecked(**{name: f.scalar_params[name] + h})(_POINTS)
 
     # Each derivative, what it is the derivative of, that as a function of a step, and a scale.
     pairs: dict[str, tuple[Callable[[Array], Array], str, Callable[[float], Array], float]] = {}
     pairs["slope"] = (f.grad, "value", partial(along_x, f), 1.0)
-    pairs["curvature"] = (f.grad2, "slope", partial(along_x, f.grad), 1.0)
-    for name, value in f.params.items():
-        pairs[f"d_{name}"] = (partial(f.grad, wrt=name), "value", partial(along, name), abs(value))
+    if f.written_formula(("x", "x")):
+        pairs["curvature"] = (f.grad2, "slope", partial(along_x, f.grad), 1.0)
+    for name, value in f.scalar_params.items():
+        if f.has_derivative(name):
+            pairs[f"d_{name}"] = (
+                partial(f.grad, wrt=name),
+                "value",
+                partial(along, name),
+                abs(value),
+            )
     for method, (claim, source, shifted, scale) in pairs.items():
-        with suppress(NotImplementedError), np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):
             if where := _where_wrong(claim(_POINTS), shifted, source, scale):
-                settings = "".join(f", {name} = {value:g}" for name, value in f.params.items())
+                settings = "".join(
+                    f", {name} = {value:g}" for name, value in f.scalar_params.items()
+                )
                 yield method, f"{method} disagrees with {source} {where.format(settings)}"
 
 

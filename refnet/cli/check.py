@@ -65,6 +65,8 @@ def add_verdict_arguments(parser: argparse.ArgumentParser) -> None:
 def announce(report: Report, args: argparse.Namespace) -> int:
     """Print the report, and return the exit status."""
     print(report.to_json() if args.json else report)
+    if report.verdict == "inconclusive":
+        return 2
     return int(report.verdict == "wrong" or (args.strict and report.verdict == "imprecise"))
 
 
@@ -113,17 +115,17 @@ def _check_file(args: argparse.Namespace) -> CheckReport:
 
     if args.function or args.grad or args.grad2 is not None or args.param:
         raise ValueError("give either functions or --results, not both")
-    judge = examination(parse_reference(args.activation), **_terms(args))
-    return check_results(judge, args.results, Options(**reading_options(args)))
+    grader = examination(parse_reference(args.activation), **_terms(args))
+    return check_results(grader, args.results, Options(**reading_options(args)))
 
 
 def _check_class(args: argparse.Namespace) -> CheckReport:
     """A class's slope against the exact derivative of its value. The others get a quick look."""
     given = parse_reference(args.activation)
-    f = getattr(given, "base", given)  # a bell is as right as what it is made from
     # After a bare name, as in `refnet check tanh`, the function was forgotten.
-    if not isinstance(f, Activation) or args.activation.partition(":")[0] in activation_names():
+    if not isinstance(given, Activation) or args.activation.partition(":")[0] in activation_names():
         raise ValueError("nothing to check: name a function, such as my_file.py:mish, or --results")
+    f = given.underlying  # a bell is as right as what it is made from
     check_once(f)
 
     def formula(x: Any) -> Any:

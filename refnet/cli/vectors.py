@@ -6,6 +6,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from refnet.cli.check import add_probe_arguments, parse_reference
+from refnet.cli.outputs import add_force, check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--out", metavar="FILE", help="a .csv or .npz file (default: CSV on standard output)"
     )
+    add_force(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -24,6 +26,8 @@ def run(args: argparse.Namespace) -> int:
     from refnet.oracle.elementwise.vectors import make_vectors, write_csv
     from refnet.oracle.formats import find_format
 
+    if args.out is not None:
+        check_output(Path(args.out), "vectors", force=args.force)
     with redirect_stdout(sys.stderr):  # what the user's code prints must not spoil the CSV
         form = find_format(args.dtype)
         f = single_activation(parse_reference(args.activation), form)

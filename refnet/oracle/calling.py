@@ -1,5 +1,7 @@
 """Calling code that is under test, and so may do anything."""
 
+import dis
+import re
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,9 +12,22 @@ import numpy as np
 
 from refnet._support.arrays import Array
 
+_FRAMEWORK_FILE = re.compile(r"[/\\](numpy|scipy|torch|jax)[/\\]")
+# How compiled code and the frameworks word it. Python's "unsupported operand" is a plain mistake.
+_UNSUPPORTED = re.compile(
+    r"unsupported(?! operand)|not (\w+ )?support(?! item)|only support|not implemented|can't apply"
+    r"|must be (a )?(contiguous|multiple|divisible|power|aligned|at (least|most)|one of)"
+    r"|(expect|require)(s|d|ed) .*(contiguous|dtype|scalar type|retain_graph=False)",
+    re.IGNORECASE,
+)
+
 
 class Misbehaviour(Exception):
     """The callable gave nothing that can be judged. The text follows the callable's name."""
+
+
+class Refusal(Misbehaviour):
+    """The callable said that it does not support what it was given."""
 
 
 @contextmanager
@@ -25,14 +40,29 @@ def guarded(stage: str = "") -> Iterator[None]:
     except Misbehaviour:
         raise
     except Exception as error:
-        raise Misbehaviour(f"raised {describe(error)}{stage}") from error
+        kind = Refusal if _is_refusal(error) else Misbehaviour
+        raise kind(f"raised {describe(error)}{stage}") from error
 
 
-def require_unchanged(
-    now: Any, before: Array | dict[str, Array], what: str, stage: str = ""
-) -> None:
-    if not _identical(now, before):
-        raise Misbehaviour(f"changed {what} in place{stage}")
+def _is_refusal(error: Exception) -> bool:
+    """Whether an error comes from a test of the arguments, and is no crash."""
+    if isinstance(error, NotImplementedError):
+        return True
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    if "device-side assert" in str(error) or isinstance(error, LookupError | ArithmeticError):
+        return False
+    is_own = not _FRAMEWORK_FILE.search(frame.filename)
+    if is_own and isinstance(error, AssertionError | ValueError | TypeError) and _was_raised(error):
+        return True
+    return bool(_UNSUPPORTED.search(str(error).strip().partition("\n")[0]))
+
+
+def _was_raised(error: Exception) -> bool:
+    """Whether it comes from a `raise` or an `assert`, and not from an operation that failed."""
+    last = error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    return bool(last and dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS")
 
 
 def call(function: Callable[[Any], Any], argument: Array | dict[str, Array]) -> Any:
@@ -44,7 +74,8 @@ def call(function: Callable[[Any], Any], argument: Array | dict[str, Array]) -> 
         copy = argument.copy()
     with guarded():
         result = function(copy)
-    require_unchanged(copy, argument, "its input")
+    if not identical(copy, argument):
+        raise Misbehaviour("changed its input in place")
     return result
 
 
@@ -74,10 +105,10 @@ def require_callable(function: Any, name: str) -> None:
         raise ValueError(f"{name} must be a function, not {type(function).__name__}")
 
 
-def _identical(copy: Any, original: Array | dict[str, Array]) -> bool:
+def identical(copy: Any, original: Array | dict[str, Array]) -> bool:
     if isinstance(original, Mapping):
         return copy.keys() == original.keys() and all(
-            _identical(copy[key], array) for key, array in original.items()
+            identical(copy[key], array) for key, array in original.items()
         )
     return isinstance(copy, np.ndarray) and (
         np.array_equal(copy, original) or np.array_equal(copy, original, equal_nan=True)

@@ -1,5 +1,6 @@
 """The floating-point formats that can be checked. Their numbers are held in float64."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, choice
+
+_EXPONENT_BITS = np.int64(0x7FF << 52)  # of a float64
 
 
 @dataclass(frozen=True)
@@ -38,16 +41,19 @@ class Format:
 
     def ulp(self, x: ArrayLike) -> Array:
         """The spacing of the format's numbers at `x`."""
-        _, exponent = np.frexp(np.clip(np.abs(x), self.tiny, self.max))
-        spacing: Array = np.ldexp(1.0, exponent - self.digits)
+        size = np.asarray(np.clip(np.abs(x, dtype=float), self.tiny, self.max))
+        power_of_two = (size.view(np.int64) & _EXPONENT_BITS).view(float)
+        spacing: Array = power_of_two * self.eps
         return spacing
 
     def round(self, x: ArrayLike) -> Array:
         """The nearest number of the format, with ties to even."""
+        if self.digits == 53:
+            return np.asarray(x, dtype=float)
         with np.errstate(all="ignore"):
             ulp = self.ulp(x)
-            rounded: Array = np.rint(np.asarray(x, dtype=float) / ulp) * ulp
-            rounded = np.where(np.abs(rounded) > self.max, rounded * np.inf, rounded)
+            rounded: Array = np.asarray(np.rint(np.asarray(x, dtype=float) / ulp) * ulp)
+            rounded[np.abs(rounded) > self.max] *= np.inf
         return rounded
 
     def show(self, x: float) -> str:
@@ -62,12 +68,18 @@ FORMATS = {
     "float16": Format("float16", 11, -14, np.float16),
     "bfloat16": Format("bfloat16", 8, -126, np.float32),
 }
+# Tensor cores can also work in TensorFloat-32, in which nothing is stored.
+PRECISIONS = FORMATS | {"tf32": Format("tf32", 11, -126, np.float32)}
 
 
-def find_format(dtype: Any) -> Format:
+def find_format(dtype: Any, known: Mapping[str, Format] = FORMATS, what: str = "dtype") -> Format:
     """The format for a name, or for a dtype of NumPy, PyTorch or JAX."""
     try:
         name = np.dtype(dtype).name
     except (TypeError, ValueError):
         name = str(dtype).removeprefix("torch.")
-    return FORMATS[choice(name, FORMATS, "dtype")]
+    return known[choice(name, known, what)]
+
+
+def coarsest(forms: Iterable[Format]) -> Format:
+    return max(forms, key=lambda form: form.eps)

@@ -13,8 +13,8 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.reporting import as_json
 
-VERDICTS = ("accurate", "imprecise", "wrong")
-ACCURATE, IMPRECISE, WRONG = range(3)
+VERDICTS = ("accurate", "imprecise", "inconclusive", "wrong")  # from the best to the worst
+ACCURATE, IMPRECISE, INCONCLUSIVE, WRONG = range(4)
 CANCELLATION = "cancellation: a small result is taken as the difference of larger terms"
 
 

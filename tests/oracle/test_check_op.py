@@ -61,7 +61,7 @@ def test_labels_and_constants_are_passed_as_they_are():
     def loss(logits, labels, scale, *, mean):
         assert (labels.tolist(), scale, mean) == (LABELS.tolist(), 2.5, True)
         hot = np.eye(10)[labels]
-        value = scale * np.mean(logsumexp(logits, 1) - (logits * hot).sum(1))
+        value = scale * np.mean(logsumexp(logits, 1) - logits[range(4), labels])
         return value, lambda dy: dy * scale * (softmax(logits, 1) - hot) / 4
 
     def formula(logits, labels, scale, mean):
@@ -158,7 +158,7 @@ def test_raising_on_one_case_is_reported_for_that_case():
         return product(a, b)
 
     report = refnet.check_op(fussy, "bilinear", (A, B))
-    assert [outcome.case for outcome in report.findings["call"].outcomes] == ["a of size 65536"]
+    assert [one.case for one in report.findings["call"].cases] == ["a of size 65536"]
     assert "OverflowError: too large" in str(report)
     assert (report.verdict, report.findings["grad_a"].verdict) == ("wrong", "accurate")
 

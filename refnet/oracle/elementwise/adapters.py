@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from refnet._support.arrays import Array
+from refnet.activations.parameter import split_entry
 from refnet.oracle.calling import Misbehaviour, require_callable
 from refnet.oracle.elementwise.checking import DomainLike, Examination, examination
 from refnet.oracle.elementwise.probes import DEFAULT_DOMAIN
@@ -19,7 +20,8 @@ from refnet.oracle.elementwise.quantities import Reference, parameter_quantity
 from refnet.oracle.elementwise.report import CheckReport, Finding
 from refnet.oracle.formats import Format
 from refnet.oracle.frameworks import NO_GRADIENT, Call, Function, Jax, Tensor, Torch
-from refnet.oracle.frameworks.layouts import CONTIGUOUS, VIEWS, Layout, repeated
+from refnet.oracle.frameworks.layouts import CONTIGUOUS, REPEATED, VIEWS, Layout
+from refnet.oracle.frameworks.trees import map_leaves
 
 ROWS = (3, 16)  # the last axes of x where it is to have more than one
 
@@ -38,7 +40,7 @@ def check_torch(
 ) -> CheckReport:
     """Judge a PyTorch function's value and backward pass, and with `grad2` its double backward.
 
-    It is also tried on strided and transposed views, and must leave all that it is handed as it is.
+    It is also tried on strided and transposed views, and may overwrite only what autograd knows of.
 
     Args:
         activation: as for `check`, like `dtype`, `domain`, `rtol` and `atol`. The type may also be
@@ -46,7 +48,7 @@ def check_torch(
         function: from a tensor x to one of the same shape.
         grad2: whether to judge the second derivative.
         params: parameters whose derivatives to judge. Each is passed by keyword, as a tensor
-            shaped like x.
+            shaped like x, and a vector as a list of such tensors.
         device: where the function runs.
 
     >>> import torch
@@ -89,7 +91,7 @@ class _Pass:
     framework: Torch | Jax
     function: Function
     form: Format
-    settings: dict[str, float]
+    settings: dict[str, Any]  # a number or a vector for each parameter
     device: Any
     wrt: str | None = None  # an argument's name, or "upstream" for that of the first backward pass
     twice: bool = False
@@ -112,26 +114,48 @@ class _Pass:
             result = np.where(np.isfinite(result), result, self._run(filled, ones, ones))
         return result.ravel()[: len(x)].astype(self.form.storage)
 
-    def _run(self, x: Array, first: Array, last: Array) -> Array:
-        def tensor(values: Array, layout: Layout = self.layout) -> Tensor:
-            return Tensor(values, self.form.name, True, device=self.device).laid_out(layout)
+    def arguments(self, x: Array) -> dict[str, Any]:
+        """x, and each parameter as a tensor of the same shape, or a vector as a list of them."""
 
-        arguments = {"x": tensor(x)} | ({"upstream": tensor(first)} if self.twice else {})
-        arguments |= {name: tensor(np.full(x.shape, p)) for name, p in self.settings.items()}
-        upstream = tensor(last, self.upstream_layout or repeated(x.shape))
-        function = self.framework.backward_of(self.function) if self.twice else self.function
-        call = Call(arguments, 1, {"output": upstream} if self.wrt else {})
-        outputs, gradients = self.framework.run(function, call)
-        if (y := outputs.get("output")) is None:
-            raise Misbehaviour(f"returned {len(outputs)} arrays, not one")
+        def like_x(_: str, value: float) -> Tensor:
+            return self._tensor(np.full(x.shape, value))
+
+        settings = {name: np.asarray(value).tolist() for name, value in self.settings.items()}
+        return {"x": self._tensor(x)} | map_leaves(like_x, settings, "")
+
+    def _tensor(self, values: Array, layout: Layout | None = None) -> Tensor:
+        tensor = Tensor(values, self.form.name, True, device=self.device)
+        return tensor.laid_out(layout or self.layout)
+
+    def _run(self, x: Array, first: Array, last: Array) -> Array:
+        arguments = self.arguments(x)
+        if self.twice:
+            tangents = {"x": self._tensor(last, self.upstream_layout or REPEATED)}
+            call = Call(
+                arguments,
+                1,
+                {"output": self._tensor(first)},
+                mode="double backward",
+                tangents=tangents,
+            )
+            found = self.framework.run(self.function, call).derivatives
+            factor = last if self.wrt == "upstream" else last * first
+            return found.get(f"grad2_{self.wrt}", np.zeros(x.shape)) / factor
+        upstream = (
+            {"output": self._tensor(last, self.upstream_layout or REPEATED)} if self.wrt else {}
+        )
+        results = self.framework.run(self.function, Call(arguments, 1, upstream))
+        for fault in results.overwritten.values():
+            raise Misbehaviour(fault)
+        if (y := results.outputs.get("output")) is None:
+            raise Misbehaviour(f"returned {len(results.outputs)} arrays, not one")
         if y.values.shape != x.shape:
             raise Misbehaviour(f"returned shape {y.values.shape}, not {x.shape}")
         if self.wrt is None:
             return y.values
-        if not (y.has_gradient or self.twice):
+        if not y.has_gradient:
             raise Misbehaviour(NO_GRADIENT)
-        factor = last * first if self.twice and self.wrt != "upstream" else last
-        return gradients.get(self.wrt, np.zeros(x.shape)) / factor
+        return results.derivatives.get(f"grad_{self.wrt}", np.zeros(x.shape)) / last
 
     def on_views(self) -> Iterator[tuple[str, "_Pass"]]:
         for layout in (view for view in VIEWS if view.least_axes <= 1 + len(self.rows)):
@@ -143,7 +167,7 @@ class _Pass:
                 )
         if self.wrt:
             yield (
-                f"the upstream gradient is {repeated(()).name}",
+                f"the upstream gradient is {REPEATED.name}",
                 replace(self, upstream_layout=None),
             )
 
@@ -157,33 +181,44 @@ def _check(
     device: Any = None,
 ) -> CheckReport:
     require_callable(function, "function")
-    names = [params] if isinstance(params, str) else params
-    quantities = {parameter_quantity(exam.f, name): name for name in names}
-    settings = {name: exam.f.params[name] for name in quantities.values()}
+    names = [params] if isinstance(params, str) else list(params)
+    vectors = {name: exam.f.params[name] for name in names if np.ndim(exam.f.params.get(name, 0))}
+    entries = [f"{name}[{i}]" for name, vector in vectors.items() for i in range(len(vector))]
+    scalars = [name for name in names if name not in vectors] + entries
+    quantities = {parameter_quantity(exam.f, name): name for name in scalars}
+    given = (split_entry(name)[0] for name in scalars)
+    settings = {name: exam.f.params[name] for name in given}
     value = _Pass(framework, function, exam.form, settings, device)
     passes = {"value": value, "grad": replace(value, wrt="x")}
     passes |= {"grad2": replace(value, wrt="x", twice=True)} if grad2 else {}
     passes |= {quantity: replace(value, wrt=name) for quantity, name in quantities.items()}
+    with framework.prepared(function, Call(value.arguments(np.linspace(-1, 1, 3)), 1)):
+        return exam.report(_findings(exam, passes, framework.is_mutable))
+
+
+def _findings(exam: Examination, passes: dict[str, _Pass], has_views: bool) -> dict[str, Finding]:
     findings = {quantity: exam.finding(quantity, one) for quantity, one in passes.items()}
     for quantity, one in passes.items():
-        if framework.has_views and findings[quantity].verdict != "wrong":
+        if has_views and findings[quantity].worst and findings[quantity].verdict != "wrong":
             findings[quantity] = _on_views(exam, quantity, one, findings[quantity])
-    if grad2 and "wrong" not in (findings["grad"].verdict, findings["grad2"].verdict):
+    if "grad2" in passes and "wrong" not in (findings["grad"].verdict, findings["grad2"].verdict):
         # The backward pass is linear in its upstream gradient, and its slope in that is σ′.
         in_upstream = {
             "the backward pass is differentiated in its upstream gradient": replace(
                 passes["grad2"], wrt="upstream"
             )
         }
-        findings["grad2"] = exam.first_wrong("grad", in_upstream) or findings["grad2"]
-    return exam.report(findings)
+        findings["grad2"] = exam.retried(findings["grad2"], "grad", in_upstream)
+    return findings
 
 
 def _on_views(exam: Examination, quantity: str, flat: _Pass, finding: Finding) -> Finding:
     """`finding`, unless the results are wrong when the same numbers lie otherwise in memory."""
     in_rows = replace(flat, rows=ROWS)
-    if refusal := exam.first_wrong(quantity, {"x has three axes": in_rows}):
+    tried = exam.retried(finding, quantity, {"x has three axes": in_rows})
+    if tried is not finding:
         in_rows = flat
-        note = f"tried on views of one axis only, since {refusal.cause}"
+        why = tried.cause if tried.verdict == "wrong" else "it refuses three"
+        note = f"tried on views of one axis only, since {why}"
         finding = replace(finding, notes=(*finding.notes, note))
-    return exam.first_wrong(quantity, dict(in_rows.on_views())) or finding
+    return exam.retried(finding, quantity, dict(in_rows.on_views()))

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.oracle.calling import Misbehaviour, call, real_array, require_callable
-from refnet.oracle.elementwise.judging import Judge
+from refnet.oracle.calling import Misbehaviour, Refusal, call, real_array, require_callable
+from refnet.oracle.elementwise.grading import Grader
 from refnet.oracle.elementwise.probes import DEFAULT_DOMAIN, as_domain, probes
 from refnet.oracle.elementwise.quantities import (
     Reference,
@@ -86,8 +86,8 @@ def examination(
 
 
 @dataclass(frozen=True)
-class Examination(Judge):
-    """A judge that gets the results itself, from functions that take arrays of `form.storage`."""
+class Examination(Grader):
+    """A grader that gets the results itself, from functions that take arrays of `form.storage`."""
 
     @cached_property
     def x(self) -> Array:
@@ -98,6 +98,9 @@ class Examination(Judge):
         got, inside = np.empty_like(x), self.domain.covers(x)
         try:
             got[inside], dtype = self._evaluate(function, x[inside])
+        except Refusal as fault:
+            remedy = "check it in a type and on a domain that it takes"
+            return Finding("inconclusive", cause=f"it {fault}; {remedy}")
         except Misbehaviour as fault:
             return Finding("wrong", cause=f"it {fault}")
         if dtype.kind == "f" and dtype != self.form.storage:
@@ -108,26 +111,30 @@ class Examination(Judge):
         except Misbehaviour as fault:
             notes.append(f"beyond the domain, at ±inf or at NaN it {fault}")
             x, got = x[inside], got[inside]
-        finding = self.judge(quantity, x, got)
+        finding = self.grade(quantity, x, got)
         if finding.verdict == "wrong" and self._is_erratic(function, finding):
             finding = replace(finding, cause=ERRATIC)
         return replace(finding, notes=(*notes, *finding.notes))
 
-    def first_wrong(self, quantity: str, functions: Mapping[str, Function]) -> Finding | None:
-        """The first of `functions` to be wrong, each named by the condition that it tries."""
+    def retried(self, before: Finding, quantity: str, functions: Mapping[str, Function]) -> Finding:
+        """`before`, unless one of `functions` is wrong. Each is named by the condition it tries."""
         x = self.x[self.domain.covers(self.x)]
         x = x[:: max(len(x) // SAMPLE, 1)]
-        passed = None
+        passed, refused = None, dict[str, list[str]]()
         for condition, function in functions.items():
             try:
                 got, _ = self._evaluate(function, x)
+            except Refusal as fault:
+                refused.setdefault(str(fault), []).append(condition)
+                continue
             except Misbehaviour as fault:
                 return Finding("wrong", cause=f"it {fault} when {condition}")
             if passed is None or not np.array_equal(got, passed):
-                if (finding := self.judge(quantity, x, got)).verdict == "wrong":
+                if (finding := self.grade(quantity, x, got)).verdict == "wrong":
                     return replace(finding, cause=f"it fails when {condition}")
                 passed = got
-        return None
+        notes = [f"not tried, as it {why}: {'; '.join(some)}" for why, some in refused.items()]
+        return replace(before, notes=(*before.notes, *notes)) if notes else before
 
     def _is_erratic(self, function: Function, finding: Finding) -> bool:
         """Whether the wrong results change when the inputs come in another order."""

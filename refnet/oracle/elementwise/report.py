@@ -50,8 +50,8 @@ class Finding:
 
     def describe(self) -> list[str]:
         notes, show = [f"note: {note}" for note in self.notes], self.form.show
-        if (worst := self.worst) is None:
-            return [f"wrong, as {self.cause}", *notes]
+        if (worst := self.worst) is None or self.verdict == "inconclusive":
+            return [f"{self.verdict}, as {self.cause}", *notes]
         if self.verdict == "accurate":
             summary = margin_text(worst.units, self.bound or 0)
             return [f"accurate at {self.probes:,} probes, {summary}", *notes]
@@ -69,7 +69,7 @@ class Finding:
 
 @dataclass(frozen=True, repr=False)
 class CheckReport(FindingsReport):
-    """The verdict, "accurate", "imprecise" or "wrong", is that of the worst finding."""
+    """The verdict, "accurate", "imprecise", "inconclusive" or "wrong", is the worst finding's."""
 
     activation: str
     dtype: str

@@ -13,7 +13,7 @@ from refnet._support.arrays import Array
 from refnet.activations import Activation
 from refnet.data.table.grid import Grid, naming_the_file
 from refnet.data.table.options import Options
-from refnet.oracle.elementwise.judging import Judge
+from refnet.oracle.elementwise.grading import Grader
 from refnet.oracle.elementwise.probes import Domain, probes
 from refnet.oracle.elementwise.quantities import quantities_of, reference
 from refnet.oracle.elementwise.report import CheckReport
@@ -34,9 +34,9 @@ def write_csv(file: BinaryIO, columns: dict[str, Array]) -> None:
     file.write("\n".join([*lines, ""]).encode())
 
 
-def check_results(judge: Judge, path: str | os.PathLike[str], options: Options) -> CheckReport:
+def check_results(grader: Grader, path: str | os.PathLike[str], options: Options) -> CheckReport:
     """Judge a file with the column "x" and any of the quantities, as CSV or .npz."""
-    f, form, domain = judge.f, judge.form, judge.domain
+    f, form, domain = grader.f, grader.form, grader.domain
     known = ["x", *quantities_of(f)]
     with naming_the_file(path):
         if Path(path).suffix.lower() == ".npz":
@@ -48,10 +48,10 @@ def check_results(judge: Judge, path: str | os.PathLike[str], options: Options) 
     order, findings = np.argsort(x), {}
     for quantity, column in columns.items():
         # Rounding restores what a program printed with just enough digits.
-        finding = judge.judge(quantity, x[order], form.round(column[order]))
+        finding = grader.grade(quantity, x[order], form.round(column[order]))
         notes = [f"columns that were not checked: {', '.join(ignored)}"] if ignored else []
         findings[quantity], ignored = replace(finding, notes=(*finding.notes, *notes)), []
-    return judge.report(findings)
+    return grader.report(findings)
 
 
 def _require_every_probe(f: Activation, form: Format, domain: Domain, x: Array) -> None:

@@ -11,6 +11,7 @@ from refnet.oracle.frameworks.calls import Call, Function, Results, Tensor
 from refnet.oracle.frameworks.in_jax import Jax
 from refnet.oracle.frameworks.in_numpy import NumPy
 from refnet.oracle.frameworks.in_torch import Torch
+from refnet.oracle.frameworks.modules import Stateful
 
 __all__ = [
     "FRAMEWORKS",
@@ -22,6 +23,7 @@ __all__ = [
     "Jax",
     "NumPy",
     "Results",
+    "Stateful",
     "Tensor",
     "Torch",
     "frameworks_in_use",

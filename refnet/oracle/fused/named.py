@@ -4,7 +4,7 @@ import ast
 import inspect
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral, Real
@@ -19,6 +19,7 @@ from refnet.nn.passes import Passes
 from refnet.nn.softmax import cross_entropy, log_softmax, softmax
 from refnet.oracle.frameworks import ByHand, Call, Tensor
 from refnet.oracle.fused.arguments import parameters
+from refnet.oracle.fused.pairing import parameters_as_keywords
 
 GATES = {
     "swiglu": "silu",
@@ -86,15 +87,15 @@ class Named:
     call: Call
     roles: dict[str, str]
     options: dict[str, Any]
+    constants: dict[str, str]  # the options that come from arguments, as `roles`
     assumed: tuple[str, ...]
 
     def __call__(
         self, *args: Any, **kwargs: Any
     ) -> tuple[Array, Callable[[Array], dict[str, Any]]]:
         given = dict(zip(self.call.arguments, args, strict=False)) | kwargs
-        y, backward = self.operation(
-            **{role: given[name] for name, role in self.roles.items()}, **self.options
-        )
+        taken = {role: given[name] for name, role in (self.roles | self.constants).items()}
+        y, backward = self.operation(**self.options | taken)
         arrays = [role for role, kind in _kinds(self.operation).items() if kind == "array"]
 
         def by_name(dy: Array) -> dict[str, Any]:
@@ -117,16 +118,24 @@ def readings(text: str, function: Any, call: Call) -> list[Named]:
     kinds = _kinds(operation)
     if unknown := [key for key in written if name in OPERATIONS and not _role(key, kinds)]:
         raise ValueError(f"{name} has no option {unknown[0]!r}; it takes {', '.join(kinds)}")
-    roles, options = _bind(name, call, kinds)
+    if nested := call.inputs.keys() - call.arguments.keys():
+        raise ValueError(f"{name} takes no tree, as {min(nested)} is in; pass each as an argument")
+    roles, constants = _bind(name, parameters_as_keywords(call), kinds, call.state.keys())
+    options = {role: call.arguments[key] for key, role in constants.items()}
     for key, value in _own_settings(function).items():
         role = None if key in call.arguments else _role(key, kinds)
         if role and role not in roles.values() and _fits(value, kinds[role]):
             options.setdefault(role, value)
-    options |= {role: value for key, value in written.items() if (role := _role(key, kinds))}
+    written = {role: value for key, value in written.items() if (role := _role(key, kinds))}
+    options |= written
+    constants = {key: role for key, role in constants.items() if role not in written}
     customs = CUSTOMS.get(name, {})
     assumed = tuple(key for key in customs if key not in {*options, *roles.values()})
     guesses = itertools.product(*([(key, value) for value in customs[key]] for key in assumed))
-    return [Named(name, operation, call, roles, options | dict(one), assumed) for one in guesses]
+    return [
+        Named(name, operation, call, roles, options | dict(one), constants, assumed)
+        for one in guesses
+    ]
 
 
 def _own_settings(function: Any) -> dict[str, Any]:
@@ -188,7 +197,9 @@ def _fits(value: Any, kind: str) -> bool:
     return isinstance(value, Tensor) if kind == "array" else FITS[kind](value)
 
 
-def _bind(name: str, call: Call, kinds: dict[str, str]) -> tuple[dict[str, str], dict[str, Any]]:
+def _bind(
+    name: str, call: Call, kinds: dict[str, str], state: Collection[str]
+) -> tuple[dict[str, str], dict[str, str]]:
     """Tensors go in order. A constant goes by its name, or else to the next option of its type."""
     taken: dict[str, str] = {}
     for place, (key, value) in enumerate(call.arguments.items()):
@@ -203,9 +214,8 @@ def _bind(name: str, call: Call, kinds: dict[str, str]) -> tuple[dict[str, str],
         if key in IMPLIED or (key in IDLE and not value):
             continue
         if role not in free or not is_trusted or (value is None and kinds[role] == "array"):
-            role = (
-                None if key in IDLE or place >= call.positional else _next_fit(value, free, kinds)
-            )
+            is_keyword = place >= call.positional and key not in state
+            role = None if key in IDLE or is_keyword else _next_fit(value, free, kinds)
         if role:
             taken[role] = key
         elif value is not None and not (name == "attention" and value == 0):
@@ -215,7 +225,9 @@ def _bind(name: str, call: Call, kinds: dict[str, str]) -> tuple[dict[str, str],
             )
     given = {role: call.arguments[key] for role, key in taken.items()}
     roles = {taken[role]: role for role, value in given.items() if isinstance(value, Tensor)}
-    return roles, {k: v for k, v in given.items() if v is not None and not isinstance(v, Tensor)}
+    return roles, {
+        key: role for role, key in taken.items() if key not in roles and given[role] is not None
+    }
 
 
 def _next_fit(value: Any, free: list[str], kinds: dict[str, str]) -> str | None:

@@ -1,21 +1,23 @@
-"""The reference, run in float64 on contiguous copies: a user's formula, or a named operation."""
+"""The reference, run in float64 on contiguous copies: a formula, a module or a named operation."""
 
-import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.oracle.calling import Misbehaviour
-from refnet.oracle.formats import FORMATS, Format
-from refnet.oracle.frameworks import Call, NumPy, Tensor
-from refnet.oracle.fused.arguments import is_table
-from refnet.oracle.fused.cases import nudged, scale_of, size_of
+from refnet.oracle.formats import FORMATS, Format, coarsest
+from refnet.oracle.frameworks import Call, NumPy, Stateful, Tensor
+from refnet.oracle.fused.cases import nudged, sampled, scale_of, size_of, upstream_for
 from refnet.oracle.fused.named import Named
-from refnet.oracle.fused.slopes import Slopes
+from refnet.oracle.fused.pairing import parameters_as_keywords
+from refnet.oracle.fused.slopes import Forward, Slopes, along_tangents
 from refnet.oracle.fused.subject import Numbers, Runner, Subject
+
+DRAWS = 8  # of random numbers, to see whether two functions use the same
 
 
 class Truth(NamedTuple):
@@ -25,88 +27,177 @@ class Truth(NamedTuple):
     doubt: Numbers
 
 
-class Reference:
-    """It is a ValueError if `function` cannot serve as the reference for `subject`."""
-
-    def __init__(self, function: Any, subject: Subject) -> None:
-        is_named, home = isinstance(function, Named), subject.runner.framework
-        is_module = hasattr(function, "parameters") and hasattr(function, "double")
-        wide = copy.deepcopy(function).double() if is_module else function
-        runner = Runner(wide, NumPy() if is_named else home, may_overwrite=True)
-        call = subject.call.contiguous().widened()
+def find_reference(function: Any, subject: Subject) -> "Reference":
+    """In float64, unless only a narrower type runs, or draws the random numbers of the subject."""
+    usable, faults = [], []
+    for width in ("float64", "float32", None):
         try:
-            runner = runner if is_named else runner.in_its_framework(call)
-            self.without_gradient = runner.refused(call)
-            call = call.differentiating(set(call.differentiated) - set(self.without_gradient))
-            outputs = runner.results(call).outputs
+            usable.append(reference := Reference(function, subject, width))
         except Misbehaviour as fault:
-            raise ValueError(f"the reference cannot be run in float64: {fault}") from None
-        if all(np.isnan(y.values).all() for y in outputs.values()):
+            faults.append(fault)
+            continue
+        if not reference.is_random or reference.draws_like(subject.runner, subject.call):
+            return reference
+    if not usable:
+        raise ValueError(f"the reference cannot be run in float64: {faults[0]}")
+    return usable[0]
+
+
+class Reference:
+    """`function` in types of at least this `width`. A ValueError if it does not fit `subject`."""
+
+    def __init__(self, function: Any, subject: Subject, width: str | None) -> None:
+        self.function, home = function, subject.runner.framework
+        given = subject.call.widened(width) if width else subject.call
+        self._types = {name: tensor.dtype for name, tensor in given.tensors.items()}
+        self.is_random = True  # until it is seen not to be
+        call = self._prepared(given)
+        if isinstance(function, Named):
+            runner = Runner(function, NumPy())
+        else:
+            runner = Runner(function, home).in_its_framework(call)
+        self.without_gradient = runner.refused(call)
+        call = call.differentiating(set(call.differentiated) - set(self.without_gradient))
+        first = runner.results(call)
+        if all(np.isnan(y.values).all() for y in first.outputs.values()):
             raise ValueError("the reference gives nothing but NaN for these arguments")
-        if is_named and (given := runner.offered(call, outputs)) is not None:
-            self.without_gradient = [name for name in call.differentiated if name not in given]
-        self._runner = replace(runner, labels=_matched(outputs, subject.outputs))
-        is_at_home = not is_named and runner.framework.name == home.name
-        self._as_given = replace(self._runner, function=function) if is_at_home else None
-        self._gaps = _count_gaps(self.outputs_at(call))
-        self.is_differenced = not any(y.has_gradient for y in outputs.values())
-        self.form = self._precision(call, outputs)
+        if isinstance(function, Named):
+            upstream = upstream_for(first.outputs, np.random.default_rng(0))
+            offered = runner.results(replace(call, upstream=upstream)).derivatives
+            self.without_gradient = [k for k in call.differentiated if f"grad_{k}" not in offered]
+        labels = _matched(first.outputs, subject.first.outputs)
+        self._runner = replace(runner, labels=labels)
+        self.outputs = {labels[label]: y for label, y in first.outputs.items()}
+        self.updated = [
+            name for name in (*first.declared, *first.overwritten) if name in call.inputs
+        ]
+        self.is_at_home = runner.framework.name == home.name and not isinstance(function, Named)
+        self.is_differenced = not any(y.has_gradient for y in first.outputs.values())
+
+        values = {label: np.asarray(y.values, float) for label, y in self.outputs.items()}
+        self._gaps = _count_gaps(values)
+        types = [
+            one.dtype for one in (*call.tensors.values(), *first.outputs.values()) if one.is_float
+        ]
+        self.form = coarsest(FORMATS[name] for name in types)
+        self.is_repeatable = self.agree(values, self.outputs_at(given))
+        others = (self.outputs_at(replace(given, draw=draw)) for draw in (1, 2))
+        self.is_random = not all(self.agree(values, other) for other in others)
+        if self.form.name == "float64" and self.is_repeatable and self._has_float32_step(given):
+            self.form = FORMATS["float32"]
+
+    def run(self, call: Call) -> Numbers:
+        """One forward pass and one backward pass, whatever else the call asks for."""
+        return self._runner(self._prepared(call))
 
     def outputs_at(self, call: Call) -> Numbers:
-        return self._run(replace(call, upstream={}).differentiating(()))
+        return self.forward_near(call)({})
 
-    def require_answer(self, call: Call) -> None:
-        """A `Misbehaviour` unless it is as finite as for the user's own inputs."""
-        if _count_gaps(self.outputs_at(call)) > self._gaps:
-            raise Misbehaviour("is not finite")
+    def forward_near(self, call: Call) -> Forward:
+        """The outputs as a function of other values for some of the call's tensors."""
+        runner, labels = self._runner, self._runner.labels or {}
+        call = self._prepared(call.forward_only().differentiating(()))
+
+        def forward(values: Mapping[str, Array]) -> Numbers:
+            outputs = runner.framework.evaluate(runner.function, call, values)
+            return {labels.get(k, k): np.asarray(y, float) for k, y in outputs.items()}
+
+        return forward
+
+    def has_more_gaps(self, numbers: Numbers) -> bool:
+        """Whether the outputs are less finite than for the user's own inputs."""
+        return _count_gaps({k: numbers[k] for k in self.outputs if k in numbers}) > self._gaps
 
     def near(self, call: Call, claimed: Numbers) -> Callable[[Call], Truth]:
         """The reference for calls close to this one. `claimed` guides where differences look."""
+        if call.tangents:
+            return lambda call: Truth(*along_tangents(self.run, call, self.form))
         if not (self.is_differenced and call.upstream):
-            return lambda call: Truth(self._run(call), {})
-        slopes = Slopes(self._run, call.widened(), claimed, self.form)
+            return lambda call: Truth(self.run(call), {})
+        slopes = Slopes(self.forward_near(call), call, claimed, self.form)
 
-        def truth(call: Call) -> Truth:
-            gradients, doubt = slopes.at(call.widened())
-            return Truth(self.outputs_at(call) | gradients, doubt)
+        def truth(near: Call) -> Truth:
+            gradients, doubt = slopes.at(self.forward_near(near), near, with_doubt=near is call)
+            return Truth(self.run(near.forward_only()) | gradients, doubt)
 
         return truth
 
     def rounded_as(self, form: Format, call: Call) -> Numbers:
         """What the formula itself gives with the rounding of the type under test, if known."""
-        call = (replace(call, upstream={}) if self.is_differenced else call).contiguous()
+        call = call.forward_only() if self.is_differenced else replace(call, between=None)
+        call = call.contiguous()
         with suppress(Misbehaviour):
-            if self._as_given:
-                return self._as_given(call)
-            if isinstance(self._runner.function, Named):
+            if self.is_at_home:
+                if form.name in FORMATS:  # it is narrower than the call's types under autocast
+                    call = call.with_each(lambda t: _no_finer_than(form, t))
+                return self._runner(self._with_its_state(call))
+            if isinstance(self.function, Named) and not call.tangents:
                 # NumPy lacks bfloat16, but a formula loses as many digits in any type.
                 single = call.with_each(lambda t: replace(t, dtype="float32").holding(t.values))
-                exact, rounded, wide = self._run(call), self._runner(single), self._run(single)
+                rounded = self._runner(self._with_its_state(single))
+                exact, wide = self.run(call), self.run(single)
                 lost = {k: np.nan_to_num(rounded[k] - wide[k], posinf=0, neginf=0) for k in exact}
                 return {k: exact[k] + lost[k] * form.eps / FORMATS["float32"].eps for k in exact}
         return {}
 
-    def _run(self, call: Call) -> Numbers:
-        return self._runner(call.contiguous().widened())
+    def agree(self, some: Numbers, others: Numbers) -> bool:
+        """Whether two runs differ by no more than sums in another order would."""
+        slack = min(1000 * self.form.eps, 0.02)
+        return all(
+            np.array_equal(one, others[label])
+            or (
+                one.shape == others[label].shape
+                and np.allclose(one, others[label], slack, slack * size_of(one), equal_nan=True)
+            )
+            for label, one in some.items()
+        )
 
-    def _precision(self, call: Call, outputs: dict[str, Tensor]) -> Format:
-        """float64, unless a step such as `x.float()` shows in an output's type or noise."""
-        forms = [FORMATS[y.dtype] for y in outputs.values() if y.is_float]
-        names = [k for k, one in call.tensors.items() if one.is_float and not is_table(call, k)]
+    def draws_like(self, function: Runner, call: Call) -> bool:
+        """Whether other random numbers change the outputs of both in the same way."""
+        changes: list[list[Any]] = [[], []]
+        for side, run in zip(changes, (self.outputs_at, function), strict=True):
+            try:
+                runs = [run(replace(call.forward_only(), draw=draw)) for draw in range(DRAWS)]
+            except Misbehaviour:
+                return False
+            side += [(one[k] - runs[0][k]).ravel() for one in runs[1:] for k in self.outputs]
+        ours, theirs = (np.nan_to_num(np.concatenate(side), posinf=0, neginf=0) for side in changes)
+        if ours.shape != theirs.shape or not (ours.any() and theirs.any()):
+            return not (ours.any() or theirs.any())
+        return bool(np.mean(ours / size_of(ours) * theirs / size_of(theirs)) > 0.99)
+
+    def _prepared(self, call: Call) -> Call:
+        seed = call.seed if self.is_random else None  # seeding takes longer than a small call
+        call = replace(call, mode="backward", tangents={}, between=None, seed=seed).contiguous()
+        typed = {name: replace(one, dtype=self._types[name]) for name, one in call.tensors.items()}
+        return self._with_its_state(call.with_tensors(typed))
+
+    def _with_its_state(self, call: Call) -> Call:
+        return call if isinstance(self.function, Stateful) else parameters_as_keywords(call)
+
+    def _has_float32_step(self, call: Call) -> bool:
+        """Whether a step such as `x.float()` shows in the outputs' digits or noise."""
+        names = call.floats("input", "parameter")
         with suppress(Misbehaviour):
-            start = nudged(call, names, 2.0**-12, 0)  # off ties, and off numbers that float32 holds
+            # Off ties, and off numbers that float32 holds.
+            start = nudged(call.widened(), names, 2.0**-12, 0)
             runs = [self.outputs_at(nudged(start, names, n * 2.0**-21, 1)) for n in (-1, 0, 1)]
-            for label, middle in runs[1].items():
-                bend = np.abs(runs[0][label] - 2 * middle + runs[2][label])
-                size = max(size_of(middle), scale_of(middle))
-                is_noisy = np.quantile(np.nan_to_num(bend), 0.9) > 1e-9 * size
+            for label in runs[1]:
+                behind, middle, ahead = (sampled(one[label]) for one in runs)
+                bend = np.nan_to_num(np.abs(behind - 2 * middle + ahead))
+                is_noisy = np.quantile(bend, 0.9) > 1e-9 * max(size_of(middle), scale_of(middle))
                 is_short = (middle == middle.astype(np.float32)).all() and (middle % 1).any()
-                forms += [FORMATS["float32"]] * bool(is_noisy or is_short)
-        return max([FORMATS["float64"], *forms], key=lambda form: form.eps)
+                if is_noisy or is_short:
+                    return True
+        return False
+
+
+def _no_finer_than(form: Format, tensor: Tensor) -> Tensor:
+    return replace(tensor, dtype=coarsest([FORMATS[tensor.dtype], form]).name)
 
 
 def _count_gaps(outputs: Numbers) -> int:
-    return sum(int(np.sum(~np.isfinite(values))) for values in outputs.values())
+    return sum(values.size - np.count_nonzero(np.isfinite(values)) for values in outputs.values())
 
 
 def _matched(own: dict[str, Tensor], theirs: dict[str, Tensor]) -> dict[str, str]:

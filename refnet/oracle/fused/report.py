@@ -1,14 +1,17 @@
 """What `check_op` returns: a finding for each output and gradient, from its cases."""
 
-from dataclasses import dataclass, field
+import os
+import pickle
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from refnet.oracle.frameworks import Call, Framework
+from refnet.oracle.frameworks import Call, Framework, Function, Tensor
+from refnet.oracle.frameworks.base import arguments_for
 from refnet.oracle.verdicts import VERDICTS, Budget, FindingsReport, margin_text
 
-LISTED = 3  # of the other cases that fail
+LISTED = 3  # of the other cases that fail; a result that is wrong in so many is tried in no more
 
 
 class Inputs(NamedTuple):
@@ -20,10 +23,11 @@ class Inputs(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
+class CaseResult:
     """How one result fared in one case, and its worst entry. `index` is None if the call failed."""
 
     case: str
+    kind: str = ""  # of the case, as in `skip`
     verdict: str
     cause: str | None = None
     index: tuple[int, ...] | None = None
@@ -31,20 +35,34 @@ class Outcome:
     expected: float = np.nan
     units: float = np.nan  # of honest rounding
     bound: float = np.nan  # the units that count as accurate
+    allowed: float = np.nan  # that as an error, at this entry
     failures: int = 0
     entries: int = 0  # those that were judged
     region: tuple[tuple[int, int], ...] = ()  # for each axis, the slice that holds the failures
-    call: Call = field(repr=False)
-    framework: Framework = field(repr=False)
+    rejects_zeros: bool = False  # whether zeros, and so a flipped sign, would have failed
+    call: Call | None = field(default=None, repr=False)
+    framework: Framework | None = field(default=None, repr=False)
 
     @property
     def inputs(self) -> Inputs:
         """New tensors with this case's values, types, strides and device."""
+        if not (self.call and self.framework):
+            raise ValueError("the inputs are kept only for the worst case of each finding")
         made = self.framework.tensors_for
         with self.framework.scope(self.call):
             upstream = tuple(made(self.call.upstream).values())
-            args, kwargs = self.call.split(self.call.arguments | made(self.call.tensors))
+            args, kwargs = arguments_for(self.call, made(self.call.inputs))
         return Inputs(args, kwargs, upstream[0] if len(upstream) == 1 else upstream)
+
+    def __getstate__(self) -> dict[str, Any]:
+        try:
+            pickle.dumps(
+                self.call
+                and self.call.split(lambda _, leaf: None if isinstance(leaf, Tensor) else leaf)
+            )
+        except (pickle.PicklingError, AttributeError, TypeError):  # a lambda among the arguments
+            return vars(self) | {"call": None}
+        return vars(self)
 
     def describe(self) -> list[str]:
         if self.index is None:
@@ -64,22 +82,25 @@ class OpFinding:
     """One output or gradient over all cases. `worst` is the first case to earn the verdict."""
 
     verdict: str
-    worst: Outcome
-    outcomes: tuple[Outcome, ...]
+    worst: CaseResult
+    cases: tuple[CaseResult, ...]
 
     @classmethod
-    def of(cls, outcomes: list[Outcome]) -> "OpFinding":
-        worst = max(outcomes, key=lambda outcome: VERDICTS.index(outcome.verdict))
+    def of(cls, cases: list[CaseResult]) -> "OpFinding":
+        worst = max(cases, key=lambda result: VERDICTS.index(result.verdict))
         if worst.verdict == "accurate":
-            worst = max(outcomes, key=lambda outcome: outcome.units)
-        return cls(worst.verdict, worst, tuple(outcomes))
+            worst = max(cases, key=lambda result: (result.call is not None, result.units))
+        light = (one if one is worst else replace(one, call=None) for one in cases)
+        return cls(worst.verdict, worst, tuple(light))
 
     def describe(self) -> list[str]:
-        worst, count = self.worst, len(self.outcomes)
+        worst, count = self.worst, len(self.cases)
         if self.verdict == "accurate":
             return [f"accurate in {count} cases, {margin_text(worst.units, worst.bound)}"]
+        if self.verdict == "inconclusive":
+            return [f"inconclusive: {worst.cause}"]
         others = [
-            one.case for one in self.outcomes if one.verdict == self.verdict and one is not worst
+            one.case for one in self.cases if one.verdict == self.verdict and one is not worst
         ]
         more = f"; and {len(others) - LISTED} more" if len(others) > LISTED else ""
         also = [f"also with {'; '.join(others[:LISTED])}{more}"] if others else []
@@ -88,26 +109,53 @@ class OpFinding:
             if worst.index is not None
             else f"{count} case{'s' * (count > 1)}"
         )
+        if self.verdict == "wrong" and len(others) == LISTED and worst.index is not None:
+            share = f"{LISTED + 1} of the first {count} cases"
         return [f"{self.verdict} in {share}", *worst.describe(), *also]
 
 
 @dataclass(frozen=True, repr=False)
 class OpReport(FindingsReport):
-    """The verdict, "accurate", "imprecise" or "wrong", is that of the worst finding."""
+    """The verdict, "accurate", "imprecise", "inconclusive" or "wrong", is the worst finding's."""
 
     function: str
     reference: str
     dtype: str
-    # By "output" or "output[0]", and "grad_x". Under "call" are the cases in which the function
-    # raised or wrote to what it was handed.
+    # By "output" or "output[0]", "buffer_running_mean", "grad_x", "grad2_x" and "jvp". Under "call"
+    # are the cases in which the function raised or wrote to what it was handed.
     findings: dict[str, OpFinding]
     budget: Budget | None = None
+    precision: str | None = None  # a narrower type that it computes in
+    submodule: str | None = None  # of a wrong model, the first that is wrong by itself
+    callable: Function | None = field(default=None, repr=False)  # which a pickle leaves out
 
     @property
     def subject(self) -> str:
-        return f"{self.function} in {self.dtype}, against {self.reference}"
+        inside = f" with steps in {self.precision}" if self.precision else ""
+        return f"{self.function} in {self.dtype}{inside}, against {self.reference}"
 
     @property
-    def worst(self) -> Outcome:
-        """The outcome behind the verdict. Its `inputs` repeat it."""
-        return next(one.worst for one in self.findings.values() if one.verdict == self.verdict)
+    def worst(self) -> CaseResult:
+        """The result behind the verdict. Its `inputs` repeat it."""
+        return self.findings[self.worst_name].worst
+
+    @property
+    def worst_name(self) -> str:
+        """The name of the finding behind the verdict."""
+        return next(name for name, one in self.findings.items() if one.verdict == self.verdict)
+
+    def write_script(self, path: str | os.PathLike[str]) -> None:
+        """Write a script that repeats the failure without refnet, and a .pkl file beside it.
+
+        That file holds the function and its inputs. Writing it needs the package cloudpickle.
+        """
+        from refnet.oracle.fused.script import write_script
+
+        write_script(self, path)
+
+    def _details(self) -> list[str]:
+        where = [f"the two first part in the submodule {self.submodule}"] if self.submodule else []
+        return where + super()._details()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"callable": None}

@@ -20,31 +20,36 @@ from refnet._support.arrays import Array
 from refnet.oracle.calling import Misbehaviour
 from refnet.oracle.formats import FORMATS, Format
 from refnet.oracle.frameworks import Call
-from refnet.oracle.fused.arguments import is_mask
-from refnet.oracle.fused.cases import Case, nudged, scale_of, size_of
+from refnet.oracle.fused.cases import Case, nudged, size_of
 from refnet.oracle.fused.reference import Truth
-from refnet.oracle.fused.subject import Numbers
+from refnet.oracle.fused.subject import Numbers, is_derivative
 
 DRAWS = 4
+AT_ZERO = 2.0**-40  # how far a 0 is moved: float64 still shows that beside a bias
 
 
 class Rounding:
     """The units for one case. `usual` is the size that each result has in the ordinary case."""
 
     def __init__(
-        self, case: Case, form: Format, truth: Callable[[Call], Truth], usual: dict[str, float]
+        self,
+        case: Case,
+        form: Format,
+        truth: Callable[[Call], Truth],
+        here: Truth,
+        usual: dict[str, float],
     ) -> None:
-        self.case, self.form, self.truth, self._usual = case, form, truth, usual
-        self.expected, self._doubt = truth(case.call)
+        self.case, self.form, self.truth, self.here, self._usual = case, form, truth, here, usual
+        self.expected = here.expected
         # The units that count as accurate. The wide types have digits to spare for exp and erf.
         self.bound = 6.0 if form.is_short else 16.0
         if case.is_extreme:  # a unit is less sure there, and the faults to be found are gross
             self.bound *= 2 if form.is_short else 4
         self._u, self._v = form.eps / 2, min(form.eps, FORMATS["float32"].eps) / 2
         # A product of two inputs may end up in an exponent, where an error becomes a factor.
-        scales = sorted(scale_of(case.call.tensors[name].values) for name in case.growth)
-        self._exponent = math.prod(max(scale, 1) for scale in scales[-2:])
+        self._exponent = math.prod(max(scale, 1) for scale in sorted(case.scales)[-2:])
         self.size, self._terms = cache(self._size), cache(self._term_size)
+        self.least_unit = cache(self._least_unit)
 
     def error(self, name: str, got: Array) -> Array:
         """The distance from the reference, 0 where that is unknown.
@@ -52,36 +57,42 @@ class Rounding:
         Overflow counts as the largest number.
         """
         expected, most = self.expected[name], self.form.max
+        distance = np.asarray(np.abs(got - expected))
+        if distance.max() < np.inf and -most < expected.min() <= expected.max() < most:
+            return distance
         distance = np.abs(np.clip(got, -most, most) - np.clip(expected, -most, most))
-        return np.where(np.isnan(expected), 0.0, np.where(np.isnan(got), np.inf, distance))
+        # NaN is what becomes of a true result that the type cannot hold.
+        if_nan = 0.0 if self.case.is_extreme and self._is_out_of_range else np.inf
+        return np.where(np.isnan(expected), 0.0, np.where(np.isnan(got), if_nan, distance))
 
-    def units(self, name: str, got: Array) -> Array:
-        """The error in units. The costly sensitivity is left out if it passes without."""
-        units: Array = self.error(name, got) / self.least_unit(name)
-        return units if units.max() <= self.bound else self.error(name, got) / self.unit(name)
+    def allowed(self, name: str, error: Array) -> Array:
+        """The error that is accurate. The costly sensitivity is left out if it passes without."""
+        least = self.bound * self.least_unit(name)
+        return self.bound * self.unit(name) if np.any(error > least) else least
 
     def unit(self, name: str) -> Array:
         return self.least_unit(name) + self._sensitivity[name]
 
-    def least_unit(self, name: str) -> Array:
-        terms = self._terms(name) if name.startswith("grad_") else 0.0
-        underflow = self.form.tiny / self.bound
-        return self._u * (self.size(name) + terms) + self.inner_unit(name) + underflow
+    def _least_unit(self, name: str) -> Array:
+        # The loss of a confident prediction is a small difference of large logits.
+        has_terms = is_derivative(name) or self.case.kind == "confident"
+        terms = self._terms(name) if has_terms else 0.0
+        return self.inner_unit(name, self._u, self._u * terms + self.form.tiny / self.bound)
 
-    def inner_unit(self, name: str) -> Array:
-        """The part of a unit that is left if only the result is rounded to the type under test."""
-        reach = (math.sqrt(self._longest_sum(name)) / 4 + self._exponent) * self.size(name)
-        inner = self._v * (reach + self._terms(name))
-        return inner + self.doubt(name) / self.bound
+    def inner_unit(self, name: str, relative: float = 0.0, absolute: float = 0.0) -> Array:
+        """The part of a unit that is left if only the result is rounded, and these others."""
+        reach = math.sqrt(self._longest_sum(name)) / 4 + self._exponent
+        rest = absolute + self._v * self._terms(name) + self.doubt(name) / self.bound
+        return (relative + self._v * reach) * self.size(name) + rest
 
     def doubt(self, name: str) -> Array:
         """How far off the reference itself may be, if it comes from differences."""
-        return np.nan_to_num(self._doubt.get(name, np.zeros(())), nan=np.inf)
+        return np.nan_to_num(self.here.doubt.get(name, np.zeros(())), nan=np.inf)
 
     def cancellation(self, name: str) -> float:
         """The error of a formula like eˣ − 1, whose terms stay large as its result grows small."""
         growth = math.prod(max(factor, 1) for factor in self.case.growth.values())
-        typical = self.bound * self._u * self._usual[name] * growth
+        typical = self.bound * self._u * self._usual.get(name, 0.0) * growth
         # The largest terms are several times the typical ones, but must not excuse a large entry.
         return float(np.clip(self.size(name).max() / 4, typical, 4 * typical))
 
@@ -91,13 +102,22 @@ class Rounding:
 
     def _size(self, name: str) -> Array:
         expected = self.expected[name]
-        return np.hypot(np.nan_to_num(expected, posinf=0.0, neginf=0.0), size_of(expected))
+        if not np.isfinite(expected).all():
+            expected = np.nan_to_num(expected, posinf=0.0, neginf=0.0)
+        typical = size_of(self.expected[name])
+        if 1e-50 < typical < 1e50 and np.abs(expected).max() < 1e100:  # hypot is slow
+            return np.sqrt(expected * expected + typical**2)
+        return np.hypot(expected, typical)
 
     def _term_size(self, name: str) -> float:
         """The size that the result would have if it grew in step with each argument but its own."""
         growth = self.case.growth
-        terms = self._usual[name] * math.prod(growth[k] for k in growth if name != f"grad_{k}")
-        if max(growth.values(), default=1) <= 2 or not name.startswith("grad_"):
+        terms = self._usual.get(name, 0.0) * math.prod(
+            growth[k] for k in growth if name != f"grad_{k}"
+        )
+        if self.case.kind == "confident":
+            return terms * (math.sqrt(self._longest_sum(name)) if is_derivative(name) else 1)
+        if max(growth.values(), default=1) <= 2 or not is_derivative(name):
             return terms
         # When softmax saturates, what was spread over a row gathers in one entry.
         is_saturated = self._mostly(name, np.abs(self.expected[name])) < terms / 100
@@ -108,18 +128,26 @@ class Rounding:
         return max(max(*shape, math.prod(shape) / self.expected[name].size, 1) for shape in shapes)
 
     @cached_property
+    def _is_out_of_range(self) -> bool:
+        sizes = (np.abs(values) for values in self.expected.values())
+        return any(np.any((one > self.form.max) & (one < np.inf)) for one in sizes)
+
+    @cached_property
     def _sensitivity(self) -> Numbers:
         call = self.case.call.widened()
-        names = [k for k, one in call.tensors.items() if one.is_float and not is_mask(call, k)]
+        names = call.floats("input", "table", "parameter", "buffer")
         moves = {name: np.zeros(values.shape) for name, values in self.expected.items()}
         # Each draw goes both ways, so that an entry on a kink or a tie is sure to cross it.
         for draw in range(2 * DRAWS):
             try:
-                moved, _ = self.truth(nudged(call, names, (-1) ** draw * self.form.eps, draw // 2))
+                moved, _ = self.truth(
+                    nudged(call, names, (-1) ** draw * self.form.eps, draw // 2, AT_ZERO)
+                )
             except Misbehaviour:  # a probability has passed 1, say
                 continue
-            for name, move in moves.items():
-                moves[name] = np.fmax(move, np.abs(moved[name] - self.expected[name]))
+            for name in moves.keys() & moved.keys():
+                if moved[name].shape == moves[name].shape:
+                    moves[name] = np.fmax(moves[name], np.abs(moved[name] - self.expected[name]))
         # The largest of the moves is about three roundings' worth, but may be small by chance.
         return {name: (move + self._mostly(name, move)) / 3 for name, move in moves.items()}
 

@@ -9,20 +9,14 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.oracle.calling import Misbehaviour
-from refnet.oracle.formats import FORMATS
-from refnet.oracle.frameworks import (
-    NO_GRADIENT,
-    Call,
-    Framework,
-    Function,
-    NumPy,
-    Results,
-    Tensor,
-    frameworks_in_use,
-)
-from refnet.oracle.fused.arguments import is_mask, is_table
+from refnet.oracle.formats import FORMATS, coarsest
+from refnet.oracle.frameworks import Call, Framework, Function, NumPy, Results, frameworks_in_use
+from refnet.oracle.frameworks.base import renamed
+from refnet.oracle.fused.cases import GIVEN, Case
+from refnet.oracle.fused.report import CaseResult
 
-Numbers: TypeAlias = dict[str, Array]  # by "output", "output[1]", "grad_x", ...
+Numbers: TypeAlias = dict[str, Array]  # by "output", "output[1]", "buffer_mean", "grad_x", ...
+Names: TypeAlias = Collection[str | int]  # of arguments, or their places
 
 
 @dataclass(frozen=True)
@@ -32,29 +26,24 @@ class Runner:
     function: Function
     framework: Framework
     labels: Mapping[str, str] | None = None
-    may_overwrite: bool = False
 
     def __call__(self, call: Call) -> Numbers:
-        outputs, gradients = self.results(call)
-        numbers = {label: y.values.astype(float) for label, y in outputs.items()}
-        for name in call.differentiated if call.upstream else ():
-            numbers[f"grad_{name}"] = gradients.get(name, np.zeros(call.tensors[name].values.shape))
-        return numbers
+        return as_numbers(self.results(call), call)
 
     def results(self, call: Call) -> Results:
         labels = self.labels or {}
         own = {label: original for original, label in labels.items()}
         call = replace(call, upstream={own.get(k, k): t for k, t in call.upstream.items()})
-        outputs, gradients = self.framework.run(self.function, call, self.may_overwrite)
-        return Results({labels.get(k, k): y for k, y in outputs.items()}, gradients)
+        results = self.framework.run(self.function, call)
+        return replace(results, outputs={labels.get(k, k): y for k, y in results.outputs.items()})
 
     def in_its_framework(self, call: Call) -> "Runner":
         """In this framework if the forward pass runs there, else in the first where it does."""
         faults = []
         others = [one for one in frameworks_in_use() if one.name != self.framework.name]
-        for framework in (self.framework, *others):
+        for framework in (self.framework, *(() if call.state else others)):
             try:  # with one gradient, as a NumPy formula can get by on tensors that need none
-                framework.run(self.function, call.differentiating(call.differentiated[:1]), True)
+                framework.run(self.function, call.differentiating(call.differentiated[:1]))
             except Misbehaviour as fault:
                 faults.append(f"given arrays of {framework.name} it {fault}")
             else:
@@ -66,75 +55,106 @@ class Runner:
 
         def runs(names: list[str]) -> bool:
             with suppress(Misbehaviour):
-                return bool(self.framework.run(self.function, call.differentiating(names), True))
+                return bool(self.framework.run(self.function, call.differentiating(names)))
             return False
 
         names = call.differentiated
-        if runs(names) or not runs(names[:1]):
+        if len(names) < 2 or runs(names) or not runs(names[:1]):
             return []
         return [name for name in names[1:] if not runs([name])]
 
-    def offered(self, call: Call, outputs: Mapping[str, Tensor]) -> dict[str, Array] | None:
-        """The gradients that a backward pass returns, or None if it fails."""
-        rng = np.random.default_rng(0)
-        upstream = {
-            k: y.holding(rng.normal(size=y.values.shape))
-            for k, y in outputs.items()
-            if y.has_gradient
-        }
-        with suppress(Misbehaviour):
-            return self.results(replace(call, upstream=upstream)).gradients
-        return None
+
+def as_numbers(results: Results, call: Call) -> Numbers:
+    """All that the call asks for. A derivative that the function lacks counts as 0."""
+    tensors = results.outputs | {f"buffer_{name}": one for name, one in results.buffers.items()}
+    numbers = {name: np.asarray(one.values, float) for name, one in tensors.items()}
+    asked = {}
+    if call.upstream and call.mode != "forward":
+        prefix = "grad2" if call.mode == "double backward" else "grad"
+        asked |= {f"{prefix}_{name}": call.tensors[name] for name in call.differentiated}
+    if prefix := {"forward": "jvp", "double backward": "grad2_upstream"}.get(call.mode, ""):
+        asked |= {renamed(label, prefix): dy for label, dy in call.upstream.items()}
+    for name, like in asked.items():
+        found = results.derivatives.get(name)
+        numbers[name] = np.zeros(like.values.shape) if found is None else found
+    return numbers
+
+
+def is_derivative(name: str) -> bool:
+    return name.startswith(("grad", "jvp"))
 
 
 class Subject:
-    """The function with the user's call. `notes` gathers what the report must say of them."""
+    """The function with the user's call, and what the report must say of them."""
 
-    def __init__(self, runner: Runner, call: Call, wrt: Collection[str | int] | None) -> None:
-        self.runner, self.notes = runner, list[str]()
-        self.outputs: dict[str, Tensor] = {}
-        floats = [name for name, tensor in call.tensors.items() if tensor.is_float]
-        unmasked = [name for name in floats if not is_mask(call, name)]
-        self._is_told = wrt is not None or bool(call.differentiated)
-        wanted = call.differentiated or unmasked if wrt is None else _named(wrt, call, floats)
+    def __init__(self, runner: Runner, call: Call, wrt: Names | None, inplace: Names) -> None:
+        self.runner, self.first = runner, Results()
+        self.notes: list[str] = []
+        self.doubts: dict[str, str] = {}  # why a result cannot be called accurate, by its name
+        self.lacks_gradient = ""  # or else what to say of a function that should have one
+        self.may_overwrite = _named("inplace", inplace, call)
+        inputs = [k for k in call.floats("input", "table", "parameter") if k in call.inputs]
+        asking = [name for name in call.differentiated if name in call.inputs]
+        trainable = [name for name in call.differentiated if name in call.state]
+        self._is_told = wrt is not None or bool(asking)
+        wanted = [*(asking or inputs), *trainable] if wrt is None else _named("wrt", wrt, call)
         self.call = call.differentiating(wanted)
-        forms = [FORMATS[call.tensors[name].dtype] for name in unmasked]
-        self.form = max(forms, key=lambda form: form.eps)
-        if left_out := [name for name in unmasked if name not in wanted and wrt is None]:
-            self.notes.append(f"not differentiated, without requires_grad: {', '.join(left_out)}")
+        floats = call.floats("input", "table", "parameter")
+        self.form = coarsest(
+            FORMATS[call.tensors[k].dtype] for k in floats or call.floats("buffer")
+        )
+        if wrt is None and (
+            left_out := [k for k in [*floats, *call.floats("mask")] if k not in wanted]
+        ):
+            self.notes.append(
+                f"not differentiated, as a mask or without requires_grad: {', '.join(left_out)}"
+            )
+
+    def find_framework(self) -> None:
+        """NumPy's arrays may be meant for a function in another framework."""
+        if isinstance(self.runner.framework, NumPy):
+            with suppress(Misbehaviour):  # `try_out` reports it
+                self.runner = self.runner.in_its_framework(self.call)
 
     def try_out(self) -> None:
         """Make the user's own call, to see what comes of it."""
-        if isinstance(self.runner.framework, NumPy):
-            with suppress(Misbehaviour):  # the call below reports it
-                self.runner = self.runner.in_its_framework(self.call)
-        if not self._is_told:
-            self.drop(self.runner.refused(self.call), "the function")
-        self.outputs = replace(self.runner, may_overwrite=True).results(self.call).outputs
-        still = [label for label, y in self.outputs.items() if y.is_float and not y.has_gradient]
-        if not self.call.differentiated:
-            return
-        if not any(y.has_gradient for y in self.outputs.values()):
-            if not isinstance(self.runner.framework, NumPy):
-                raise Misbehaviour(NO_GRADIENT)
-            self.notes.append(
-                "no gradient is judged: return (outputs, backward), or pass backward="
-            )
-        elif still:
-            self.notes.append(f"no gradient flows back from {', '.join(still)}")
-        tables = [name for name in self.call.differentiated[1:] if is_table(self.call, name)]
-        if tables and not self._is_told and (given := self.runner.offered(self.call, self.outputs)):
-            self.drop([name for name in tables if not np.any(given.get(name))], "the function")
+        if not self._is_told and (refused := self.runner.refused(self.call)):
+            self.leave_out(refused)
+            self.notes.append(f"the function refuses to give a gradient for {', '.join(refused)}")
+        self.first = self.runner.results(self.call)
+        if self.first.declared:
+            self.notes.append(f"it works in place on {', '.join(self.first.declared)}")
 
-    def drop(self, names: list[str], whose: str) -> None:
-        if names:
-            self.call = self.call.differentiating(set(self.call.differentiated) - set(names))
-            self.notes.append(f"not judged, as {whose} has no gradient for it: {', '.join(names)}")
+    def failure(self, case: Case | None, text: str) -> CaseResult:
+        """A call that went wrong as a whole. Without a case it is the user's own."""
+        name, kind, call = (
+            (case.name, case.kind, case.call) if case else (GIVEN, "given", self.call)
+        )
+        return CaseResult(
+            case=name,
+            kind=kind,
+            verdict="wrong",
+            cause=text,
+            call=call,
+            framework=self.runner.framework,
+        )
+
+    def leave_out(self, names: Collection[str]) -> None:
+        """Ask for no gradient in these tensors."""
+        self.call = self.call.differentiating(set(self.call.differentiated) - set(names))
 
 
-def _named(wrt: Collection[str | int], call: Call, floats: list[str]) -> list[str]:
+def _named(option: str, given: Names, call: Call) -> list[str]:
+    """The tensors that an option names. A tree or a submodule stands for all that it holds."""
+    floats = call.floats("input", "table", "mask", "parameter")
     places: dict[str | int, str] = dict(enumerate(call.arguments))
-    names = [places.get(one, str(one)) for one in ([wrt] if isinstance(wrt, str | int) else wrt)]
-    if unknown := [name for name in names if name not in floats]:
-        raise ValueError(f"wrt: {unknown[0]} is no tensor of floats; there are {', '.join(floats)}")
-    return names
+    found = []
+    for one in [given] if isinstance(given, str | int) else given:
+        name = places.get(one, str(one))
+        inside = [k for k in floats if k == name or k.startswith((f"{name}[", f"{name}."))]
+        if not inside:
+            raise ValueError(
+                f"{option}: {name} is no tensor of floats; there are {', '.join(floats)}"
+            )
+        found += inside
+    return found

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from refnet._support.arrays import Array, Seed, positive_number, whole_number
-from refnet.oracle.calling import Misbehaviour, require_callable
+from refnet.oracle.calling import Misbehaviour, Refusal, require_callable
+from refnet.oracle.formats import FORMATS
 from refnet.oracle.scalar.gradient_report import Entry, GradcheckReport
 from refnet.oracle.scalar.lines import MARGIN, Estimate, Line, Setting
 from refnet.oracle.scalar.noise import measure_noise
@@ -62,6 +63,10 @@ def gradcheck(
                 report = search.run(max_entries)
             # An f that writes its argument into a model leaves that model as it was at x.
             objective.value(objective.x)
+    except Refusal as fault:
+        return GradcheckReport(
+            "inconclusive", f"{fault}; check it at a point and in a type that it takes"
+        )
     except Misbehaviour as fault:
         return GradcheckReport("wrong", str(fault))
     return report
@@ -143,7 +148,7 @@ class _Search:
         if entry is None or not np.isfinite(entry.got):
             return False
         index, mismatch = objective.place_of(entry.key, entry.index), entry.got - entry.expected
-        if objective.x_eps[index] >= FLOAT32_EPS:  # the stairs of x itself have been allowed for
+        if (x_eps := objective.type_eps[index]) > FLOAT32_EPS:  # no type is much narrower
             return False
 
         def moved(value: float) -> Array:
@@ -153,11 +158,17 @@ class _Search:
             return float(objective.gradient(moved(value))[index])
 
         x, name = objective.x[index], "grad"
-        if stairs := find_stairs(lambda t: objective.value(moved(t)), x, objective.value_eps):
+        if stairs := find_stairs(
+            lambda t: objective.value(moved(t)), x, x_eps, objective.value_eps
+        ):
             name, self.stair_height = "f", 3 * stairs.height
-        elif entry.got == float(np.float32(entry.expected)):  # a constant has only one stair
-            stairs = Stairs(abs(mismatch), FLOAT32_EPS)
-        elif not (stairs := find_stairs(slope, x, objective.grad_eps, abs(mismatch) / 100)):
+        elif forms := [
+            one
+            for one in FORMATS.values()
+            if one.eps > x_eps and entry.got == one.round(entry.expected)
+        ]:
+            stairs = Stairs(abs(mismatch), forms[0].eps)  # a constant has only one stair
+        elif not (stairs := find_stairs(slope, x, x_eps, objective.grad_eps, abs(mismatch) / 100)):
             return False
         objective.x_eps = np.maximum(objective.x_eps, stairs.eps)
         self.notes.append(f"{name} moves in small jumps, as if it used a narrower type inside")

@@ -24,6 +24,7 @@ class Objective:
         self.spans = {key: slice(*starts[i : i + 2]) for i, key in enumerate(self.arrays)}
         self.x = np.concatenate([array.ravel() for array in self.arrays.values()], dtype=float)
         self.x_eps = np.repeat([_eps(array) for array in self.arrays.values()], sizes)
+        self.type_eps = self.x_eps.copy()  # `x_eps` may be raised to that of a type used inside
         self.evaluations = 0
         self.value_eps = self.grad_eps = 0.0  # of the types that f and grad have returned
         self.omitted: list[str] = []  # keys of x that grad has no entry for
@@ -35,7 +36,7 @@ class Objective:
             one_entry = getattr(result, "size", None) == 1
             value = real_array(result, result.shape if one_entry else ())
         except Misbehaviour as fault:
-            raise Misbehaviour(f"f {fault}") from fault.__cause__
+            raise type(fault)(f"f {fault}") from fault.__cause__
         self.value_eps = _eps(value)
         return float(value.item())
 
@@ -51,13 +52,13 @@ class Objective:
                 flat[self.spans[key]] = array.ravel()
                 self.grad_eps = max(self.grad_eps, _eps(array))
         except Misbehaviour as fault:
-            raise Misbehaviour(f"grad {fault}") from fault.__cause__
+            raise type(fault)(f"grad {fault}") from fault.__cause__
         self.omitted = [key for key in self.arrays if key not in named]
         return flat
 
     def rounded(self, values: Array, indices: Array) -> Array:
         """`values` as the entries of x at `indices` can hold them."""
-        eps = self.x_eps[indices]
+        eps = self.type_eps[indices]
         for dtype in {array.dtype for array in self.arrays.values()} - {np.dtype(float)}:
             values = np.where(eps == np.finfo(dtype).eps, values.astype(dtype), values)
         return values

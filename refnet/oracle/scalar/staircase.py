@@ -10,9 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.oracle.calling import Misbehaviour
 
-LENGTHS = (2e-6, 1e-4, 5e-3, 0.1)  # relative to the place; some stairs of float32 to bfloat16
+# Relative to the place: a length that holds some stairs, and a step that mostly stays on one.
+IN_FLOAT64 = [(length, length * 2e-4) for length in (2e-6, 1e-4, 5e-3, 0.1)]
+IN_FLOAT32 = [(0.02, 2.0**-14), (0.1, 2.0**-11), (0.5, 2.0**-10)]
 PLACES = (0.77, 0.031, 13.3)
 TIMES = np.cumsum(np.sqrt([0, 7, 13, 5, 11, 17, 6, 14, 10])) / 25  # uneven, so that no period fits
 
@@ -23,33 +26,38 @@ class Stairs(NamedTuple):
 
 
 def find_stairs(
-    function: Callable[[float], float], x: float, eps: float, least: float = 0.0
+    function: Callable[[float], float], x: float, x_eps: float, eps: float, least: float = 0.0
 ) -> Stairs | None:
     """The stairs of a function whose results have this `eps`, if any are higher than `least`.
 
-    Rounding may have frozen a term all around x, so other places are tried too.
+    Rounding may have frozen a term all around x, so other places are tried too. `x_eps` is that of
+    the type of x, whose own stairs do not count.
     """
+    is_single = x_eps > np.finfo(float).eps
     for place in (x, *np.copysign(PLACES, x), *np.copysign(PLACES, -x)):
-        for length in LENGTHS if place else ():
+        for length, step in (IN_FLOAT32 if is_single else IN_FLOAT64) if place else ():
             for start in (place, place * 0.93):
-                if (height := _unexplained(function, start, length * abs(place), eps)) > least:
-                    return Stairs(height, length / 16)
+                points = start + abs(place) * (length * TIMES[:, None] + step * np.arange(6))
+                points = points.astype(np.float32).astype(float) if is_single else points
+                if (height := _unexplained(function, points, max(eps, x_eps))) > least:
+                    return Stairs(height, min(length, 0.1) / 16)
     return None
 
 
-def _unexplained(
-    function: Callable[[float], float], start: float, length: float, eps: float
-) -> float:
-    """The change between neighbours that their slopes leave over, if that is beyond doubt."""
-    points, step = start + length * TIMES, length * 1e-4
+def _unexplained(function: Callable[[float], float], points: Array, eps: float) -> float:
+    """The change between rows of `points` that their slopes leave over, if that is beyond doubt."""
     try:
-        low, high = np.array([[function(t + side) for t in points] for side in (-step, step)])
+        values = np.array([[function(t) for t in row] for row in points])
     except Misbehaviour:
         return 0.0
-    values, slopes = (high + low) / 2, (high - low) / ((points + step) - (points - step))
-    gaps = np.diff(points)
-    left_over = np.abs(np.diff(values) / gaps - (slopes[1:] + slopes[:-1]) / 2)
+    # The median is not misled by a row that crosses the edge of a stair.
+    slopes = np.median(np.diff(values) / np.diff(points), axis=1)
+    gaps = np.diff(points[:, 0])
+    rises = np.diff(values[:, 2] + values[:, 3]) / 2
+    left_over = np.abs(
+        rises / np.diff(points[:, 2] + points[:, 3]) * 2 - (slopes[1:] + slopes[:-1]) / 2
+    )
     bend = np.abs(np.diff(np.diff(slopes) / gaps)).max() * gaps.max()
-    doubt = 10 * bend + 16 * eps * np.abs(values).max() / step
+    doubt = 10 * bend + 16 * eps * np.abs(values).max() / np.diff(points).min()
     # One jump may be the formula's own.
     return float(np.max(left_over * gaps)) if np.sum(left_over > doubt) > 1 else 0.0

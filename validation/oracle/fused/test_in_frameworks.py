@@ -31,7 +31,7 @@ def test_any_kind_of_reference_finds_the_gradient_that_fails(reference):
 def test_the_users_tensors_are_left_alone():
     a, b = A.clone().requires_grad_(), B.clone()
     report = refnet.check_op(lambda a, b: b.mul_(F.silu(a)), "swiglu", (a, b))
-    assert "changed its input b in place" in str(report)
+    assert "works in place on b" in str(report)
     assert (a.grad, b.requires_grad, a._version, b._version) == (None, False, 0, 0)
 
 

@@ -9,7 +9,7 @@ from refnet.activations import Activation
 from refnet.oracle.elementwise.causes import likely_cause, other_function
 from refnet.oracle.elementwise.exact.formula import ExactFormula
 from refnet.oracle.elementwise.probes import Domain
-from refnet.oracle.elementwise.quantities import label, reference
+from refnet.oracle.elementwise.quantities import centre_and_width, label, reference
 from refnet.oracle.elementwise.report import CheckReport, Finding, Probe
 from refnet.oracle.elementwise.tolerance import Tolerance, tolerance
 from refnet.oracle.formats import Format
@@ -20,7 +20,7 @@ CONVENTIONS = {0.0: "the left side", 0.5: "the mean of both sides", 1.0: "the ri
 
 
 @dataclass(frozen=True)
-class Judge:
+class Grader:
     """The reference, and the terms on which results are held to it."""
 
     f: Activation
@@ -31,7 +31,7 @@ class Judge:
     def report(self, findings: dict[str, Finding]) -> CheckReport:
         return CheckReport(label(self.f), self.form.name, self.domain, findings, self.budget)
 
-    def judge(self, quantity: str, x: Array, got: Array) -> Finding:
+    def grade(self, quantity: str, x: Array, got: Array) -> Finding:
         """Judge the results `got` at the ascending inputs `x`."""
         f, form = self.f, self.form
         x, got, gaps = self._where_defined(quantity, x, got)
@@ -42,8 +42,12 @@ class Judge:
             grades, cause = self._grades_and_cause(quantity, limits, results)
             grade = int(grades.max())
             failing = (grades == grade) & (grade > ACCURATE)
+            verdict = VERDICTS[grade]
+            if grade < WRONG and self._passes_zeros(quantity, limits, grade):
+                remedy = "a tighter budget" if self.budget else "a wider domain or type"
+                verdict, cause = "inconclusive", f"zeros would have passed too; use {remedy}"
             return Finding(
-                verdict=VERDICTS[grade],
+                verdict=verdict,
                 bound=limits.bound,
                 probes=len(results),
                 failures=int(failing.sum()),
@@ -62,6 +66,14 @@ class Judge:
                 grades=grades,
                 form=form,
             )
+
+    def _passes_zeros(self, quantity: str, limits: Tolerance, grade: int) -> bool:
+        """Whether zeros earn this grade too, without being right for every x, as for ReLU″."""
+        if limits.grades(np.zeros_like(limits.x), self.budget).max() > grade:
+            return False
+        centre, width = centre_and_width(self.f)
+        near = reference(self.f, quantity, centre + width * np.linspace(-8.05, 8, 99))
+        return bool(np.nan_to_num(near).any() or limits.expected.any())
 
     def _where_defined(self, quantity: str, x: Array, got: Array) -> tuple[Array, Array, list[str]]:
         """Leave out the probes at which a formula such as sin(x)/x has no value, with a note."""
