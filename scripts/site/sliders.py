@@ -13,14 +13,21 @@ from refnet.plots.style import color
 from .slider import Control, Frame, Line, Panel, Slider
 
 BLUE, ORANGE, RED, PALE, GREY = map(color, (0, 1, 2, 3, 8))
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def number(value):
+    """Two significant digits, with a power of ten if the value is very small or large."""
+    digits, exponent = f"{value:.1e}".split("e")
+    if abs(int(exponent)) < 4:
+        return f"{float(f'{value:.1e}'):g}"
+    return f"{digits}×10{str(int(exponent)).translate(SUPERSCRIPTS)}"
 
 
 def neuron(name, w, b):
     x, f = np.linspace(-4, 4, 321), refnet.activation(name)
-    caption = (
-        f"The sum w·x + b is 0 at x = {0 - b / w:.2f}." if w else "With w = 0, x has no effect."
-    )
-    return Frame(caption, [(x, w * x + b), (x, f(w * x + b))])
+    caption = f"The sum w·x + b is 0 at x = {0 - b / w:g}." if w else "With w = 0, x has no effect."
+    return Frame(caption.replace("-", "−"), [(x, w * x + b), (x, f(w * x + b))])
 
 
 NEURON = Slider(
@@ -50,7 +57,7 @@ def descent(learning_rate, momentum):
     first, last = (CURVATURE @ point**2 / 2 for point in (path[0], path[-1]))
     angles, radii = np.append(np.linspace(0, 2 * np.pi, 200), np.nan), np.arange(1, 10)[:, None]
     contours = (radii * np.cos(angles)).ravel(), (radii * np.sin(angles)).ravel() / np.sqrt(40)
-    caption = f"In {STEPS} steps the loss (p₁² + 40p₂²)/2 goes from {first:g} to {last:.2g}."
+    caption = f"In {STEPS} steps the loss (p₁² + 40p₂²)/2 goes from {first:g} to {number(last)}."
     return Frame(caption, [contours, np.transpose(path), np.transpose(path), ([0], [0])])
 
 
@@ -78,7 +85,9 @@ def signal(name, depth):
     x = np.random.default_rng(0).normal(size=(32, 64))
     nets = [refnet.mlp([64] * (depth + 2), name, init=init, seed=0) for init in STARTS]
     found, layers = [measured(net, x) for net in nets], np.arange(1, depth + 2)
-    firsts = (f"{one.gradient[0]:.2g} ({init})" for init, one in zip(STARTS, found, strict=True))
+    firsts = (
+        f"{number(one.gradient[0])} ({init})" for init, one in zip(STARTS, found, strict=True)
+    )
     return Frame(
         f"The gradient reaches layer 1 with length {', '.join(firsts)}.",
         [(layers, np.log10(one.spread)) for one in found]
@@ -109,7 +118,7 @@ def runge(kind, n):
 
     x, (nodes, _) = np.linspace(-1, 1, 801), refnet.quadrature_rule(NODES[kind], n)
     polynomial = BarycentricInterpolator(nodes, f(nodes), rng=0)(x)
-    caption = f"The largest error of the polynomial is {np.abs(polynomial - f(x)).max():.2g}."
+    caption = f"The largest error of the polynomial is {number(np.abs(polynomial - f(x)).max())}."
     return Frame(caption, [(x, f(x)), (x, polynomial), (nodes, f(nodes))])
 
 
@@ -145,12 +154,12 @@ def _bell(name, theta, **settings):
 BELL = Slider(
     [
         Control("bell", ["b-tanh", "b-relu", "b-gelu", "b-elu", "b-repu", "b-spline"], "b-tanh"),
-        Control("width θ", [0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2], 0.5),
+        Control("width θ", [0.2, 0.3, 0.4, 0.5, 0.8, 1, 1.5, 2], 0.3),
         Control("power q", [1, 1.25, 1.5, 1.75, 2, 2.25, 2.5, 2.75, 3, 4, 5, 6], 2),
     ],
     [
         Panel(
-            "x", "B(x)", (-4, 4), (-0.4, 2.6),
+            "x", "B(x)", (-4, 4), (-0.7, 2.6),
             [Line("the bell at θ = 1", GREY, "dashed"), Line("the bell at this θ", BLUE)],
         )
     ],
@@ -166,7 +175,7 @@ def series(n, theta):
     terms[np.abs(terms) < 0.02] = np.nan  # they would only thicken the axis
     gapped = np.tile(np.append(x, np.nan), n), np.column_stack([terms, np.full(n, np.nan)]).ravel()
     error = np.mean((total - example_target(x)) ** 2)
-    caption = f"With tanh's bell on Lobatto nodes, the mean squared error is {error:.2g}."
+    caption = f"With tanh's bell on Lobatto nodes, the mean squared error is {number(error)}."
     return Frame(caption, [gapped, (x, example_target(x)), (x, total)])
 
 
