@@ -35,7 +35,17 @@ LAYERS = [
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
 CONFINED = {"numba": "kernels", "llvmlite": "kernels", "matplotlib": "plots", "sklearn": "sklearn"}
-HEAVY = {"numba", "matplotlib", "jax", "torch", "optax", "mpmath", "sklearn", "distributed"}
+HEAVY = {
+    "scipy",
+    "numba",
+    "matplotlib",
+    "jax",
+    "torch",
+    "optax",
+    "mpmath",
+    "sklearn",
+    "distributed",
+}
 
 
 def imports():

@@ -116,7 +116,7 @@ class Bell(Activation):
         return None
 
     @property
-    def input_scale(self) -> Number:
+    def unit_of_x(self) -> Number:
         return self.theta
 
     def _settings(self) -> dict[str, Any]:

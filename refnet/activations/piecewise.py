@@ -123,7 +123,7 @@ class Semiquadratic(Ramp):
         return (self.delta - np.abs(self._offset(x))) / self.delta
 
     def term_sizes(self, x: Floats, eps: float) -> TermSizes:
-        height, rate = (1 + abs(self.a) / self.delta) ** 2, 1 / self.delta
+        height, rate = (1 + np.abs(self.a) / self.delta) ** 2, 1 / self.delta
         return TermSizes(height, rate, in_parameter=dict.fromkeys(self.params, height * rate))
 
     needs_float64 = False

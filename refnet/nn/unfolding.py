@@ -73,9 +73,12 @@ def _split(bell: Bell, units: int) -> tuple[Array, Array, Array, Activation]:
 
     weights = by_unit([term.weight for term in terms])
     used = weights != 0  # units of lower q have fewer terms
+    plain = terms[0].activation
+    # From one value each, as the new layer has another number of units.
+    plain = plain.with_params(**{key: np.ravel(v)[0] for key, v in plain.scalar_params.items()})
     params = {}
-    for name in terms[0].activation.scalar_params:
+    for name in plain.scalar_params:
         values = by_unit([term.activation.scalar_params[name] for term in terms])[used]
         params[name] = values[0] if np.all(values == values[0]) else values
     shifts = by_unit([term.shift for term in terms])[used]
-    return np.nonzero(used)[0], weights[used], shifts, terms[0].activation.with_params(**params)
+    return np.nonzero(used)[0], weights[used], shifts, plain.with_params(**params)

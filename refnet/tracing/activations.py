@@ -79,7 +79,7 @@ def check_activation(
     count = int(np.prod(units))
     points = probes(max(_PROBES // count, _FEWEST_PER_UNIT), count).reshape(-1, *units)
     with np.errstate(all="ignore"):
-        x = (points * f.input_scale).astype(dtype)
+        x = (points * f.unit_of_x).astype(dtype)
         results = run(symbol_values(f) | {"x": x})
         for wrt, recorded in zip(wanted, results, strict=True):
             own = np.broadcast_to(_written(f, wrt)(x.astype(np.float64)), x.shape).astype(float)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import refnet
+from refnet.kernels.formulas.layers import layer_formula
 
 X = np.random.default_rng(0).normal(size=(40, 2))
 
@@ -80,6 +81,16 @@ def test_one_unit_that_cancels_in_float32_gets_the_layer_float64():
     np.testing.assert_allclose(refnet.predict(net, x, "numba"), net(x), atol=2e-6)
 
 
+def test_so_does_a_parameter_that_training_may_take_there():
+    def is_precise(**options):
+        return layer_formula(
+            refnet.mlp([1, 4, 1], Saturating(), dtype="float32", **options), 0
+        ).is_precise
+
+    assert is_precise()
+    assert not is_precise(frozen=["alpha0"])
+
+
 @pytest.mark.parametrize(
     "weight",
     [
@@ -115,5 +126,5 @@ def test_the_oracle_refuses_a_reference_that_it_cannot_follow(edge):
     def formula(x):
         return np.minimum(x, edge) if isinstance(x, np.ndarray) else x
 
-    with pytest.raises(ValueError, match="cannot follow formula as a reference.*tracing misses"):
+    with pytest.raises(ValueError, match=r"cannot follow formula as a reference.*tracing misses"):
         refnet.check(formula, value=lambda x: x)

@@ -5,6 +5,7 @@ at the layer's own parameters.
 """
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -141,12 +142,26 @@ def _fastest_form(
     for form in _forms(f, traced, wanted, symbolic, dtype == np.float32):
         run = partial(_as_a_kernel_would, form, fixed)
         try:
-            check_activation(f, wanted, run, tolerance_of(traced, dtype), dtype)
+            is_narrow = dtype == np.float32 and not form.is_precise
+            for g in [f, *_as_training_may_leave(f, wanted)] if is_narrow else [f]:
+                check_activation(g, wanted, run, tolerance_of(traced, dtype), dtype)
         except Untraceable as error:
             failure = error
         else:
             return form
     raise failure
+
+
+def _as_training_may_leave(f: Activation, wanted: tuple[Variables, ...]) -> Iterator[Activation]:
+    """`f` with each trained parameter far smaller and far larger, unless float32 is known safe."""
+    own = f.underlying.scalar_params if f.underlying.needs_float64 else {}
+    for name in own:
+        rule = f.declared[split_entry(name)[0]]
+        for factor in (1e-3, 30) if (name,) in wanted else ():
+            with suppress(ValueError):  # there it has no bell
+                yield f.with_params(
+                    **{name: rule.clipped(np.array(own[name] * factor), np.dtype(float))}
+                )
 
 
 def _forms(

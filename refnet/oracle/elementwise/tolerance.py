@@ -68,7 +68,7 @@ def tolerance(f: Activation, quantity: str, form: Format, x: Array) -> Tolerance
         place = x[np.isnan(expected)][0]
         raise ValueError(f"the reference {quantity} of {f.name} is NaN at x = {place:g}")
     is_simple = quantity in ("value", "grad") and not isinstance(f, Bell)
-    theta = np.float64(f.input_scale)
+    theta = np.float64(f.unit_of_x)
     # A bell is the unit bell over a power of θ, which magnifies whatever that one has lost.
     gain = theta ** -(1 + ORDERS.get(quantity, int(quantity == "grad_theta")))
 
