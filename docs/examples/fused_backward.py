@@ -1,7 +1,7 @@
 """Find the bug in a fused backward pass
 
-An RMSNorm whose backward pass leaves out ε. Ordinary inputs hide that in float32, but `check_op`
-also tries tiny ones, and says where the gradient fails.
+This RMSNorm has a backward pass that leaves out ε. With ordinary inputs the mistake is too small to
+see in float32. `check_op` also tries very small inputs, and reports where the gradient is wrong.
 """
 
 import numpy as np

@@ -1,7 +1,8 @@
 """Why 1 − tanh² x loses its digits
 
-Near 1, floats are 10⁻¹⁶ apart, so that is the error of the difference however small the slope is.
-From |x| = 19 nothing is left. The equal form 1 / cosh² x subtracts nothing.
+Neighbouring float64 numbers near 1 are about 10⁻¹⁶ apart. So 1 − tanh² x has an error of about
+10⁻¹⁶ however small its true value is, and from |x| = 19 on no digit is correct. The equal form
+1 / cosh² x has no subtraction, and keeps its digits.
 """
 
 import numpy as np

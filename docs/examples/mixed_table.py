@@ -1,7 +1,8 @@
 """A table with categories and gaps
 
-Rents of made-up flats, with a district, missing floor areas, a typing slip and a listing number.
-`refnet.fit` takes the columns as they are, says what it did, and answers every new row.
+The task is to predict the rents of made-up flats. The table has a column of district names, some
+missing floor areas, a typing mistake and a listing number. `refnet.fit` takes the columns as they
+are, reports how it prepared them, and predicts a rent for every new row.
 """
 
 import numpy as np

@@ -1,7 +1,8 @@
 """Your own activation, from formula to PyTorch
 
-Snake, x + sin²(αx)/α (Ziyin, Hartwig and Ueda, 2020), lets a network go on oscillating beyond its
-data. One class gives it a trained α and compiled training; one call carries the result to PyTorch.
+The snake activation x + sin²(αx)/α (Ziyin, Hartwig and Ueda, 2020) lets a network keep oscillating
+beyond the range of its data. Writing it as one class is enough to train α and to use the compiled
+kernels. One more call converts the trained network to PyTorch.
 """
 
 import sys

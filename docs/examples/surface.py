@@ -1,7 +1,8 @@
 """A surface to six digits
 
-Franke's function, two hills and a pit on a slope, from 2,000 scattered samples. The projection
-solver puts a product of two bells at each node of a grid, and chooses their widths from the data.
+Franke's function is a surface with two hills and a pit. This script fits it from 2,000 scattered
+samples. The projection solver puts a product of two bells at each node of a grid, and chooses their
+widths from the data.
 """
 
 import numpy as np

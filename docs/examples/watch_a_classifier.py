@@ -1,7 +1,8 @@
 """Watch any classifier learn
 
-A scikit-learn network learns six kinds of glass, and one line in its loop feeds a watcher with its
-answers on held-out rows. `live=True` would show them in a window, and `watcher.save` as a film.
+A scikit-learn network learns to tell six kinds of glass apart. One line in its training loop gives
+a `Watcher` the predicted probabilities for the held-out rows. With `live=True` the watcher would
+show them in a window, and `watcher.save` would write an animation.
 """
 
 import sys
@@ -29,7 +30,7 @@ best = min(watcher.snapshots, key=lambda snapshot: snapshot.mse)
 moments = {"early": watcher.snapshots[4], "least error": best, "last": watcher.snapshots[-1]}
 figure = Figure(figsize=(15, 5.8), layout="constrained")
 for ax, (moment, snapshot) in zip(figure.subplots(1, 3), moments.items(), strict=True):
-    refnet.plot_barycentric(ax, snapshot.outputs, labels[1::2], targets=(0, 1), legend=False)
+    refnet.plot_barycentric(ax, snapshot.outputs, labels[1::2], legend=False)
     ax.set_title(snapshot.caption)
     print(f"{moment}: {snapshot.caption}")
 figure.savefig("watch_a_classifier.png", dpi=80)

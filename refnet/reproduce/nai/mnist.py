@@ -174,7 +174,7 @@ def _barycentric_figure(models: list[Classifier], labels: Array) -> Figure:
             ax.set_title(f"{bell}: diverged at epoch {model.diverged_at}")
             continue
         plot_barycentric(
-            ax, softmax(model.logits), labels, sigma=SIGMA, targets=(0, 1),
+            ax, softmax(model.logits), labels, sigma=SIGMA,
             classes=range(training.CLASSES), legend=bell == PAPER_BELLS[-1],
         )  # fmt: skip
         mistakes = np.sum(model.logits.argmax(axis=1) != labels)
