@@ -137,7 +137,7 @@ class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _table(self, x: Any) -> Any:
-        """Labels and text are refnet's to judge. Plain numbers get scikit-learn's own checks."""
+        """Labels and text are refnet's to check. Plain numbers get scikit-learn's own checks."""
         if issparse(x):
             raise TypeError("sparse input is not supported; pass its .toarray()")
         is_records = isinstance(x, list | tuple) and x and labels_of(x[0]) is not None

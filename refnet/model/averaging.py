@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.activations import activation
 from refnet.nn.network import Network
 from refnet.nn.optimizers import is_weight_matrix
 
@@ -42,41 +41,6 @@ def average(members: Sequence[Network]) -> Network:
             shape = (*arrays[0].shape[:-1], first.sizes[layer_of[key] + 1])
             params[key] = np.concatenate([np.broadcast_to(a, shape) for a in arrays], axis=-1)
     return Network(params, first.activations, first.frozen)
-
-
-def split(net: Network) -> tuple[Network | None, list[Network]]:
-    """The layers that an average's members share, if any, and networks that add up to the rest.
-
-    Members with two hidden layers are far quicker to run apart, as their average's weights are
-    mostly zeros. Any other network comes back whole.
-
-    >>> import refnet
-    >>> both = average([refnet.mlp([2, 3, 3, 1], "tanh", seed=seed) for seed in (0, 1)])
-    >>> [member.sizes for member in split(both)[1]]
-    [(2, 3, 3, 1), (2, 3, 3, 1)]
-    """
-    first = len(net.activations) - 3
-    middle = net.params[f"W{first + 1}"]
-    size = int(np.flatnonzero(middle[0]).max(initial=0)) + 1
-    member_of = np.arange(len(middle)) // size
-    is_average = (
-        size < len(middle) == middle.shape[1]
-        and not middle[member_of[:, None] != member_of].any()
-        and net.params.keys() == {f"{name}{i}" for name in "Wb" for i in range(first + 3)}
-        and not any(np.ndim(value) for f in net.activations for value in f.scalar_params.values())
-        and net.activations[-1] == activation("linear")
-    )
-    if not is_average:
-        return None, [net]
-    w0, w1, w2, b0, b1, b2 = (net.params[f"{name}{first + i}"] for name in "Wb" for i in range(3))
-    members = []
-    for start in range(0, len(middle), size):
-        own = slice(start, start + size)
-        params = {"W0": w0[:, own], "b0": b0[own], "W1": w1[own, own], "b1": b1[own]}
-        params |= {"W2": w2[own], "b2": b2 if start == 0 else np.zeros_like(b2)}
-        members.append(Network({k: v.copy() for k, v in params.items()}, net.activations[first:]))
-    shared = {f"{name}{i}": net.params[f"{name}{i}"] for i in range(first) for name in "Wb"}
-    return Network(shared, net.activations[:first]) if first else None, members
 
 
 def stretched(net: Network, factor: float, centre: Array, dtype: str) -> Network:

@@ -69,8 +69,6 @@ class Detail:
         Such units are nearly dependent, and gradient descent would take very long to combine
         them. So the last layer starts at their least-squares fit.
         """
-        from scipy.linalg import solve
-
         weights, biases = net.params["W0"], net.params["b0"]
         sharp = len(biases) - len(biases) // 8
         directions = rng.normal(size=(len(self.widths), sharp)) * np.isfinite(self.widths)[:, None]
@@ -85,7 +83,7 @@ class Detail:
         h_mean, y_mean = (np.average(a, axis=0, weights=data.weights) for a in (h, y))
         weighted = (h - h_mean).T * data.shares
         gram = weighted @ (h - h_mean) + 0.001 * np.eye(len(h_mean))
-        heights = solve(gram, weighted @ (y - y_mean), assume_a="sym")
+        heights = np.linalg.solve(gram, weighted @ (y - y_mean))
         net.params[f"W{last}"][:] = heights
         net.params[f"b{last}"][:] = y_mean - h_mean @ heights
 

@@ -14,7 +14,6 @@ from refnet._support.labels import label_array
 from refnet._support.notices import notice
 from refnet._support.wording import listed
 from refnet.approximation.products import ProductNetwork
-from refnet.model.averaging import split
 from refnet.model.encoding import Category, Encoding
 from refnet.model.estimate import Estimate
 from refnet.model.frames import TableLike
@@ -313,11 +312,7 @@ def outputs_of(net: AnyNetwork, x: Array, backend: str) -> Array:
     """The network's outputs in float64, from a block of rows at a time."""
     rows = max(_BLOCK // max(net.sizes), 1)
     blocks = [x[start : start + rows] for start in range(0, len(x), rows)]
-    shared, members = split(net.dense) if len(net.activations) > 2 else (None, [net])
-    outputs = []
-    for block in blocks:
-        inputs = predict(shared, block, backend) if shared else block
-        outputs.append(np.sum([predict(member, inputs, backend) for member in members], axis=0))
+    outputs = [predict(net, block, backend) for block in blocks]
     return np.concatenate(outputs, dtype=np.float64)
 
 

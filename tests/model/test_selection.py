@@ -6,10 +6,8 @@ import numpy as np
 import pytest
 
 import refnet
-from refnet.model.averaging import average
 from refnet.model.dataset import make_dataset
 from refnet.model.detail import Detail
-from refnet.model.fitted import outputs_of
 
 rng = np.random.default_rng(0)
 X, NEW = rng.uniform(-1, 1, (2, 100, 3))
@@ -157,10 +155,3 @@ def test_a_loss_sees_the_targets_own_units():
 def test_bad_arguments_are_named(settings, message):
     with pytest.raises(ValueError, match=message):
         refnet.fit(X, smooth(X), **settings)
-
-
-@pytest.mark.parametrize("name", ["gelu", "b-tanh"])
-def test_members_run_apart_give_their_average(name):
-    net = average([refnet.mlp([3, 5, 5, 2], name, seed=seed, bias_range=1) for seed in range(3)])
-    net.params["b2"] += 1
-    np.testing.assert_allclose(outputs_of(net, X, "numpy"), net(X), 1e-12)
