@@ -124,10 +124,11 @@ def test_the_jacobian_of_the_residuals(hidden, output, depth, seed):
             for i, name in enumerate(names)
         ]
         errors = (networks.outputs(LIB, p, layers, x) - y) * np.sqrt(shares / 3)[:, None]
-        return jax.numpy.concatenate([errors, *(0.1 * offset for offset in offsets)], axis=None)
+        return jax.numpy.concatenate([errors.T, *(0.1 * offset for offset in offsets)], axis=None)
 
     zeros = [np.zeros_like(net.params[key]) for key in net.trained]
     values, blocks = jax.jit(lambda s: (residuals(s), jax.jacfwd(residuals)(s)))(zeros)
     fit = NetworkFit.starting_from(net, x, y, shares, ridge=0.01)
     assert_close(fit.residuals, values)
-    assert_close(fit.jacobian(), np.hstack([block.reshape(len(values), -1) for block in blocks]))
+    dense = np.vstack([fit.jacobian().rows, np.diag(fit.jacobian().diagonal)])
+    assert_close(dense, np.hstack([block.reshape(len(values), -1) for block in blocks]))

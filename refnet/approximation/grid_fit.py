@@ -15,8 +15,8 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation
-from refnet.approximation.damping import EPS, objective
 from refnet.approximation.evidence import evidence_score
+from refnet.approximation.levenberg_marquardt import EPS, Jacobian, objective
 from refnet.approximation.products import ProductNetwork
 
 SPREAD = 0.5  # a δ of this size costs as much as one typical sample, and ten times it is the most
@@ -139,7 +139,7 @@ class GridFit:
     def residuals(self) -> Array:
         return np.concatenate([self.left_over, np.sqrt(self.stiffness) * self.delta.ravel()])
 
-    def jacobian(self) -> Array:
+    def jacobian(self) -> Jacobian:
         """Variable projection: the heights make up for what they can of each bell's move.
 
         Widening a bell changes g(u) by −u g′, and shifting it by −g′. In F that is multiplied by
@@ -153,8 +153,7 @@ class GridFit:
             widening.append(u * change)
             shifting.append(change * self.start[1][k] / self.theta[k])
         changes = self.data.centred(np.hstack(widening + shifting).T * self.data.scales)
-        springs = np.sqrt(self.stiffness) * np.eye(self.delta.size)
-        return np.vstack([-self._fitted(changes)[1].T, springs])
+        return Jacobian(-self._fitted(changes)[1].T, np.full(self.delta.size, self.stiffness**0.5))
 
     def moved(self, step: Array) -> Self:
         fit = copy.copy(self)

@@ -6,7 +6,6 @@ p holds every trained number. p₀ is 0 for weights and biases, and for a parame
 it is the value at the start.
 """
 
-import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -16,11 +15,11 @@ from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, positive_number, whole_number
 from refnet._support.notices import notice
-from refnet.activations import Parameter
-from refnet.approximation.damping import EPS, LevenbergMarquardt, objective
+from refnet.approximation.coordinates import Coordinates
 from refnet.approximation.evidence import TINY, check_ridge, evidence_score, weighted_rows
-from refnet.approximation.products import check_layers
+from refnet.approximation.levenberg_marquardt import EPS, Jacobian, LevenbergMarquardt, objective
 from refnet.nn.constraints import check_trainable
+from refnet.nn.input_derivatives import Tape, backward, forward
 from refnet.nn.network import Network
 
 MAX_STEPS = 1000
@@ -82,7 +81,7 @@ def levenberg_marquardt(
     method = LevenbergMarquardt(
         max_steps, ROUND_STEPS, positive_number(tolerance, "tolerance"), accelerated=True
     )
-    check_layers(net, "levenberg_marquardt")
+    net = net.as_network()
     net.validate()
     inputs, targets = net.checked_data(x, y, "mse")
     check_trainable(net, x=inputs, y=targets)
@@ -91,35 +90,10 @@ def levenberg_marquardt(
         if (size := np.abs(values).mean(axis=0).max()) > LARGE:
             notice(f"{name} is of size {size:.2g}, which costs digits: standardise it, as fit does")
     fit, steps, stopped = method.minimize(start)
-    for key, rule in fit.rules.items():
+    for key, rule in fit.coordinates.rules.items():
         net.params[key][...] = rule.clipped(fit.net.params[key].astype(net.dtype), net.dtype)
     errors = (net(fit.x) - fit.y) * fit.scales
     return Solved(float(np.sum(errors**2)), steps, stopped, fit.ridge, fit.score())
-
-
-def parameter_jacobian(net: Network, x: Array) -> dict[str, Array]:
-    """∂F/∂p for each trained array p, shaped (*p.shape, samples, outputs).
-
-    This is backpropagation from each output by itself, without the sum over the samples.
-    `dv` stands for ∂F/∂v, and is (units, samples, outputs).
-    """
-    layers, z, h = net.forward(x)
-    dh = np.eye(net.sizes[-1])[:, None, :]
-    columns = {}
-    for i, f in reversed(list(enumerate(layers))):
-        for name, key in net.unit_keys(i).items():
-            if key not in net.frozen:
-                columns[key] = dh * _by_unit(f.grad(z[i], wrt=name))
-        dz = dh * _by_unit(f.grad(z[i]))
-        columns[f"b{i}"] = dz
-        columns[f"W{i}"] = _by_unit(h[i])[:, None] * dz
-        if i > 0:
-            dh = np.tensordot(net.params[f"W{i}"], dz, 1)
-    return {key: columns[key] for key in net.trained}
-
-
-def _by_unit(values: Array) -> Array:
-    return np.ascontiguousarray(values.T)[:, :, None]
 
 
 @dataclass(frozen=True)
@@ -128,7 +102,7 @@ class NetworkFit:
 
     Attributes:
         scales: the factor on each row's errors, which makes their sum of squares a weighted mean.
-        rules, anchors: how each trained array takes a step, and its p₀.
+        anchors: p₀, for each trained array.
         dtype: the type that the result will be rounded to.
     """
 
@@ -136,7 +110,7 @@ class NetworkFit:
     x: Array
     y: Array
     scales: Array
-    rules: dict[str, Parameter]
+    coordinates: Coordinates
     anchors: dict[str, Array]
     dtype: np.dtype[Any]
     ridge: float
@@ -146,54 +120,45 @@ class NetworkFit:
     def starting_from(
         cls, net: Network, x: Array, y: Array, shares: Array, ridge: float | None
     ) -> Self:
-        _check_size(y.size, sum(net.params[key].size for key in net.trained))
+        coordinates = Coordinates(net)
+        _check_size(y.size, coordinates.size)
         params = {key: value.astype(float) for key, value in net.params.items()}
-        own = [key for i in range(len(net.activations)) for key in net.unit_keys(i).values()]
-        rules = {key: net.rules()[key] for key in net.trained}
-        anchors = {key: params[key] * (key in own) for key in rules}
+        anchors = {key: np.zeros_like(params[key]) for key in net.trained}
+        anchors |= {key: params[key] for key in coordinates.own}
         scales = np.sqrt(shares / y.shape[1])[:, None]
         twin = Network(params, net.activations, net.frozen)
         with np.errstate(all="ignore"):
             first = FIRST_RIDGE * np.sum((scales * y) ** 2) if ridge is None else ridge
-            fit = cls(twin, x, y, scales, rules, anchors, net.dtype, float(first), ridge is None)
+            fit = cls(
+                twin, x, y, scales, coordinates, anchors, net.dtype, float(first), ridge is None
+            )
             if not np.isfinite(objective(fit)):
                 raise ValueError("the squared error overflows at the start; scale x and y down")
         return fit
 
     @cached_property
-    def residuals(self) -> Array:
-        """The errors, then √ridge · (p − p₀): so the ridge term is just more squares."""
-        params = self.net.params
-        errors = (self.net.forward(self.x)[2][-1] - self.y) * self.scales
-        if any(rule.problem(params[key].astype(self.dtype)) for key, rule in self._positive()):
-            errors = errors * np.nan
-        return np.concatenate([errors.ravel(), np.sqrt(self.ridge) * self._offsets()])
+    def tape(self) -> Tape:
+        return forward(self.net, self.x)
 
-    def jacobian(self) -> Array:
-        """Its columns are in the coordinates that each parameter steps in, such as ln θ."""
-        columns, params = parameter_jacobian(self.net, self.x), self.net.params
-        a = np.zeros((len(self.residuals) - self.y.size, len(self.residuals)))
-        errors, pulls = np.hsplit(a, [self.y.size])
-        np.concatenate([c.reshape(-1, self.y.size) for c in columns.values()], out=errors)
-        errors *= np.repeat(self.scales, self.y.shape[1])
-        np.fill_diagonal(pulls, np.sqrt(self.ridge))
-        # A parameter that J presses against the end of its range sits this step out.
-        downhill = self._split(-np.sign(a @ self.residuals))
-        factors = [
-            rule.stepping_gradient(params[key], np.ones_like(params[key]))
-            * ((rule.stepped(params[key], downhill[key]) != params[key]) | (downhill[key] == 0))
-            for key, rule in self.rules.items()
-        ]
-        a *= np.concatenate(factors, axis=None)[:, None]
-        return a.T
+    @cached_property
+    def residuals(self) -> Array:
+        """Each output's errors, then √ridge · (p − p₀): the ridge term is just more squares."""
+        errors = (self.tape.output[()] - self.y) * self.scales
+        if not self.coordinates.is_valid(self.net, self.dtype):
+            errors[:] = np.nan
+        return np.concatenate([errors.T.ravel(), np.sqrt(self.ridge) * self._offsets()])
+
+    def jacobian(self) -> Jacobian:
+        """One backward pass from each output writes that output's block of rows."""
+        outputs, size = self.y.shape[1], self.coordinates.size
+        rows, diagonal = np.empty((self.y.size, size)), np.full(size, np.sqrt(self.ridge))
+        for block, output in zip(np.split(rows, outputs), np.eye(outputs), strict=True):
+            backward(self.net, self.tape, {(): self.scales * output}, self.coordinates.split(block))
+        self.coordinates.convert(self.net, rows, self.residuals, diagonal)
+        return Jacobian(rows, diagonal)
 
     def moved(self, step: Array) -> Self:
-        net = copy.copy(self.net)
-        net.params = net.params | {
-            key: self.rules[key].stepped(net.params[key], part)
-            for key, part in self._split(step).items()
-        }
-        return replace(self, net=net)
+        return replace(self, net=self.coordinates.moved(self.net, step))
 
     def retuned(self) -> Self:
         """MacKay's rule (1992): the ridge is the noise's variance over that of the parameters.
@@ -217,22 +182,12 @@ class NetworkFit:
 
     def _spectrum(self) -> Array:
         """The squared singular values s² of the errors' Jacobian."""
-        a = self.jacobian()[: self.y.size]
+        a = self.jacobian().rows
         return np.maximum(np.linalg.eigvalsh(a.T @ a), 0)
-
-    def _positive(self) -> list[tuple[str, Parameter]]:
-        return [(key, rule) for key, rule in self.rules.items() if rule.positive]
 
     def _offsets(self) -> Array:
         offsets = [self.net.params[key] - anchor for key, anchor in self.anchors.items()]
         return np.concatenate(offsets, axis=None)
-
-    def _split(self, vector: Array) -> dict[str, Array]:
-        parts, start = {}, 0
-        for key, anchor in self.anchors.items():
-            parts[key] = vector[start : start + anchor.size].reshape(anchor.shape)
-            start += anchor.size
-        return parts
 
 
 def _check_size(residuals: int, parameters: int) -> None:

@@ -81,7 +81,7 @@ def bell_moments(bell: str | Activation) -> Moments:
     f = activation(bell)
     if not isinstance(f, Bell):
         raise ValueError(f"{f.name} is not a bell; refnet.bell makes one of an activation")
-    if any(np.ndim(value) for value in f.params.values()):
+    if any(np.ndim(value) for value in f.scalar_params.values()):
         raise ValueError(f"the moments are of one bell, so no parameter may be an array: {f!r}")
     g, theta = f.with_params(theta=1.0), float(f.theta)
     distances = np.append(0, np.geomspace(1e-3, FARTHEST, 20_000))

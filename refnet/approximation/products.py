@@ -81,11 +81,14 @@ class ProductNetwork:
     ) -> Self:
         """Weights of 0 on the grid with these nodes on each axis, and a θ for each axis or bell."""
         shape = [np.size(axis) for axis in nodes]
-        held = {name: bell.params[name] for name, rule in bell.declared.items() if rule.per_unit}
+        held = {name: rule for name, rule in bell.declared.items() if rule.per_unit}
         params = {
             "W0": _selector(shape),
             "b0": -np.concatenate(nodes, dtype=float),
-            **{unit_key(name, 0): np.full(sum(shape), value) for name, value in held.items()},
+            **{
+                unit_key(k, 0): rule.in_layer(bell.params[k], sum(shape))
+                for k, rule in held.items()
+            },
             "theta0": np.concatenate([np.full(n, t) for n, t in zip(shape, theta, strict=True)]),
             "W1": np.zeros(shape),
             "b1": np.zeros(1),
@@ -121,8 +124,6 @@ class ProductNetwork:
         """The layer of bells, as a network that shares its arrays."""
         first = {key: value for key, value in self.params.items() if key not in ("W1", "b1")}
         return Network(first, self.activations)
-
-    bells = dense
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -173,11 +174,6 @@ class ProductNetwork:
     def _derivative(self, tables: Sequence[Array], *axes: int) -> Array:
         orders = self.params["W0"][list(axes)].sum(axis=0).astype(int)  # for each bell
         return combine_in_blocks(np.choose(orders, tables), self.params["W1"])
-
-
-def check_layers(net: object, job: str) -> None:
-    if isinstance(net, ProductNetwork):
-        raise ValueError(f"{job} takes a Network of layers, and {net!r} multiplies its bells")
 
 
 def check_memory(shape: Sequence[int], floats: int, what: str) -> None:

@@ -9,21 +9,24 @@ Wide bells are nearly alike, and without the ridge term they get huge heights th
 It acts on h rather than w so that the units of x and y do not matter.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array
+from refnet._support.limits import within_limit
 from refnet.activations import Activation, Bell
 from refnet.approximation.evidence import check_ridge, evidence_score
+from refnet.approximation.levenberg_marquardt import Jacobian, LevenbergMarquardt
 from refnet.nn.constraints import check_own_memory
 from refnet.nn.network import Network
 
 # On the paper's example a ridge of 1e-12 would let weights grow into the thousands.
 RIDGES = np.logspace(-9, 1, 21)
 STARTING_WIDTHS = 8
-MAX_EVALUATIONS = 40
+METHOD = LevenbergMarquardt(max_steps=40, round_steps=2, tolerance=1e-3, accelerated=False)
 # The fit expects each ln θ within about this much of its start, and allows ten times as much.
 LOG_THETA_SPREAD = 0.5
 
@@ -46,6 +49,10 @@ def solve_qbnn(net: Network, x: ArrayLike, y: ArrayLike, *, ridge: float | None 
     """
     _check(net, ridge)
     inputs, targets = net.checked_data(x, y, "mse")
+    advice = "use fewer nodes or fewer samples"
+    within_limit(net.sizes[1], "nodes", "the QBNN has", advice)
+    # Several matrices of this size are held at a time.
+    within_limit(10 * len(inputs) * net.sizes[1], "cells", "solve_qbnn would hold", advice)
     check_own_memory(net, x=inputs, y=targets)
     fits_bias = "b1" in net.trained
     fixed_bias = 0 if fits_bias else net.params.get("b1", 0)
@@ -59,8 +66,7 @@ def solve_qbnn(net: Network, x: ArrayLike, y: ArrayLike, *, ridge: float | None 
     if "theta0" in net.trained:
         starts = [theta, *_starting_widths(nodes, inputs)]
         start = min((LinearFit(problem, start, ridges) for start in starts), key=lambda f: f.score)
-        theta = _refined_widths(start)
-        net.params["theta0"][:] = theta
+        net.params["theta0"][:] = METHOD.minimize(WidthFit(start, start)).fit.now.theta
     fit = LinearFit(problem, net.params["theta0"].astype(float), ridges)
 
     net.params["W1"][:, 0] = y_unit * fit.heights * fit.theta
@@ -145,37 +151,39 @@ def _starting_widths(nodes: Array, x: Array) -> list[Array]:
     return [np.full_like(nodes, width) for width in widths]
 
 
-def _refined_widths(start: LinearFit) -> Array:
-    """Gauss–Newton steps on δ = ln(θ/θ_start), with the heights solved anew at each.
+@dataclass(frozen=True)
+class WidthFit:
+    """J as a function of δ = ln(θ/θ_start), with the heights solved anew at each δ.
 
-    A bell that is free to shrink will chase single noisy points. So each δ is held by a spring as
-    stiff as the noise is large: a δ of LOG_THETA_SPREAD costs as much as one typical sample.
+    A bell that is free to shrink will chase single noisy points. So δ has a ridge term of its own,
+    as large as the noise: a δ of LOG_THETA_SPREAD costs as much as one typical sample.
     """
-    from scipy.optimize import least_squares
 
-    samples, units = start.psi.shape
-    scale = np.sqrt(start.objective)
-    if scale == 0:
-        return start.theta
-    spring = np.eye(units) / (np.sqrt(samples) * LOG_THETA_SPREAD)
-    fit = start
+    start: LinearFit
+    now: LinearFit
 
-    def residual(delta: Array) -> Array:
-        nonlocal fit
-        fit = LinearFit(start.problem, start.theta * np.exp(delta), np.array([start.ridge]))
-        return np.concatenate([fit.residual / scale, spring @ delta])
+    @property
+    def delta(self) -> Array:
+        return np.log(self.now.theta / self.start.theta)
 
-    def jacobian(delta: Array) -> Array:
-        if not np.array_equal(fit.theta, start.theta * np.exp(delta)):
-            residual(delta)
-        return np.concatenate([fit.jacobian() / scale, spring])
+    @property
+    def root_ridge(self) -> float:
+        return np.sqrt(self.start.objective / len(self.start.psi)) / LOG_THETA_SPREAD
 
-    bounds = (-10 * LOG_THETA_SPREAD, 10 * LOG_THETA_SPREAD)
-    found = least_squares(
-        residual, np.zeros(units), jacobian, bounds, ftol=1e-3, max_nfev=MAX_EVALUATIONS
-    )
-    theta: Array = start.theta * np.exp(found.x)
-    return theta
+    @property
+    def residuals(self) -> Array:
+        return np.concatenate([self.now.residual, self.root_ridge * self.delta])
+
+    def jacobian(self) -> Jacobian:
+        return Jacobian(self.now.jacobian(), np.full_like(self.delta, self.root_ridge))
+
+    def moved(self, step: Array) -> Self:
+        start, most = self.start, 10 * LOG_THETA_SPREAD
+        theta = start.theta * np.exp(np.clip(self.delta + step, -most, most))
+        return replace(self, now=LinearFit(start.problem, theta, np.array([start.ridge])))
+
+    def retuned(self) -> Self:
+        return self
 
 
 def _check(net: Network, ridge: float | None) -> None:

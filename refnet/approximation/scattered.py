@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from refnet._support.arrays import Array, float_dtype
 from refnet.activations import Activation
-from refnet.approximation.damping import LevenbergMarquardt, Outcome
 from refnet.approximation.evidence import weighted_rows
 from refnet.approximation.grid_fit import GridFit, Scatter
+from refnet.approximation.levenberg_marquardt import LevenbergMarquardt, Result
 from refnet.approximation.products import check_memory
 
 REACH = 1.2  # the nodes span this much of the data, since bells beyond an edge help at the edge
@@ -27,7 +27,7 @@ def solve_grid(
     *,
     sample_weight: ArrayLike | None = None,
     dtype: DTypeLike = "float64",
-) -> Outcome[GridFit]:
+) -> Result[GridFit]:
     """Fit products of bells to y at the rows of x. `fit(solver="projection")` calls this.
 
     Args:
@@ -49,7 +49,7 @@ def solve_grid(
     data = Scatter(x, y, np.sqrt(shares), bell.with_params(theta=1.0), float_dtype(dtype))
     start = _likeliest_start(data, shape, bell.params["theta"])
     steps = int(np.clip(WORK // (len(x) * nodes**2), FEWEST_STEPS, MOST_STEPS))
-    # Where steps are cheap it pays to bend them, at twice the cost, and to sit out a plateau.
+    # Where steps are cheap it pays to accelerate them, at twice the cost, and to sit out a plateau.
     is_cheap = steps == MOST_STEPS
     tolerance = 0.001 if is_cheap else 0.02
     method = LevenbergMarquardt(steps, round_steps=4, tolerance=tolerance, accelerated=is_cheap)
@@ -70,8 +70,8 @@ def _likeliest_start(data: Scatter, shape: Sequence[int], given: Array | float) 
         axes = zip(shape, widths, strict=True)
         return GridFit(data, nodes, [np.full(count, width) for count, width in axes])
 
-    ladder = np.geomspace(0.7 * spacings, spans, STARTING_WIDTHS)
-    tries = map(fit_with, [[given * spacing for spacing in spacings], *ladder])
+    widths_to_try = np.geomspace(0.7 * spacings, spans, STARTING_WIDTHS)
+    tries = map(fit_with, [[given * spacing for spacing in spacings], *widths_to_try])
     best = min(tries, key=lambda fit: fit.score)
     for k in range(len(shape) if len(shape) > 1 else 0):
         while best.theta[k].max() < 4 * spans[k]:

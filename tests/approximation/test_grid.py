@@ -5,8 +5,8 @@ import pytest
 from scipy.interpolate import RBFInterpolator
 
 import refnet
-from refnet.approximation.damping import objective
 from refnet.approximation.grid_fit import GridFit, Scatter
+from refnet.approximation.levenberg_marquardt import objective
 from refnet.approximation.products import ProductNetwork
 
 rng = np.random.default_rng(0)
@@ -57,7 +57,7 @@ def test_the_heights_and_score_are_those_of_plain_ridge_regression(fit):
 
 def test_the_jacobian_gives_the_gradient_of_the_projected_objective(fit):
     changes = [objective(fit.moved(h)) - objective(fit.moved(-h)) for h in 1e-5 * np.eye(18)]
-    gradient = 2 * fit.residuals @ fit.jacobian()
+    gradient = 2 * fit.jacobian().transpose_times(fit.residuals)
     np.testing.assert_allclose(gradient, np.array(changes) / 2e-5, rtol=1e-5, atol=1e-10)
 
 
@@ -166,7 +166,7 @@ def test_a_refusal_names_the_cause(options, cause):
 
 
 def test_a_table_of_many_columns_gets_a_short_refusal():
-    with pytest.raises(ValueError, match=r"^a grid of about 1e1200 nodes on 1,200 axes .{,90}$"):
+    with pytest.raises(ValueError, match=r"^.{,40} 1,200 axes.{,90}$"):
         project(np.random.default_rng(0).random((20, 1200)), NOISE[:20], hidden=10)
 
 

@@ -5,8 +5,13 @@ import pytest
 
 import refnet
 from refnet import levenberg_marquardt, mlp
-from refnet.approximation.damping import LevenbergMarquardt, objective
 from refnet.approximation.least_squares import NetworkFit
+from refnet.approximation.levenberg_marquardt import (
+    Jacobian,
+    LevenbergMarquardt,
+    damped_step,
+    objective,
+)
 from refnet.cli import main
 from refnet.data.targets import example_target
 from refnet.sklearn import NetworkRegressor
@@ -33,7 +38,7 @@ class Valley:
         return np.array([self.steepness * (y - x * x), 1 - x])
 
     def jacobian(self):
-        return np.array([[-2 * self.steepness * self.p[0], self.steepness], [-1, 0]])
+        return Jacobian(np.array([[-2 * self.steepness * self.p[0], self.steepness], [-1, 0]]))
 
     def moved(self, step):
         return Valley(self.p + step, self.steepness)
@@ -71,7 +76,7 @@ def test_a_jacobian_too_large_for_memory_is_refused_though_its_steps_are_few():
 def test_every_step_lowers_the_sum_of_squares():
     fit, damping = Valley(np.array([-1.2, 1.0]), 10), 1e-12
     for _ in range(10):
-        better, damping = LevenbergMarquardt(1, 1, 1, False).step(fit, damping)
+        better, damping = damped_step(fit, damping, accelerated=False)
         assert objective(better) < objective(fit)
         fit = better
 
