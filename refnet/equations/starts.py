@@ -1,0 +1,89 @@
+"""First estimates: from the conditions, from the user's guess, or from an earlier estimate."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from refnet._support.arrays import Array
+from refnet.approximation.coordinates import Coordinates
+from refnet.approximation.least_squares import levenberg_marquardt
+from refnet.approximation.levenberg_marquardt import linear_step
+from refnet.equations.assessment import LEAST_SPREAD, assess
+from refnet.equations.collocation import Collocation, Estimate, Scaling
+from refnet.equations.networks import Builder, rescaled
+from refnet.equations.problem import Problem
+from refnet.nn.network import Network
+
+UNITS, POINTS = 64, 256  # of the first estimate
+IMITATION_STEPS = 20
+
+
+def first_estimate(
+    problem: Problem, builder: Builder, guess: Callable[[Array], Array] | None
+) -> Estimate:
+    """The guess, or else a smooth function that roughly meets the conditions."""
+    ones, constants = np.ones(len(problem.names.unknowns)), problem.guesses
+    units = np.where(constants == 0, 1, np.abs(constants))
+    zero = Estimate(
+        builder.wide(UNITS), builder.variables, Scaling(0 * ones, ones), constants, units
+    )
+    if guess is not None:
+        return fitted_to(guess, zero, builder)
+
+    # At u = 0 a slope may be lost in the rounding of a huge term, unless its step is large too.
+    for size in 10.0 ** np.arange(0, 40, 6):
+        estimate = replace(zero, unknowns=Scaling(0 * ones, size * ones))
+        conditions = assess(problem, estimate, POINTS, builder.rng).samples[1:]
+        if not any(sample.is_flat for sample in conditions):
+            estimate = _meeting_conditions(problem, estimate, builder)
+            if not assess(problem, estimate, POINTS, builder.rng).samples[0].is_flat:
+                return estimate
+
+    def bump(points: Array) -> Array:  # for a residual such as u² − 1, whose slope at 0 is 0
+        return np.cos(np.pi / 2 * builder.scaled(points)).prod(axis=1)[:, None] * ones
+
+    return fitted_to(bump, zero, builder)
+
+
+def _meeting_conditions(problem: Problem, estimate: Estimate, builder: Builder) -> Estimate:
+    for _ in range(2 if problem.terms[1:] else 0):  # the second time with the scales of the first
+        found = assess(problem, estimate, POINTS, builder.rng)
+        batches = [sample.batch() for sample in found.samples[1:]]
+        fit = Collocation(rescaled(estimate, found.unknowns), batches, Coordinates(estimate.net))
+        for damping in (1e-3, 1e-5):
+            fit = linear_step(fit, damping)[0]
+        estimate = fit.estimate
+    return estimate
+
+
+def imitation(source: Estimate, net: Network, builder: Builder, until: float = np.inf) -> Estimate:
+    """Fit `net` to the values of another estimate, which are held constant beyond `until`."""
+
+    def values(points: Array) -> Array:
+        outputs = source.tape(np.minimum(points, until), []).output[()]
+        return source.unknowns.centre + source.unknowns.spread * outputs
+
+    return fitted_to(values, replace(source, net=net), builder)
+
+
+def fitted_to(function: Callable[[Array], Array], estimate: Estimate, builder: Builder) -> Estimate:
+    """Ridge regression for the output layer, and then some steps on any other layers that train."""
+    net, last = estimate.net.copy(), len(estimate.net.activations) - 1
+    count = max(3 * Coordinates(net).size // net.sizes[-1], POINTS)
+    points = builder.domain.sample(count, builder.rng, {})
+    x, y = builder.scaled(points), function(points)
+    mean = y.mean(axis=0)
+    spread = np.maximum(y.std(axis=0), LEAST_SPREAD * np.abs(mean))
+    unknowns = Scaling(mean, np.where(spread > 0, spread, estimate.unknowns.spread))
+    y = (y - mean) / unknowns.spread
+
+    h = net.layer_outputs(x)[-2]
+    centred, is_wide = h - h.mean(axis=0), estimate.is_wide
+    normal = centred.T @ centred
+    normal += (1e-10 if is_wide else 1e-4) * normal.diagonal().max() * np.eye(len(normal))
+    net.params[f"W{last}"] = np.linalg.solve(normal, centred.T @ y)
+    net.params[f"b{last}"] = -h.mean(axis=0) @ net.params[f"W{last}"]
+    if not is_wide and y.any():
+        levenberg_marquardt(net, x, y, ridge=1e-8, max_steps=IMITATION_STEPS)
+    return replace(estimate, net=net, unknowns=unknowns)
