@@ -13,6 +13,7 @@ KINDS = {
     "predictions": rb'\Arow,"?predicted ',
     "vectors": rb"\Ax,value\b|\Ax\.npy\nvalue\.npy",
     "tensors": rb"(?m)^upstream_.*\.npy$",
+    "script": rb"Written by refnet\.check_op",
     "picture": rb"Made by refnet",
 }
 _ENDS = 2**16  # the bytes to look at, at each end of a file

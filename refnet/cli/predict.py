@@ -26,6 +26,8 @@ from refnet.model.rows import Dataset
 from refnet.model.storage import load
 from refnet.nn.losses import softmax
 
+WORTH_A_KERNEL = 2_000_000  # units times rows in a block; NumPy does fewer before one is compiled
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, help="the .npz file that `refnet fit` wrote")
@@ -83,15 +85,14 @@ def _blocks(args: argparse.Namespace, model: Model) -> Iterator[Dataset]:
     reader, places = RowReader(model.inputs, model.encoding), list[int]()
     with naming_the_file(args.table):
         source = open_table(args.table, options, chosen or list(model.inputs))
-        conventions = source.conventions
         for block in source.blocks():
             if not places:
                 places, notices = find_columns(
                     source, block, model.inputs, model.columns, model.targets, chosen
                 )
-            cells = [source.cells(block, j) for j in range(len(source.names))]
-            conventions = table_conventions(cells, conventions)
-            yield reader.read([cells[j] for j in places], conventions)
+                columns = (source.cells(block, j) for j in range(len(source.names)))
+                conventions = table_conventions(columns, source.conventions)
+            yield reader.read([source.cells(block, j) for j in places], conventions)
         if not places:
             raise ValueError("it has no rows of data")
     for text in (*source.notices(), *notices, *reader.notices()):
@@ -102,8 +103,9 @@ def _answers(
     model: Model, rows: Dataset, level: float | None
 ) -> Iterator[tuple[str, Iterable[Any]]]:
     """The name and the cells of each column: numbers, or the label and the probabilities."""
-    ends = () if level is None else model.interval(rows, level)
-    outputs = model.outputs(rows)
+    backend = "auto" if len(rows) * sum(model.network.sizes) > WORTH_A_KERNEL else "numpy"
+    ends = () if level is None else model.interval(rows, level, backend)
+    outputs = model.outputs(rows, backend)
     if model.classes is None:
         for k, name in enumerate(model.targets):
             yield f"predicted {name}", outputs[:, k].tolist()

@@ -150,3 +150,38 @@ def test_any_text_gives_a_sound_table_or_a_message(tmp_path_factory, pieces, tar
     else:
         assert np.isfinite(table.x).all()
         assert table.x.shape == (len(table.y), len(table.inputs))
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zip"])
+def test_compressed_tables(tmp_path, suffix, monkeypatch):
+    FRAME.to_csv(path := tmp_path / f"t.csv.{suffix}", index=False)
+    assert read_table(path, target="y").x.tolist() == X
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(ValueError, match=f"cannot be unpacked as .{suffix}"):
+        read_table(path, target="y")
+    pd.concat([FRAME] * 1000).to_csv(path, index=False)
+    monkeypatch.setattr(lines, "MAX_BYTES", 10_000)
+    with pytest.raises(ValueError, match="over the limit"):
+        read_table(path, target="y")
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("odd", ["# 1,2,3", ",,", "", "a,note,y", '9.5,"two\n3, lines",'])
+def test_an_odd_line_reads_alike_wherever_in_a_block_it_falls(read, monkeypatch, odd, quoting):
+    monkeypatch.setattr(source, "BLOCK_ROWS", 25)
+    monkeypatch.setattr(delimited, "SAMPLE_LINES", 5)
+    frame = pd.DataFrame({"a": np.arange(100) / 2, "note": "fine", "y": np.arange(100) % 7})
+    rows = frame.to_csv(index=False, quoting=quoting).splitlines()
+    for place in (29, 30, 54, 55, 70):
+        table = read("\n".join([*rows[:place], odd, *rows[place:], "the end"]))
+        assert table.x[:, 0].tolist() == frame.a.tolist()
+        last = 103 + odd.count("\n")
+        assert f"Left out line {last}: footer" in table.notices
+
+
+@pytest.mark.parametrize(
+    "note", ["1 Mill Lane\nNorthtown", "meters:\n12, 15\n14, 18", "a, b\nc, d", "day 1\n" * 1200]
+)
+def test_line_breaks_in_quoted_cells(read, note):
+    frame = FRAME.assign(note=note)[["a", "note", "b", "y"]]
+    assert read(frame.to_csv(index=False), mixed=True).y.tolist() == Y

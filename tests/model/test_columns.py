@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -266,3 +267,20 @@ def test_slips_are_refused_within_half_a_gigabyte():
         run.stdout.splitlines(), ["classes", "levels", "units", "weights", "epochs"], strict=True
     ):
         assert f"{what}, and the limit is" in line
+
+
+@pytest.mark.parametrize("role", ["input", "row", "target"])
+def test_one_long_cell_costs_its_own_length(role):
+    words, numbers = ["x" * 50_000, *["sound", "worn"] * 1000], np.arange(2001) / 7
+    x = {"input": {"c": words}, "row": [[word, 1.5] for word in words], "target": numbers}[role]
+    tracemalloc.start()
+    make_dataset(x, words if role == "target" else numbers)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5e6  # as an array of text it would take 400 MB
+
+
+def test_levels_that_differ_by_case_are_found_again_by_case():
+    model = quick({"g": ["AA", "Aa", "aa"] * 50}, np.tile([9.0, 6, 3], 50) + NOISE[:150] / 10)
+    assert model.predict({"g": ["aa", " Aa", "AA."]}) == pytest.approx([3, 6, 9], abs=0.3)
+    assert np.array_equal(model.features({"g": ["aA"]}), model.features({"g": ["other"]}))

@@ -1,11 +1,16 @@
 import csv
 import io
+import re
+import tracemalloc
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 
 import refnet
 from refnet.cli import main
+from refnet.cli.options import parse_activation
+from refnet.data.table import delimited, lines, source
 
 X = np.random.default_rng(0).normal(size=(40, 2)).round(3)
 
@@ -165,3 +170,121 @@ def test_truth_values_from_python_are_found_again_in_a_file(folder, capsys):
     assert [float(row[1]) for row in rows[1:]] == pytest.approx(expected)
     with pytest.raises(ValueError, match="row 1 of 'a': 'true'"):
         model.predict({"a": [1.5, "true"], "on": [True, True]})
+
+
+def test_no_cell_of_a_column_that_is_left_out_is_stored(folder):
+    rows = ([f"zq{i % 20}@example.org", f"Zq Name{i}", *x] for i, x in enumerate(X))
+    write("t.csv", ["mail", "name", "a", "b"], *rows)
+    quick = "t.csv --target b --epochs 2 --hidden 2 --backend numpy"
+    assert main(f"fit {quick} --out model.npz --report page".split()) == 0
+    assert main(f"compare {quick} --activations relu --repeats 1 --workers 1".split()) == 0
+    with np.load("model.npz") as arrays:
+        texts = [arrays["header"].item(), *(p.read_text() for p in folder.glob("*/results.json"))]
+    texts += [re.sub('src=".*?"', "", p.read_text()) for p in folder.glob("*/index.html")]
+    assert len(texts) == 5 and all("mail" in text and "zq" not in text.lower() for text in texts)
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("fit train.csv --target goal --epochs 2 --hidden 2 --backend numpy", "m.npz"),
+        ("predict model.npz train.csv", "answers.csv"),
+        ("plot relu", "plot.png"),
+        ("plot relu", "plot.pdf"),
+        ("vectors relu --dtype float16", "probes.csv"),
+        ("watch --epochs 1 --backend numpy", "film.gif"),
+    ],
+)
+def test_a_command_replaces_its_own_file_and_another_only_by_force(command, name, folder, capsys):
+    fit(X[:, 0])
+    words, mine = [*command.split(), "--out", name], folder / name
+    with mine.open("wb") as file:
+        np.savez(file, header=["measured"], voltage=X)
+    before = mine.read_bytes()
+    assert (main(words), mine.read_bytes()) == (2, before)
+    assert "--force" in capsys.readouterr().err
+    assert (main([*words, "--force"]), main(words)) == (0, 0)
+
+
+def quick_model(x, y, **options):
+    model = refnet.fit(x, y, hidden=3, epochs=3, learning_rates=0.1, backend="numpy", **options)
+    refnet.save(model, "model.npz")
+    return model
+
+
+@pytest.mark.parametrize("odd", [["", "", ""], ["Median", 1, 2], ["Total", "", ""]])
+@pytest.mark.parametrize("place", [0, 2, 3])
+def test_every_row_has_its_answer(odd, place, folder, capsys):
+    quick_model({"a": X[:, 0], "b": X[:, 1]}, X[:, 0])
+    rows = [["Acorn", 0.5, 1], ["Birch", 1.5, 0], ["Cedar", -1, 0.25]]
+    answers, _ = predict(capsys, ["shop", "a", "b"], *rows[:place], odd, *rows[place:])
+    assert [row[0] for row in answers] == ["row", "1", "2", "3", "4"]
+
+
+def test_new_rows_are_read_as_the_training_rows_were(folder, capsys):
+    x = {
+        "day": [f"{i % 28 + 1}/{i % 12 + 1}/2024" for i in range(40)],
+        "cost": [f"{i + 1}.{i:03},50 €" for i in range(40)],
+        "share": [f"{i}%" for i in range(40)],
+    }
+    model = quick_model(x, X[:, 0])
+    expected = model.predict({"day": [np.datetime64("2024-02-01")], "cost": [1200], "share": [5]})
+    answers, _ = predict(capsys, [*x], ["01/02/2024", "1.200 €", "5%"])
+    assert float(answers[1][1]) == pytest.approx(expected[0])
+    for row, cause in [(["45323", "3 €", "5%"], "not a date"), (["1/2/2024", "$3", "5"], "unit")]:
+        write("new.csv", [*x], row)
+        assert main(["predict", "model.npz", "new.csv"]) == 2
+        assert cause in capsys.readouterr().err
+
+
+def test_blocks_change_no_answer_and_repeat_no_notice(folder, capsys, monkeypatch):
+    x = {"a": X[:, 0], "site": ["north", "south"] * 20}
+    model = quick_model(x, {"u": X[:, 0], "v": X[:, 1]})
+    new = {"a": np.tile([0.5, np.nan, 90, -0.5], 50), "site": ["north", "SOUTH"] * 100}
+    write("new.csv", [*new], *zip(*new.values(), strict=True))
+    monkeypatch.setattr(source, "BLOCK_ROWS", 30)
+    monkeypatch.setattr(delimited, "SAMPLE_LINES", 5)
+    capsys.readouterr()
+    assert main(["predict", "model.npz", "new.csv", "--interval", "0.8"]) == 0
+    out, err = capsys.readouterr()
+    header, *rows = out.splitlines()
+    assert header == "row,predicted u,low u,high u,predicted v,low v,high v,outside"
+    columns = np.stack([model.predict(new), *model.interval(new, 0.8)], axis=2).reshape(200, 6)
+    expected = np.column_stack([np.arange(200) + 1, columns, model.outside(new)])
+    np.testing.assert_allclose(np.loadtxt(rows, delimiter=","), expected, rtol=1e-9)
+    assert len(err.splitlines()) == 2 and "50 of 200 rows" in err and "rows 3, 7, 11" in err
+
+
+def test_the_memory_of_predict_does_not_grow_with_the_rows(folder, monkeypatch):
+    quick_model({"a": X[:, 0], "b": X[:, 1]}, X[:, 0])
+    monkeypatch.setattr(source, "BLOCK_ROWS", 500)
+    monkeypatch.setattr(lines, "_CHUNK", 4096)
+    peaks = []
+    for count in (3000, 30_000):
+        (folder / "new.csv").write_text("a,b\n" + "0.5,90.5\n" * count)
+        tracemalloc.start()
+        assert main(["predict", "model.npz", "new.csv", "--out", "out.csv"]) == 0
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.2 * peaks[0]
+
+
+@pytest.mark.parametrize(
+    ("formula", "loads"),
+    [
+        ("np.minimum(np.maximum(x, 0), 6) * self.gain", True),
+        ("self.gain * np.clip(x, 0, 7)", False),
+        ("self.gain * np.clip(x, 0, 6) * (x > 0.05)", False),
+        ("self.gain**2 * np.clip(x, 0, 6)", False),
+    ],
+)
+def test_an_edited_formula_loads_only_if_its_values_are_the_same(formula, loads, folder):
+    def capped(formula):
+        text = SERF.format(name="Capped").replace("self.gain * np.sin(x)", formula)
+        (folder / "mine.py").write_text(text)
+        return parse_activation("mine.py:Capped")
+
+    f = capped("self.gain * np.clip(x, 0, 6)")
+    refnet.save(refnet.mlp([1, 2, 1], f), "net.npz", activation=f)
+    with nullcontext() if loads else pytest.raises(ValueError, match="another 'capped'"):
+        assert refnet.load("net.npz", activation=capped(formula)).sizes == (1, 2, 1)

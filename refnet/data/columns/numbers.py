@@ -94,13 +94,12 @@ def find_numerals(text: str, conventions: Conventions) -> Numerals:
 
 
 def _plain(text: str) -> Array | None:
-    if "_" in text:  # float() would take 1_000
+    cells = f";{text};".replace("\n", ";").replace(",", ".")
+    if ";" in text or not cells.isascii():
         return None
-    texts = text.replace(",", ".").split("\n")
-    if "" in texts:
-        texts = list(map({"": "nan"}.get, texts, texts))
     try:
-        return np.fromiter(map(float, texts), float, len(texts))
+        cells = cells.replace(";;", ";nan;").replace(";;", ";nan;")
+        return np.loadtxt([cells[1:-1]], delimiter=";", comments=None, ndmin=1)
     except ValueError:
         return None
 

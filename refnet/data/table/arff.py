@@ -11,7 +11,6 @@ from refnet.data.columns.cells import CATEGORY, DATE, Notation
 from refnet.data.columns.words import tidied
 from refnet.data.table.lines import Line
 from refnet.data.table.options import Options
-from refnet.data.table.records import Record
 from refnet.data.table.source import Block, Source
 
 # Commas and white space both separate, either quote serves, and % starts a comment anywhere.
@@ -66,10 +65,10 @@ class Arff(Source):
         return "ARFF"
 
     def blocks(self) -> Iterator[Block]:
-        while rows := [self._row(*line) for line in islice(self._lines, self.block_rows)]:
-            yield Block.of(rows)
+        while lines := dict(islice(self._lines, self.block_rows)):
+            yield Block.of(list(lines), [self._row(*line) for line in lines.items()])
 
-    def _row(self, line: int, tokens: list[str]) -> Record:
+    def _row(self, line: int, tokens: list[str]) -> list[str]:
         weight = "1"
         if len(tokens) > 3 and tokens[-3] == "{" and tokens[-1] == "}":
             *tokens, _, weight, _ = tokens
@@ -87,7 +86,7 @@ class Arff(Source):
                 cells[j] = cells[j] and datetime.strptime(cells[j], form).isoformat()
             except ValueError as error:
                 raise ValueError(f"{self.place(line, j)}: {error}") from None
-        return Record(line, [*cells, weight])
+        return [*cells, weight]
 
     def _dense(self, line: int, tokens: list[str]) -> list[str]:
         """The cells of a sparse row: {place value, place value, …}."""

@@ -1,18 +1,25 @@
 """CSV and its relatives: the rows of data, without title, header, comments and footer."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 
 from refnet._support.wording import counted, quoted
-from refnet.data.columns.words import is_word, tidied
+from refnet.data.columns.words import column_text, is_word, tidied
 from refnet.data.table.dialect import Fit, find_dialect
 from refnet.data.table.footer import LONGEST_FOOTER, split_footer
 from refnet.data.table.header import Sample, find_top, find_top_of_text
 from refnet.data.table.lines import Line
 from refnet.data.table.options import DELIMITERS, Options
-from refnet.data.table.records import Dialect, Record, is_comment, read_records
+from refnet.data.table.records import (
+    Dialect,
+    Record,
+    cells_in_rows,
+    has_comment,
+    is_comment,
+    read_records,
+)
 from refnet.data.table.source import Block, Source, folded_name
 
 # The layout is judged from the top of the file: so many lines, or fewer if they are long.
@@ -27,14 +34,10 @@ class Delimited(Source):
         self.options = options
         top_lines, filled = _top(islice(lines, options.skip_rows, None), options)
         fit = _single_column(filled, options, wanted) or find_dialect(filled, options)
-        self.dialect = fit.dialect
-        records, top = read_records(chain(top_lines, lines), fit.dialect), []
-        for row in records:
-            top.append(row.tidied())
-            if row.line >= filled[-1][0]:
-                break
-        self._records = chain(top, records)
-        self._sample = Sample(top, fit.width, fit.by_numbers, options)
+        self.dialect, self._lines = fit.dialect, lines
+        self._top = [row.tidied() for row in self._records(top_lines)]
+        self._sample = Sample(self._top, fit.width, fit.by_numbers, options)
+        self._blanks: list[Record] = []  # in a single column they are gaps, unless they end it
         find = find_top if fit.by_numbers else find_top_of_text
         self._header, self._data_line = find(self._sample, wanted)
         names = [*(self._header.cells if self._header else ()), *[""] * fit.width][: fit.width]
@@ -49,25 +52,56 @@ class Delimited(Source):
         return f"separated by {separator}s, {header}"
 
     def blocks(self) -> Iterator[Block]:
+        """The last rows so far are always held back, as they may turn out to be the footer."""
         held_back = LONGEST_FOOTER + (self.options.skip_footer or 0)
-        rows, batch = self._rows(), list[Record]()
-        while more := list(islice(rows, self.block_rows)):
-            if len(batch) > held_back:
-                yield self._block(batch[:-held_back])
-                del batch[:-held_back]
-            batch += more
-        data, footer = split_footer(batch, self._sample)
+        rows = list(self._rows(self._top))
+        while lines := list(islice(self._lines, self.block_rows)):
+            numbers, texts = zip(*lines, strict=True)
+            if cells := self._regular_cells(texts):
+                numbers = (*(row.line for row in rows), *numbers)
+                cells[:0] = chain.from_iterable(self._padded(rows))
+                kept, width = max(len(numbers) - held_back, 0), self._sample.width
+                rows = [
+                    Record(numbers[i], cells[i * width : (i + 1) * width])
+                    for i in range(kept, len(numbers))
+                ]
+                if kept:
+                    columns = (cells[j : kept * width : width] for j in range(width))
+                    yield Block(numbers[:kept], list(map(column_text, columns)))
+            else:
+                rows += self._rows(self._records(lines))
+                if len(rows) > held_back:
+                    yield self._block(rows[:-held_back])
+                    del rows[:-held_back]
+        data, footer = split_footer(rows, self._sample)
         for row in footer:
             self._skipped["footer"].append(row.line)
         if data:
             yield self._block(data)
 
-    def _rows(self) -> Iterator[Record]:
+    def _regular_cells(self, lines: Sequence[str]) -> list[str] | None:
+        """The cells of all the lines at once, row after row, if each is plainly a row of data."""
+        width, (delimiter, quote, mark) = self._sample.width, self.dialect
+        has_empty = not all(map(str.strip, lines, repeat(f"{delimiter}{quote} \t")))
+        if width == 1 or has_empty or has_comment(lines, mark):
+            return None
+        cells = cells_in_rows(lines, self.dialect, width)
+        if cells and self._header and self._header.cells[0] in map(str.strip, cells[::width]):
+            return None
+        return cells
+
+    def _records(self, lines: list[Line]) -> Iterator[Record]:
+        """The records that start on these lines. A quoted cell may take further ones."""
+        for row in read_records(chain(lines, self._lines), self.dialect):
+            yield row
+            if row.line + max(len(row.spanned), 1) > lines[-1][0]:
+                return
+
+    def _rows(self, records: Iterable[Record]) -> Iterator[Record]:
         """The rows of data and of the footer. All else is noted and passed over."""
         width, header_line, data_line = self._sample.width, self.header_line, self._data_line
-        names = self._header.cells if self._header else [None]
-        blanks: list[Record] = []  # in a single column they are gaps, unless they end the file
-        for row in self._records:
+        names, blanks = self._header.cells if self._header else [None], self._blanks
+        for row in records:
             line, cells, comment, spanned = row
             if spanned:
                 self._check_quotes(row)
@@ -90,9 +124,8 @@ class Delimited(Source):
             elif first == names[0] and self._is_header(row):
                 self._skipped["repeated header"].append(line)
             else:
-                if blanks:
-                    yield from blanks
-                    blanks.clear()
+                yield from blanks
+                blanks.clear()
                 yield row
 
     def _is_header(self, row: Record) -> bool:
@@ -102,6 +135,10 @@ class Delimited(Source):
         return bool(self._header and cells == self._header.cells and any(map(is_word, cells)))
 
     def _block(self, rows: list[Record]) -> Block:
+        return Block.of([row.line for row in rows], self._padded(rows))
+
+    def _padded(self, rows: list[Record]) -> list[list[str]]:
+        """The cells of the rows, one for each column."""
         sample, width = self._sample, self._sample.width
         for row in [row for row in rows if len(row.cells) != width]:
             # A spare separator is harmless, unless the row could have slid over an empty cell.
@@ -112,7 +149,7 @@ class Delimited(Source):
                     "or see --delimiter, --skip-rows and --skip-footer"
                 )
             row.cells[:] = [*row.cells, *[""] * width][:width]
-        return Block.of(rows)
+        return [row.cells for row in rows]
 
     def _check_comment(self, row: Record) -> None:
         """Refuse "#12,5.1,3.5" in a table whose first column is text."""
@@ -141,13 +178,17 @@ class Delimited(Source):
 
 def _top(lines: Iterator[Line], options: Options) -> tuple[list[Line], list[Line]]:
     """The first lines, and those of them that are neither blank nor comments."""
-    top, filled, characters = [], [], 0
+    top, filled, characters, quotes = [], [], 0, 0
     for line in lines:
         top.append(line)
         if line[1].strip() and not is_comment(line[1], options.comment_mark):
             filled.append(line)
             characters += len(line[1])
-        if len(filled) == SAMPLE_LINES or (characters > SAMPLE_CHARACTERS and len(filled) >= 30):
+            quotes += line[1].count('"')
+        room = 5 if quotes % 2 else 1  # to reach the end of a quoted cell
+        if len(filled) >= room * SAMPLE_LINES or (
+            characters > room * SAMPLE_CHARACTERS and len(filled) >= 30
+        ):
             break
     if not filled and (options.skip_rows or any(line.strip() for _, line in top)):
         raise ValueError("every line is a comment or is skipped; see --comment and --skip-rows")

@@ -70,8 +70,12 @@ def _best_fit(lines: list[Line], options: Options, quote: str, by_numbers: bool)
     So take the first in DELIMITERS that earns nearly as many points as the best one does: for
     each line of one width two, or one if some numbers are still stuck together.
     """
-    fits = []
-    for delimiter in [options.delimiter] if options.delimiter else DELIMITERS.values():
+    fits, text = [], "".join(line for _, line in lines)
+    # The tab stands for all that are absent, and leave each line one cell.
+    present = [mark for mark in DELIMITERS.values() if mark == "\t" or mark in text]
+    if " " not in present and "\t" in text:
+        present.append(" ")
+    for delimiter in [options.delimiter] if options.delimiter else present:
         dialect, points = Dialect(delimiter, quote, options.comment_mark), Counter({0: 0})
         for row in _rows(lines, dialect):
             cells = list(map(tidied, row.cells))

@@ -93,9 +93,8 @@ def _row_with_names(
     """The row with most of the wanted names. NumPy writes it as a comment just above the data."""
     names = {folded_name(name) for name in wanted if is_word(name)}
     # A word that also stands in the rows below is a label, not a name.
-    labels = {
-        folded_name(cell) for row in sample.rows if row.line > first.line for cell in row.cells
-    }
+    below = {cell for row in sample.rows if row.line > first.line for cell in row.cells}
+    labels = set(map(folded_name, below)) if names & set(map(folded_name, first.cells)) else set()
     lines = range(above[-1].line if above else 0, first.line)
     comments = [row for row in sample.records if row.is_comment and row.line in lines]
     candidates = [*above, *(_uncommented(row, sample) for row in comments), first]

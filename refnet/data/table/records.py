@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from refnet.data.columns.words import SPREADSHEET_ERRORS, tidied
@@ -49,7 +49,14 @@ def is_comment(line: str, mark: str) -> bool:
     line = line.strip()
     if mark and line.startswith(mark):
         return not line.startswith(SPREADSHEET_ERRORS)
-    return ("---" in line or "===" in line or "```" in line) and bool(_RULER.fullmatch(line))
+    return _RULER.fullmatch(line) is not None
+
+
+def has_comment(lines: Sequence[str], mark: str) -> bool:
+    """Whether any of the lines `is_comment`; most often one search of them all settles that."""
+    text = "\n".join(lines)
+    is_possible = any(sign in text for sign in (mark or "---", "---", "===", "```"))
+    return is_possible and any(is_comment(line, mark) for line in lines)
 
 
 def read_records(lines: Iterator[Line], dialect: Dialect) -> Iterator[Record]:
@@ -58,7 +65,7 @@ def read_records(lines: Iterator[Line], dialect: Dialect) -> Iterator[Record]:
     separator = None if delimiter == " " else delimiter
     for number, line in lines:
         comment = is_comment(line, mark)
-        if not quote or quote not in line:  # as csv would split it, but faster
+        if not quote or quote not in line:  # csv would limit the length of a cell
             is_blank = delimiter not in line and not line.strip()
             yield Record(number, [] if is_blank else line.split(separator), comment)
             continue
@@ -76,20 +83,38 @@ def read_records(lines: Iterator[Line], dialect: Dialect) -> Iterator[Record]:
         yield record.tidied() if spanned else record
 
 
+def cells_in_rows(lines: Sequence[str], dialect: Dialect, width: int) -> list[str] | None:
+    """The cells of all the lines in one list, if each line is a whole row of `width` cells."""
+    delimiter, text = dialect.delimiter, dialect.delimiter.join(lines)
+    if delimiter != " " and not (dialect.quote and dialect.quote in text):
+        is_regular = set(map(str.count, lines, repeat(delimiter))) == {width - 1}
+        return text.split(delimiter) if is_regular else None
+    try:
+        rows = list(_csv_rows(lines, dialect))
+    except csv.Error:
+        return None
+    is_regular = len(rows) == len(lines) and set(map(len, rows)) == {width}
+    return list(chain.from_iterable(rows)) if is_regular and "\n" not in rows[-1][-1] else None
+
+
 def parse(lines: Iterable[str], dialect: Dialect, strict: bool = False) -> list[str]:
     """The cells of the first row in `lines`."""
+    return next(_csv_rows(lines, dialect, strict))
+
+
+def _csv_rows(lines: Iterable[str], dialect: Dialect, strict: bool = False) -> Iterator[list[str]]:
     if dialect.delimiter == " ":
         lines = map(tidied, lines)
     if dialect.quote == "'":  # Weka and SQL dumps write \' for the '' of the csv module
         lines = (line.replace("\\'", "''") for line in lines)
-    reader = csv.reader(
-        (line + "\n" for line in lines),
+    return csv.reader(
+        map("{}\n".format, lines),
         delimiter=dialect.delimiter,
-        quotechar=dialect.quote,
+        quotechar=dialect.quote or None,
+        quoting=csv.QUOTE_MINIMAL if dialect.quote else csv.QUOTE_NONE,
         skipinitialspace=True,
         strict=strict,
     )
-    return next(reader)
 
 
 def _noting(lines: Iterable[str], seen: list[str]) -> Iterator[str]:

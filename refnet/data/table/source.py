@@ -10,7 +10,6 @@ from typing import Literal, NamedTuple
 from refnet._support.wording import listed, quoted
 from refnet.data.columns.cells import Cells, Conventions, Notation
 from refnet.data.columns.words import column_text, tidied
-from refnet.data.table.records import Record
 
 BLOCK_CELLS, BLOCK_ROWS = 100_000, 8192
 
@@ -32,9 +31,8 @@ class Block(NamedTuple):
     texts: list[str]
 
     @classmethod
-    def of(cls, rows: Sequence[Record]) -> "Block":
-        lines, cells, *_ = zip(*rows, strict=True)
-        return cls(lines, [column_text(column) for column in zip(*cells, strict=True)])
+    def of(cls, lines: Sequence[int], rows: Iterable[Sequence[str]]) -> "Block":
+        return cls(lines, [column_text(column) for column in zip(*rows, strict=True)])
 
 
 class Source(ABC):
