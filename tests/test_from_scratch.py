@@ -1,10 +1,8 @@
-"""The lesson's script gives the package's numbers, and its exercises have these answers."""
+"""The lesson builds its script, which gives the package's numbers."""
 
-import contextlib
+import ast
 import importlib.util
-import io
 import re
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,17 +14,16 @@ from refnet.data.targets import example_target
 
 DOCS = Path(__file__).parents[1] / "docs"
 SCRIPT = DOCS / "examples" / "from_scratch.py"
+LESSON = (DOCS / "lesson.md").read_text(encoding="utf-8")
 X = np.linspace(-1, 1, 2000)
 Y = example_target(X)
 
 
 @pytest.fixture
-def mine(monkeypatch):
-    """A student's fresh copy."""
+def mine():
     spec = importlib.util.spec_from_file_location("from_scratch", SCRIPT)
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    monkeypatch.setitem(sys.modules, "from_scratch", module)
     return module
 
 
@@ -68,64 +65,18 @@ def test_training_ends_where_the_packages_does(mine):
     assert_allclose(learnt["theta"], net.params["theta0"], rtol=1e-6)
 
 
-def marks():
-    """The verdict that each of the lesson's exercises prints."""
-    lesson = (DOCS / "lesson.md").read_text(encoding="utf-8")
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        exec("\n".join(re.findall(r"```python\n(.*?)```", lesson, re.DOTALL)), {})
-    verdicts = re.findall(r"^(?:accurate|imprecise|wrong|inconclusive)", printed.getvalue(), re.M)
-    return dict(enumerate(verdicts, 1))
+def test_the_lesson_builds_the_script():
+    def functions(source):
+        found = (node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef))
+        return {node.name: ast.dump(node) for node in found if node.name != "main"}
+
+    steps = LESSON.partition("## Exercises")[0]
+    typed = "\n".join(re.findall(r"```python\n(.*?)```", steps, re.DOTALL))
+    assert functions(typed) == functions(SCRIPT.read_text(encoding="utf-8"))
 
 
-def test_the_marks_before_any_work(mine):
-    assert marks() == {1: "imprecise", 2: "wrong", 3: "wrong", 4: "accurate"}
-
-
-def test_answer_1(mine):
-    """tanh x rounds to 1 from x ≈ 19 on, and the subtraction leaves only its rounding error."""
-
-    def sigma_slope(x):
-        e = np.exp(-2 * abs(x))
-        return 4 * e / (1 + e) ** 2
-
-    mine.sigma_slope = sigma_slope
-    assert marks()[1] == "accurate"
-
-
-def test_answer_2(mine):
-    """∂B/∂θ follows from B = g(x/θ)/θ, whatever g is."""
-
-    def second_difference(f, u):
-        return f(u + 1) - 2 * f(u) + f(u - 1)
-
-    mine.sigma = lambda x: np.logaddexp(0, x)
-    mine.sigma_slope = lambda x: np.exp(x - mine.sigma(x))
-    mine.bell = lambda x, theta: second_difference(mine.sigma, x / theta) / theta
-    mine.bell_slope = lambda x, theta: second_difference(mine.sigma_slope, x / theta) / theta**2
-    assert marks()[2] == "accurate"
-    # Far to the right, three terms of about u cancel to almost nothing.
-    assert refnet.check("b-softplus", value=lambda x: mine.bell(x, 1)).verdict == "imprecise"
-
-
-def test_answer_3(mine):
-    """z = x − node, so ∂z/∂node = −1."""
-    others = mine.gradients
-
-    def gradients(params, nodes, x, y):
-        dh = np.outer(2 * (mine.network(params, nodes, x) - y) / len(x), params["w"])
-        dz = dh * mine.bell_slope(x[:, None] - nodes, params["theta"])
-        return others(params, nodes, x, y) | {"nodes": -dz.sum(axis=0)}
-
-    mine.gradients = gradients
-    assert marks()[3] == "accurate"
-
-
-def test_answer_4(mine):
-    """The loss enters backpropagation only through `dout`."""
-    mine.loss = lambda p, nodes, x, y: np.mean(np.log(np.cosh(mine.network(p, nodes, x) - y)))
-    assert marks()[4] == "wrong"
-
-    edited = SCRIPT.read_text(encoding="utf-8").replace("2 * (out - y)", "np.tanh(out - y)")
-    exec(edited, copy := {})
-    mine.gradients = copy["gradients"]
-    assert marks()[4] == "accurate"
+def test_each_exercise_fails_until_it_is_solved():
+    """`test_manual` checks that the verdicts shown are the ones that the code prints."""
+    exercises = re.split(r"\n\*\*\d\. ", LESSON.partition("## Exercises")[2])[1:]
+    verdicts = [re.findall(r"```text\n(\w+)", exercise) for exercise in exercises]
+    assert verdicts == [["imprecise", "accurate"], *[["wrong", "accurate"]] * 3]

@@ -14,8 +14,8 @@ from refnet.cli import COMMANDS, build_parser, main
 
 ROOT = Path(__file__).parents[1]
 PAGES = {p.name: p for p in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
-IMPORTS = [ROOT, ROOT / "docs" / "examples"]  # the lesson imports its script
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+NUMBER = re.compile(r"-?\d+\.?\d*(?:e[-+]\d+)?")
 
 
 def blocks(page, *languages):
@@ -32,6 +32,10 @@ def anchors(path):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def words_and_numbers(text):
+    return NUMBER.sub(" ", text).split(), [float(number) for number in NUMBER.findall(text)]
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
 def test_python_blocks_run_in_order(page, tmp_path):
     program = blocks(page, "python")
@@ -39,13 +43,17 @@ def test_python_blocks_run_in_order(page, tmp_path):
         program = [code for code in program if "import torch" not in code]
     # A process of its own, because a page may register an activation.
     result = subprocess.run(
-        [sys.executable, "-W", "error::RuntimeWarning", "-c", "\n".join(program)],
+        [sys.executable, "-Xutf8", "-W", "error::RuntimeWarning", "-c", "\n".join(program)],
         cwd=tmp_path,
-        env=os.environ | {"MPLBACKEND": "agg", "PYTHONPATH": os.pathsep.join(map(str, IMPORTS))},
+        env=os.environ | {"MPLBACKEND": "agg", "PYTHONPATH": str(ROOT)},
         capture_output=True,
-        text=True,
+        encoding="utf-8",
     )
     assert result.returncode == 0, result.stderr
+    if "exercises" in anchors(PAGES[page]) and (shown := "".join(blocks(page, "text"))):
+        # A chapter shows what it prints, and `scripts/manual outputs` brings that up to date.
+        words, numbers = words_and_numbers(shown)
+        assert words_and_numbers(result.stdout) == (words, pytest.approx(numbers, 0.02, 1e-5))
 
 
 def test_commands_parse():

@@ -1,4 +1,4 @@
-"""The whole idea, from scratch
+"""A network of bells, from scratch
 
 From an activation to a bell, from bells to an integral, from the integral to a network, and from
 its gradient to a fit of the nAI paper's example. It needs NumPy, and Matplotlib for the picture.
@@ -35,7 +35,7 @@ def bell_d_theta(x, theta):
     return -(bell(x, theta) + x * bell_slope(x, theta)) / theta
 
 
-# 4. Nodes yᵢ and weights qᵢ with Σ qᵢ f(yᵢ) ≈ ∫ f over [−1, 1]. Lobatto's rule takes both ends
+# 4. Nodes tᵢ and weights ωᵢ with Σ ωᵢ f(tᵢ) ≈ ∫ f over [−1, 1]. Lobatto's rule takes both ends
 # and the extrema of a Legendre polynomial.
 def lobatto(n):
     p = Legendre.basis(n - 1)
@@ -43,8 +43,8 @@ def lobatto(n):
     return nodes, 2 / (n * (n - 1) * p(nodes) ** 2)
 
 
-# 5. The network. A narrow bell averages f near x, so f(x) ≈ ∫ f(y) B(x − y) dy, and by the rule
-# f(x) ≈ Σ wᵢ B(x − yᵢ) with wᵢ = qᵢ f(yᵢ). That is one hidden layer. Now let w and θ be learnt.
+# 5. The network. A narrow bell averages f near x, so f(x) ≈ ∫ f(t) B(x − t) dt, and by the rule
+# f(x) ≈ Σ wᵢ B(x − tᵢ) with wᵢ = ωᵢ f(tᵢ). That is one hidden layer. Now let w and θ be learnt.
 def network(params, nodes, x):
     return bell(x[:, None] - nodes, params["theta"]) @ params["w"]
 
@@ -105,7 +105,7 @@ def main():
         print(f"the gradient in {name} is off by {np.abs(by_hand - measured).max():.0e}")
         assert np.allclose(by_hand, measured)
 
-    start = series | {"w": np.zeros(10)}  # a learner has only the data, and not f(yᵢ)
+    start = series | {"w": np.zeros(10)}  # a learner has only the data, and not f(tᵢ)
     learnt = adam(start, lambda p: gradients(p, nodes, x, y))
     print(f"the trained network: MSE {loss(learnt, nodes, x, y):.4f}; the paper has 0.0588")
 

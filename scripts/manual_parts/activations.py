@@ -1,4 +1,4 @@
-"""The figures of docs/activations.md, docs/bells.md and docs/bell-derivatives.md."""
+"""The figures of docs/activations.md, docs/bells.md and docs/bells-in-detail.md."""
 
 import numpy as np
 from scipy.special import erf
@@ -8,8 +8,8 @@ from refnet.activations import PAPER_BELLS
 from refnet.plots import style
 from validation.twins.in_mpmath import exact
 
-HINGES = ("relu", "elu", "softplus", "gelu", "silu", "mish")
-SIGMOIDALS = ("tanh", "sigmoid", "logexp", "semilinear", "semiquadratic", "threshold")
+HINGES = ("relu", "softplus", "gelu")
+SIGMOIDALS = ("tanh", "sigmoid")
 
 
 def curve(ax, index, x, y, label):
@@ -19,15 +19,15 @@ def curve(ax, index, x, y, label):
 def catalogue():
     figure, axes = style.new_figure(2, 2, size=(9, 5.4), sharex="col")
     for column, (title, names, reach) in enumerate(
-        [("hinges", HINGES, (-4, 2.5)), ("sigmoidals", SIGMOIDALS, (-5, 5))]
+        [("hinges", HINGES, (-4, 3)), ("sigmoidals", SIGMOIDALS, (-5, 5))]
     ):
         x = np.linspace(*reach, 1001)
         for i, name in enumerate(names):
             curve(axes[column], i, x, activation(name)(x), name)
             curve(axes[column + 2], i, x, activation(name).grad(x), name)
-        axes[column].set(title=title, ylabel="σ(x)")
+        axes[column].set(title=title, ylabel="σ(z)")
         axes[column].legend(frameon=False, fontsize=9)
-        axes[column + 2].set(xlabel="x", ylabel="σ′(x)")
+        axes[column + 2].set(xlabel="z", ylabel="σ′(z)")
     return figure
 
 

@@ -1,4 +1,4 @@
-"""The figures of barycentric.md, the tables of transfer-functions.md, and the README's picture."""
+"""The barycentric figures, the tables of transfer-functions.md, and the README's picture."""
 
 import io
 import os
@@ -10,6 +10,7 @@ from PIL import Image
 
 import refnet
 from refnet.cli import main
+from refnet.data.glass import GLASS_TYPES
 from refnet.data.mnist import load_mnist
 from refnet.nn.losses import softmax
 from refnet.plots.activations import plot_activations
@@ -34,8 +35,9 @@ def generate(docs: Path) -> None:
     for name, found in zip(("scores", "jumping", "errors", "times"), tables, strict=True):
         replace_block(page, name, f"{table(found.header, found.rows)}\n\n{found.note}")
     pictures = {block.name: block for block in blocks if isinstance(block, Figure)}
-    for ours, theirs in (("glass", "logexp-glass"), ("scalings",) * 2, ("jumping",) * 2):
-        save_picture(pictures[f"transfer-{theirs}"], figures / f"barycentric-{ours}.png")
+    for name in ("scalings", "jumping"):
+        save_picture(pictures[f"transfer-{name}"], figures / f"barycentric-{name}.png")
+    save_picture(both_halves(), figures / "barycentric-held-out.png")
 
     overview().save(figures / "overview.png", optimize=True)
     with tempfile.TemporaryDirectory() as folder:
@@ -71,10 +73,32 @@ def overview() -> Image.Image:
         on_curve = (x, np.interp(x, *line.get_data()))
         pointer = {"arrowstyle": "-", "color": line.get_color()}
         left.annotate(line.get_label(), on_curve, place, arrowprops=pointer, fontsize=12)
-    draw_glass(right, train_on_glass(Task(LOGEXP, 0, EPOCHS, Settings())), "", hulls=True)
+    run = train_on_glass(Task(LOGEXP, 0, EPOCHS, Settings()))
+    draw_glass(right, run, "", hulls=True)
     left.set_title("Shifted copies of an activation make a bell", fontsize=14)
-    right.set_title("What a classifier gets right, and what it confuses", fontsize=14)
+    unseen = [train_on_glass(Task(LOGEXP, k, EPOCHS, Settings(), hold_out=True)) for k in range(10)]
+    right.set_title(
+        f"What a classifier confuses, on its training rows ({run.training.accuracy:.0%} right)\n"
+        f"On held-out rows, such networks get {np.mean([r.held_out.accuracy for r in unseen]):.0%}",
+        fontsize=14,
+    )
     return Image.open(io.BytesIO(render(drawing, dpi=98))).convert("RGB")
+
+
+def both_halves() -> Figure:
+    """The network of barycentric.md, on the rows that it learnt and on the others."""
+    x, labels = refnet.load_glass()
+    x = (x - x[::2].mean(axis=0)) / x[::2].std(axis=0)
+    numbers, classes = np.unique(labels, return_inverse=True)[1], list(GLASS_TYPES.values())
+    net = refnet.mlp([9, 10, 6], "tanh", seed=0)
+    settings = {"loss": "cross-entropy", "optimizer": refnet.Adam(0.01), "backend": "numpy"}
+    refnet.train(net, x[::2], numbers[::2], epochs=300, **settings)
+    drawing, axes = new_figure(1, 2, size=(11.8, 5.8))
+    for first, (ax, name) in enumerate(zip(axes, ("training", "held-out"), strict=True)):
+        outputs, true = softmax(net(x[first::2])), numbers[first::2]
+        refnet.plot_barycentric(ax, outputs, np.take(classes, true), classes=classes)
+        ax.set_title(f"{name} samples: {np.mean(outputs.argmax(axis=1) == true):.0%} right")
+    return Figure.of("held-out", "", drawing)
 
 
 def digits(folder: Path) -> Figure:
@@ -84,5 +108,5 @@ def digits(folder: Path) -> Figure:
     refnet.train(net, x, data.train_labels, loss="cross-entropy", epochs=5, batch_size=128, seed=0)
     drawing, (ax,) = new_figure(size=(7, 7))
     outputs = softmax(refnet.predict(net, test_x))
-    refnet.plot_barycentric(ax, outputs, data.test_labels, targets=(0, 1))
+    refnet.plot_barycentric(ax, outputs, data.test_labels)
     return Figure.of("mnist", "", drawing)

@@ -20,8 +20,8 @@ def descend(optimizer):
 
 def generate(docs):
     optimizers = {
-        "plain descent, η = 0.01": refnet.Momentum(0.01, 0),
-        "momentum 0.8, η = 0.01": refnet.Momentum(0.01, 0.8),
+        "plain descent, η = 0.048": refnet.Momentum(0.048, 0),
+        "momentum 0.5, η = 0.048": refnet.Momentum(0.048, 0.5),
         "Adam, η = 0.13": refnet.Adam(0.13),
     }
     figure, axes = style.new_figure(1, 3, size=(9, 2.6), sharey=True)
@@ -30,8 +30,8 @@ def generate(docs):
         ax.contour(x, y, np.sqrt(CURVATURE[0] * x**2 + CURVATURE[1] * y**2), 9, colors="0.8")
         ax.plot(*descend(optimizer).T, ".-", color=style.color(i), linewidth=1)
         ax.plot(0, 0, "*", color=style.INK, markersize=11)
-        ax.set(title=title, xlabel="x")
+        ax.set(title=title, xlabel="p₁")
         ax.grid(False)
-    axes[0].set_ylabel("y")
-    figure.suptitle(f"{STEPS} steps down (x² + 40y²)/2, towards the star")
+    axes[0].set_ylabel("p₂")
+    figure.suptitle(f"{STEPS} steps down (p₁² + 40p₂²)/2, towards the star")
     style.save(figure, docs / "figures" / "optimizers.png", dpi=100)
