@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from refnet.bridges.shaping import shape_torch
     from refnet.data.glass import load_glass
     from refnet.data.table import Table, read_table
+    from refnet.equations import Solution, solve
     from refnet.model import Model, fit
     from refnet.model.storage import load, save
     from refnet.oracle.elementwise.adapters import check_jax, check_torch
@@ -67,6 +68,7 @@ __all__ = [
     "Shaping",
     "Sigmoidal",
     "Signal",
+    "Solution",
     "Table",
     "Watcher",
     "__version__",
@@ -98,6 +100,7 @@ __all__ = [
     "shape_torch",
     "shaping",
     "signal",
+    "solve",
     "solve_qbnn",
     "tabulate",
     "to_jax",

@@ -69,7 +69,7 @@ class Ramp(Sigmoidal):
 class Semilinear(Ramp):
     """σ(x) = (x − a + Δ) / 2Δ on [a − Δ, a + Δ], with 0 before and 1 after.
 
-    It is one of the transfer functions of Piękniewski and Rybicki.
+    It is one of the transfer functions of Piękniewski and Rybicki (2004).
     """
 
     delta = Parameter(2.0, positive=True)
@@ -97,7 +97,7 @@ class Semilinear(Ramp):
 
 
 class Semiquadratic(Ramp):
-    """Two parabolas that meet at x = a, with 0 before and 1 after (Piękniewski and Rybicki).
+    """Two parabolas that meet at x = a, from 0 to 1 (Piękniewski and Rybicki, 2004).
 
     With h = 1 − |x − a|/Δ, the height of the triangle relative to its peak, σ is h²/2 left of a
     and 1 − h²/2 right of it. So σ′ = h/Δ and σ″ = ±1/Δ².

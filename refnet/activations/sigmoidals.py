@@ -104,10 +104,11 @@ class Softsign(Sigmoidal):
 
 
 class LogExp(Sigmoidal):
-    """σ(x) = 1 − ln[(1 + e^(a−cx+b)) / (1 + e^(a−cx−b))] / 2b (Piękniewski and Rybicki).
+    """σ(x) = 1 − ln[(1 + e^(a−cx+b)) / (1 + e^(a−cx−b))] / 2b.
 
-    With z = cx − a this is F(z) = [softplus(z + b) − softplus(z − b)] / 2b: the mean of the
-    logistic function s over [z − b, z + b]. So it is centred at x = a/c, F(−z) = 1 − F(z), and
+    It is due to Piękniewski and Rybicki (2004). With z = cx − a it is
+    F(z) = [softplus(z + b) − softplus(z − b)] / 2b: the mean of the logistic function s over
+    [z − b, z + b]. So it is centred at x = a/c, F(−z) = 1 − F(z), and
     F′(z) is the logistic window of half-width b, over 2b.
     """
 

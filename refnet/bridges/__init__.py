@@ -19,8 +19,9 @@ def to_torch(thing: Thing, *, train: Iterable[str] = ()) -> Any:
     a network's keep their own.
 
     Args:
-        thing: an activation, its name, a `Network` or a `Model`. A model takes
-            `model.features(rows)` and gives `model.outputs(rows)`.
+        thing: an activation, its name, a `Network`, a `Model` or a `Solution`. A model takes
+            `model.features(rows)` and gives `model.outputs(rows)`. A solution takes a column for
+            each variable.
         train: parameters of an activation to train, beside those such as θ that always are.
 
     >>> import torch

@@ -10,10 +10,11 @@ from refnet.activations import Activation, activation
 from refnet.activations.consistency import check_once
 from refnet.approximation.products import ProductNetwork
 from refnet.bridges.formulas import Formula, formula_of
+from refnet.equations import Solution
 from refnet.model import Model
 from refnet.nn.network import Network
 
-Thing = str | Activation | Network | ProductNetwork | Model
+Thing = str | Activation | Network | ProductNetwork | Model | Solution
 Arrays = Mapping[str, Any]
 
 _COARSEST = 0.01  # the step between two values that an input can take, as a share of its spread
@@ -180,6 +181,7 @@ def as_rows(x: Any, inputs: int, advice: str = "") -> Any:
 
 def pipeline_of(thing: Thing, train: Iterable[str]) -> Pipeline:
     names = [train] if isinstance(train, str) else list(train)
+    thing = thing.network if isinstance(thing, Solution) else thing
     if isinstance(thing, Network | ProductNetwork | Model):
         if names:
             raise ValueError("train= is for an activation; give a network's to mlp or fit")

@@ -71,6 +71,13 @@ def test_what_cannot_be_traced_is_named(run, f, call):
         run(f, X)
 
 
+def test_a_solution_keeps_its_digits_on_float32_points(run):
+    decay = refnet.solve(lambda u: u.d("t") + u, {"t": (0, 1)}, [({"t": 0}, lambda u: u - 1)])
+    bridge, t = refnet.to_torch if run is in_torch else refnet.to_jax, np.float32([0, 0.25, 1])
+    pytest.importorskip(bridge.__name__.removeprefix("to_"))
+    np.testing.assert_allclose(bridge(decay)(t)[:, 0].tolist(), np.exp(-t), rtol=1e-6)
+
+
 def test_a_table_is_sent_to_features(run):
     with pytest.raises(ValueError, match=r"not a table.*model\.features\(rows\)"):
         run(*model_and_rows())
