@@ -117,3 +117,25 @@ def test_a_deep_network_learns_only_from_the_shaped_start():
         options = {"optimizer": refnet.Adam(0.003), "schedule": "cosine", "seed": 0}
         losses[init] = refnet.train(net, x, y, epochs=100, batch_size=32, **options).loss[-1]
     assert losses["shaped"] < 0.05 * y.var() < 0.9 * y.var() < losses["lecun"]
+
+
+@pytest.mark.parametrize("omega", [1, 30])
+def test_sine_starts_as_a_siren(omega):
+    f, x = refnet.activation("sine", omega=omega), np.linspace(-1, 1, 200)[:, None]
+    net = refnet.mlp([1, *[200] * 5, 1], f, seed=0)
+    assert 29 < omega * np.abs(net.params["W0"]).max() <= 30
+    assert [omega * z.std() for z in net.forward(x)[1][1:-1]] == pytest.approx([0.95] * 4, abs=0.15)
+
+
+def test_a_siren_learns_fine_detail():
+    x, errors = np.linspace(-1, 1, 200), []
+    for init in (None, "lecun"):
+        net = refnet.mlp([1, 24, 24, 1], "sine", init=init, seed=0)
+        options = {"backend": "numpy", "optimizer": refnet.Adam(0.01)}
+        errors.append(refnet.train(net, x, np.sin(40 * x * x), **options).loss[-1])
+    assert errors[0] < errors[1] / 20
+
+
+def test_a_deep_sine_network_is_shaped():
+    sizes = [2, *[4] * 7, 1]
+    assert same(refnet.mlp(sizes, "sine", seed=0), refnet.mlp(sizes, "sine", init="shaped", seed=0))

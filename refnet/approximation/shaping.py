@@ -170,7 +170,7 @@ def _difficulty(stretch: Stretch, alpha: Array, depth: int) -> Array:
     gain = alpha * stretch.gamma.mean(axis=-1)  # the size of the weights
     offset = np.sqrt(np.mean((stretch.mean * stretch.gamma) ** 2, axis=-1))
     # How far a step throws the sums, against their spread α: through the weights, and the bias.
-    disturbance = np.log(np.hypot(1, offset) / gain + 0.03 / alpha)
+    disturbance = np.log(np.hypot(1, offset) / gain + 0.06 / alpha)
     odd_sizes = np.abs(np.log(gain)) + np.abs(np.log(alpha)) / 4
     # A network that bends less than it may is little more than a linear model.
     straightness = -np.log(np.clip(depth * np.log(stretch.chi) / np.log(GROWTH), 0.01, 1))

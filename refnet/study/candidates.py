@@ -1,6 +1,6 @@
 """Which networks a comparison enters, and what they are called."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,11 @@ def candidates(
         if named.setdefault(name, design) != design:
             raise ValueError(f"two different activations are both called {name}; rename one")
     return named
+
+
+def activations_of(designs: Mapping[str, Design]) -> dict[str, str]:
+    """For each candidate's name, the part of it that names the activation."""
+    return {name: name.removesuffix(f"/{design.architecture}") for name, design in designs.items()}
 
 
 def activation_label(f: Activation) -> str:

@@ -3,24 +3,26 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from refnet._support.arrays import whole_number
+from refnet._support.arrays import choice, whole_number
 from refnet._support.limits import within_limit
 from refnet._support.wording import counted
 from refnet.activations import Activation
+from refnet.building import INITS, Init
 from refnet.model.dataset import ClassWeight, Dataset, make_dataset
 from refnet.model.designs import Design, layer_sizes
 from refnet.model.frames import TableLike
+from refnet.model.holdout import HOLDOUT
 from refnet.model.preparation import prepare
 from refnet.model.scaling import Scaling
-from refnet.model.tuning import HOLDOUT, Schedule
+from refnet.model.schedule import Schedule
 from refnet.study import report
 from refnet.study.baselines import BASELINES
-from refnet.study.candidates import candidates
+from refnet.study.candidates import activations_of, candidates
 from refnet.study.checkpoint import Checkpoint
 from refnet.study.executors import run_tasks
 from refnet.study.folds import FoldResult, Task, Trial, make_folds, run_fold
@@ -65,6 +67,16 @@ class Comparison:
         return self._record.notices
 
     @property
+    def activations(self) -> dict[str, str]:
+        """For each network, the name of its activation. A bell has several networks."""
+        return activations_of(self._record.designs)
+
+    @property
+    def metric(self) -> str:
+        """What the scores are: "RMSE" or "log loss"."""
+        return self._record.metric
+
+    @property
     def scores(self) -> dict[str, list[float]]:
         """Each candidate's test RMSE or log loss on each fold."""
         return {name: [r.score for r in folds] for name, folds in self._record.fold_results.items()}
@@ -94,6 +106,7 @@ def compare(
     task: str | None = None,
     architectures: str | Sequence[str] | None = None,
     hidden: int | Sequence[int] | None = None,
+    init: Init = None,
     train: Iterable[str] = (),
     learning_rates: float | Sequence[float] | None = None,
     epochs: int | None = None,
@@ -122,7 +135,7 @@ def compare(
 
     Args:
         x, y, task, inputs, target, categories: the table, as for `refnet.fit`.
-        hidden, learning_rates, epochs, batch_size, seed, dtype, backend: as for `refnet.fit`.
+        hidden, init, learning_rates, epochs, batch_size, seed, dtype, backend: as for `refnet.fit`.
         activations: names or instances; by default five plain activations and three bells.
         architectures: any of "mlp", "fixed-theta" and "qbnn"; by default all that apply.
         train: parameters to train in each activation that has them, such as ["beta"].
@@ -141,6 +154,10 @@ def compare(
     """
     folds, repeats = whole_number(folds, "folds", 2), whole_number(repeats, "repeats")
     within_limit(folds * repeats, "folds", "folds × repeats makes", "use fewer")
+    if callable(init) and checkpoint is not None:
+        raise ValueError("a checkpoint cannot tell when a function given as init has been edited")
+    if init is not None and not callable(init):
+        choice(init, INITS, "init")
     fewest_rows, seed = max(10, 2 * folds), whole_number(seed, "seed", 0)
     rng = np.random.default_rng(seed)
     data = make_dataset(
@@ -166,10 +183,12 @@ def compare(
     notices += [*whole.notices, *data_notices(data, folds)]
     features = len(whole.data.inputs) + (len(whole.data.inputs) == 1 and bool(data.levels))
     del whole
-    designs = candidates(activations, architectures, layer_sizes(hidden, data), features, train)
+    sizes = layer_sizes(hidden, data)
+    entered = candidates(activations, architectures, sizes, features, train)
+    designs = {name: replace(design, init=init) for name, design in entered.items()}
     training_rows = len(data) - len(data) // folds
     schedule = Schedule.checked(
-        training_rows, learning_rates, epochs, batch_size, HOLDOUT, dtype, backend
+        training_rows, learning_rates, epochs, batch_size, HOLDOUT, dtype, backend, depth=len(sizes)
     )
     trial = Trial(
         data, make_folds(data, folds, repeats, rng), schedule, isinstance(class_weight, str)
@@ -183,8 +202,7 @@ def compare(
     done = _run(tasks, trial, executor, checkpoint, progress, notify)
     fold_results = {name: done[i :: len(entrants)] for i, name in enumerate(entrants)}
     ranking = rank(fold_results, test_share=1 / (folds - 1))
-    labels = {name: name.removesuffix(f"/{d.architecture}") for name, d in designs.items()}
-    winner, verdict = judge(ranking, labels)
+    winner, verdict = judge(ranking, activations_of(designs))
     return Comparison(
         Record(
             trial, designs, seed, repeats, fold_results, ranking, winner, verdict, tuple(notices)

@@ -49,6 +49,9 @@ def mean_ranks(scores: Mapping[str, Array]) -> tuple[tuple[MeanRank, ...], float
     count, tables = ranks.shape
     # The leader is picked after looking, so every pair counts as a test (Bonferroni).
     p_values = np.minimum(math.comb(count, 2) * rank_gap_tail(count, tables), 1)
+    if count == 2:  # only a tie can change the gap's parity, and a tie is no evidence
+        with_tie = np.arange(1 + tables % 2, tables, 2)
+        p_values[with_tie] = p_values[with_tie - 1]
     significant = np.flatnonzero(p_values < ALPHA)
     sums, ranking = ranks.sum(axis=1), list[MeanRank]()
     for i in np.argsort(sums, kind="stable"):

@@ -43,6 +43,12 @@ class Record:
     def hidden(self) -> tuple[int, ...]:
         return next(iter(self.designs.values())).hidden
 
+    @property
+    def init(self) -> str | None:
+        """The name of the start that the caller chose, if any."""
+        init = next(iter(self.designs.values())).init
+        return "a function" if callable(init) else init
+
     def learning_curve(self, name: str) -> dict[str, Array] | None:
         """The epochs and losses at each check of the chosen run: medians over the folds drawn."""
         runs = [result.checks for result in self.fold_results[name] if result.checks]
@@ -81,6 +87,7 @@ class Record:
                 "folds": self.folds,
                 "repeats": self.repeats,
                 "hidden": self.hidden,
+                "init": self.init,
                 "alpha": ALPHA,
                 **asdict(self.trial.schedule),
             },

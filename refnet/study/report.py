@@ -113,11 +113,13 @@ def _formatter(margin: float) -> Callable[..., str]:
 def _method(record: Record) -> list[str]:
     schedule = record.trial.schedule
     rates = ", ".join(f"{rate:g}" for rate in schedule.learning_rates)
+    start = f"the weights of {record.init}" if record.init else "the default weights for its depth"
     return [
         f"The rows were dealt into {record.folds} folds in {record.repeats} random ways, with "
         f"seed {record.seed}. Every candidate met the same folds and seeds. The treatment "
         "of the columns and all other choices were learnt from the training rows alone.",
-        f"Each network has {' and '.join(map(str, record.hidden))} hidden units. It was trained "
+        f"Each network has {' and '.join(map(str, record.hidden))} hidden units, and starts "
+        f"from {start}. It was trained "
         f"with Adam, at a rate that falls along a cosine from {rates}, for up to "
         f"{schedule.epochs:,} epochs in batches of at most {schedule.batch_size}. Held-out "
         "training rows picked the weight decay and the rate, and that run was then repeated on all "

@@ -2,12 +2,14 @@
 
 import json
 import socket
+import time
 
 import numpy as np
 import pytest
 
 from refnet.cli import main
 from refnet.model.dataset import Dataset
+from refnet.study.executors import run_tasks
 
 distributed = pytest.importorskip("distributed")
 
@@ -117,3 +119,19 @@ def test_so_is_a_scheduler_that_is_not_there(own, tmp_path, capsys, monkeypatch)
         assert main([*own("Wave"), "--scheduler", address, "--out", str(tmp_path / "out")]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert f"cannot reach a Dask scheduler at {address}" in line
+
+
+def test_an_adaptive_cluster_may_have_no_worker_when_a_sweep_starts():
+    address = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_port": 0}
+    quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        distributed.LocalCluster(
+            n_workers=0, threads_per_worker=1, processes=False, **address, **quiet
+        ) as local,
+        distributed.Client(local, set_as_default=False) as client,
+    ):
+        local.adapt(minimum=0, maximum=1, interval="50ms", wait_count=2)
+        for _ in range(2):
+            while client.nthreads():  # until it has let its worker go
+                time.sleep(0.05)
+            assert run_tasks(np.dot, [2, 3], client, shared=(10,)) == [20, 30]

@@ -82,3 +82,33 @@ def test_the_command(tmp_path, capsys):
     assert "from lecun: the signal and the gradient vanish" in said
     assert "from shaped: the signal and the gradient pass" in said
     assert (tmp_path / "deep.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.fixture
+def said(monkeypatch):
+    messages = []
+    monkeypatch.setattr("refnet.approximation.signal_check.notice", messages.append)
+    return messages
+
+
+def test_a_stalled_run_names_its_cause(said):
+    options = {"epochs": 60, "optimizer": refnet.Adam(0.001), "schedule": "cosine"}
+    x, y = X[:40], X[:40, 0]
+    refnet.train(deep("tanh", "shaped", 8), x, x, backend="numpy", **options)
+    refnet.train(refnet.mlp([48, 4, 1], "tanh", seed=0), 0 * x, y, backend="numpy", **options)
+    assert said == []
+    refnet.train(deep("sigmoid", "lecun", 8), x, x, backend="numpy", **options)
+    assert "stalled because, from the start, the signal and the gradient vanish" in said[0]
+
+
+def test_so_does_one_that_killed_its_units(said):
+    x, net = np.abs(X[:40]), refnet.mlp([48, 3, 1], "relu", seed=0)
+    net.params["W1"][:] = 1
+    options = {"optimizer": refnet.Adam(1.0), "schedule": "cosine", "backend": "numpy"}
+    refnet.train(net, x, x[:, 0] - 10, **options)
+    assert "its steps have left a layer's units dead" in said[0]
+
+
+def test_so_does_one_that_diverged():
+    with pytest.raises(refnet.DivergenceError, match="the signal explodes"):
+        refnet.train(deep("exponential", "lecun"), X, X, backend="numpy")
