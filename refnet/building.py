@@ -45,7 +45,8 @@ def mlp(
             and "glorot" with 2/(inputs + units). "shaped" fits weights and biases to the
             activation and the depth, for inputs with a mean square of about 1. A function
             `init(inputs, units, rng)` returns a layer's weights. The default is the activation's
-            own start if it has one, else "lecun" up to two hidden layers and "shaped" beyond.
+            own start if it has one, else "lecun" up to two hidden layers and "shaped" beyond,
+            if the activation can be shaped.
         bias_range: a start that sets only weights gets hidden biases uniform within ± this.
         train: parameters of the activations to train, one for each unit. Some, such as a bell's
             θ, are trained anyway.
@@ -79,7 +80,7 @@ def _start(
     if init is None:
         if depth and (own := f.initial_layers(sizes, rng)):
             return own
-        init = "shaped" if depth > MOST_UNSHAPED and f.trainable else "lecun"
+        init = "shaped" if depth > MOST_UNSHAPED and _can_be_shaped(f, depth) else "lecun"
     if not callable(init):
         if choice(init, INITS, "init") == "shaped":
             return shaped_layers(sizes, [shaping(f, depth)] * depth if depth else [], rng)
@@ -89,6 +90,14 @@ def _start(
     if bias_range:
         biases[:-1] = [rng.uniform(-bias_range, bias_range, units) for units in sizes[1:-1]]
     return list(zip(weights, biases, strict=True))
+
+
+def _can_be_shaped(f: Activation, depth: int) -> bool:
+    try:
+        shaping(f, depth)
+    except ValueError:  # a step, say, whose slope is 0 or only a surrogate
+        return False
+    return True
 
 
 def _checked(weights: ArrayLike, shape: tuple[int, int]) -> Array:

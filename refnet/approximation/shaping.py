@@ -81,6 +81,11 @@ def shaped_layers(
     for (inputs, units), (before, own) in zip(
         pairwise(sizes), pairwise([plain, *hidden, plain]), strict=True
     ):
+        if np.size(before.gamma) not in (1, inputs):
+            raise ValueError(
+                f"the activation has parameters for {np.size(before.gamma)} units, "
+                f"but a layer has {inputs} units"
+            )
         weights = own.alpha * np.reshape(before.gamma, (-1, 1)) * orthogonal(inputs, units, rng)
         layers.append((weights, own.beta - np.broadcast_to(before.mean, inputs) @ weights))
     return layers

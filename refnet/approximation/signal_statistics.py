@@ -1,9 +1,9 @@
 """The signal in each layer of one particular network: measured, and predicted by the theory."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation
@@ -58,7 +58,7 @@ def predicted(net: Network, x: Array) -> LayerStatistics:
         E z = E h W + b,      Var z = Var h W²,      E dh² = W² E dz²,      E dz² = E σ′(z)² E dh².
     """
     mean, variance = x.mean(axis=0, dtype=float), x.var(axis=0, dtype=float)
-    percentiles = ndtri((np.arange(200) + 0.5) / 200)[:, None]
+    percentiles = np.array([[NormalDist().inv_cdf((k + 0.5) / 200)] for k in range(200)])
     forward = []
     for i in range(len(net.activations)):
         f, weights = net.layer_activation(i), net.params[f"W{i}"].astype(float)

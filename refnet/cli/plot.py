@@ -120,7 +120,7 @@ def _figure(
 
     if args.out:
         return style.new_figure(rows, columns, size=size)
-    figure = window.open_window(size, "save the plot with --out plot.png")
+    figure = window.open_window(size, "save the plot with --out plot.png").figure
     figure.set_layout_engine("constrained")
     grid = figure.subplots(rows, columns, squeeze=False)
     return figure, [style.style_axes(ax) for ax in grid.flat]

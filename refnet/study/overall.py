@@ -44,7 +44,7 @@ class OverallRanking:
         winner, verdict: a name or None, and why.
         notices: anything that bears on the result.
 
-    >>> import refnet
+    >>> import numpy as np, refnet
     >>> x, quick = np.linspace(-1, 1, 40), {"epochs": 50, "folds": 2, "repeats": 1}
     >>> targets = {"vee": np.abs(x), "bowl": x * x}
     >>> each = {k: refnet.compare(x, y, ["linear", "relu"], **quick) for k, y in targets.items()}

@@ -52,7 +52,7 @@ class Signal:
             cells = zip(self.measured, self.predicted, (".3g", ".0%", ".0%", ".3g"), strict=True)
             row = "".join(f"{a[i]:12{form}}{b[i]:10{form}}" for a, b, form in cells)
             lines.append(f"{i + 1:5}{row}")
-        found = self.problem or "the signal and the gradient pass through every layer"
+        found = self.problem or "no problem was found in the hidden layers"
         return "\n".join([*lines, "", f"{found[0].upper()}{found[1:]}."])
 
     def __repr__(self) -> str:

@@ -19,8 +19,8 @@ def generate(docs: Path) -> None:
     shaped = {name: best_accuracy(name, 50, None, RATES) for name in names}
     groups: dict[int, list[str]] = {}
     for name, accuracy in shaped.items():
-        groups.setdefault(int(100 * accuracy), []).append(f"`{name}`")
-    rows = [[f"{low}–{low + 1}%", ", ".join(groups[low])] for low in sorted(groups, reverse=True)]
+        groups.setdefault(round(100 * accuracy), []).append(f"`{name}`")
+    rows = [[f"{share}%", ", ".join(groups[share])] for share in sorted(groups, reverse=True)]
     replace_block(docs / "deep-networks.md", "every", table(["test accuracy", "activations"], rows))
 
     rows = {
