@@ -54,8 +54,12 @@ class Sample:
 
     def batch(self, factor: float = 1) -> Batch:
         """With weights that make its sum of squares that of `factor` · `size`."""
-        weights = factor / (self.scales * np.sqrt(self.scales.shape[1]))
-        return Batch(self.term.residual, self.at.points, weights)
+        points, weights = self.at.points, factor / (self.scales * np.sqrt(self.scales.shape[1]))
+        if self.term.place.group is None:  # a point at which it is NaN would block every step
+            is_defined = np.isfinite(self.at.r).all(axis=0)
+            if is_defined.any():
+                points, weights = points[is_defined], weights[:, is_defined]
+        return Batch(self.term.residual, points, weights)
 
     @property
     def is_flat(self) -> bool:

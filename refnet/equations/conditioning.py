@@ -29,20 +29,14 @@ from refnet.nn.input_derivatives import Index
 POINTS = 3000  # in the interior
 MOST_DEGREE, MOST_FUNCTIONS, MOST_COLUMNS = 160, 500, 1200  # for one unknown, and for all
 LOWER_DEGREE = 0.75  # κ is also found up to this share of the degree, to see whether it settles
-SINGULAR, SUSPECT, GROWTH = 1e8, 30, 2.5
+SINGULAR, SUSPECT, GROWTH = 1e8, 10, 2.5
 
 
 class Conditioning(NamedTuple):
-    """κ, and κ among polynomials of a lower degree."""
+    """κ, and the reason to think that there are other solutions, if there is one."""
 
     number: float
-    coarser: float
-
-    @property
-    def is_determined(self) -> bool:
-        """A δ with L δ = 0 is seldom a polynomial, so κ is finite but grows with the degree."""
-        is_growing = self.number > max(SUSPECT, GROWTH * self.coarser)
-        return self.number < SINGULAR and not is_growing
+    ambiguity: str | None
 
 
 @np.errstate(all="ignore")
@@ -76,7 +70,7 @@ def conditioning(problem: Problem, found: Assessment) -> Conditioning:
     norm = np.linalg.qr(_basis(domain, interior, degrees)(()) / np.sqrt(len(interior)), "r")
     norm = block_diag(np.eye(len(constants)), np.kron(norm, np.eye(len(unknowns.spread))))
     if not np.isfinite(linearised).all():
-        return Conditioning(math.inf, math.inf)
+        return Conditioning(math.inf, "a residual has no finite slope")
     q = np.linalg.qr(np.vstack([linearised, norm]))[0][: len(linearised)]
 
     def number(share: float) -> float:
@@ -85,7 +79,35 @@ def conditioning(problem: Problem, found: Assessment) -> Conditioning:
         c = np.linalg.svd(part, compute_uv=False).min() if len(part) >= part.shape[1] else 0.0
         return math.sqrt(max(1 - c * c, 0)) / c if c else math.inf
 
-    return Conditioning(number(1), number(LOWER_DEGREE))
+    # A δ with L δ = 0 is seldom a polynomial, so κ is finite but grows with the degree.
+    kappa, ambiguity = number(1), _missing_face(problem, found)
+    if not ambiguity and kappa > min(SINGULAR, max(SUSPECT, GROWTH * number(LOWER_DEGREE))):
+        ambiguity = (
+            "the unknowns can change with hardly any change in the residuals. A condition is "
+            "missing, or the problem is ill-posed"
+        )
+    return Conditioning(kappa, ambiguity)
+
+
+def _missing_face(problem: Problem, found: Assessment) -> str | None:
+    """In three variables and more the degree is too low to find a thin δ, so count as well."""
+    domain, (equation, *conditions) = problem.domain, found.samples
+    if len(domain.names) < 3:
+        return None
+    used = [index for (_, index), slope in equation.at.slopes.entries.items() if slope.any()]
+    for j, name in enumerate(domain.names):
+        order, given = max((index.count(j) for index in used), default=0), 0
+        for sample in conditions:
+            place = sample.term.place
+            if place.is_boundary and domain.bounded[j]:
+                given += 2
+            elif j in place.fixed:
+                given += len(sample.at.r) * len(np.unique(place.fixed[j]))
+        if given < order and not domain.periodic[j]:
+            return (
+                f"the equation is of order {order} in {name}, and only {given} of them fix {name}"
+            )
+    return None
 
 
 def _degrees(variables: int, unknowns: int) -> Array:

@@ -50,6 +50,11 @@ class Domain:
     def half_width(self) -> Array:
         return (self.high - self.low) / 2
 
+    @property
+    def bounded(self) -> list[bool]:
+        """The variables that "boundary" is about: those that `inside` takes, or else all."""
+        return [self.inside is None or name in self.inside.takes for name in self.names]
+
     def until(self, share: float) -> Self:
         """The first part of the box."""
         part = copy.copy(self)
@@ -109,13 +114,12 @@ class Domain:
         return np.all([self.contains(points + step) for step in (*steps, *-steps)], axis=0)
 
     def sample_boundary(self, count: int, rng: np.random.Generator) -> Array:
-        """Points on the boundary, in the variables that `inside` takes, or else in all of them.
+        """Points on the boundary in the variables that are `bounded`.
 
         Short random segments cross a boundary equally often all along it. Bisection finds where.
         """
-        moves = [self.inside is None or name in self.inside.takes for name in self.names]
         starts = self.sample(16 * count, rng, {})
-        steps = SEGMENT * (self.high - self.low) * moves * rng.normal(size=starts.shape)
+        steps = SEGMENT * (self.high - self.low) * self.bounded * rng.normal(size=starts.shape)
         crosses = ~self.contains(starts + steps)
         if not crosses.any():
             raise ValueError("the domain has no boundary, as its variables are periodic")

@@ -88,7 +88,7 @@ class Progress:
 
     def _confirm(self) -> None:
         found, condition = self.checked()
-        if not condition.is_determined:
+        if condition.ambiguity:
             raise Stop("a smaller residual would not single out a solution")
         if found.residual <= self.goal:
             if condition.number * found.residual <= self.most_error:

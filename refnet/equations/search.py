@@ -129,15 +129,15 @@ class Search:
             end = min(reached + stride, 1)
             part, damping = self.problem.until(end), 1e-7
             count = max(int(end * self._count(start)), FEWEST_POINTS)
-            trial = start
-            for _ in range(2):  # the second time with the scales of the first
-                fit = self._even_collocation(part, assess(part, trial, count, self.rng))
+            found = assess(part, start, count, self.rng)
+            for _ in range(2):
+                fit = self._even_collocation(part, found)
                 fit, damping = self._linear_steps(fit, damping, ROUGH / 30, 1e-15)
-                trial, residual = fit.estimate, math.sqrt(objective(fit))
-                if residual < ROUGH / 3 or reached:
+                found = assess(part, fit.estimate, count, self.rng)
+                if not ROUGH / 3 < found.residual < 10 * ROUGH and reached:
                     break
-            if residual < ROUGH / 3:
-                estimate, reached, stride = trial, end, 1.3 * stride
+            if found.residual < ROUGH / 3:
+                estimate, reached, stride = found.estimate, end, 1.3 * stride
             elif stride * units > 6:  # so many units lie in the stride
                 stride /= 3
             elif 2 * units <= self._most_units:

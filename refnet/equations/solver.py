@@ -103,12 +103,12 @@ def solve(
         start = first_estimate(problem, builder, None if guess is None else _guess(guess, problem))
         first = assess(problem, start, POINTS, rng)
         _check_finite(first)
-        run.best = first
+        run.record(first)
         if hidden is None:
             search.widen(start)
-        if tolerance is not None or run.best.residual > GOOD:
-            is_close = run.best.residual < 0.1
-            search.deepen(run.best.estimate if is_close else start, layers, hidden is None)
+        best = run.best or first
+        if tolerance is not None or best.residual > GOOD:
+            search.deepen(best.estimate if best.residual < 0.1 else start, layers, hidden is None)
         stopped = "it made no more progress"
     except Stop as reason:
         stopped = str(reason)
@@ -203,11 +203,8 @@ def _flaw(
             f"in {worst}. The conditions may contradict each other or the equation, or the "
             "solution may need more time or be too sharp to resolve"
         )
-    if not condition.is_determined:
-        return (
-            "the conditions do not determine one solution. It meets them, and so would others: a "
-            "condition is missing, or the problem is ill-posed"
-        )
+    if condition.ambiguity:
+        return f"the conditions do not determine one solution, as {condition.ambiguity}"
     if not condition.number * found.residual <= most_error:
         return (
             f"the residual is only {found.residual:.1e}, but the problem can magnify it "

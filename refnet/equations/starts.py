@@ -1,7 +1,8 @@
 """First estimates: from the conditions, from the user's guess, or from an earlier estimate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -31,19 +32,30 @@ def first_estimate(
     if guess is not None:
         return fitted_to(guess, zero, builder)
 
+    for estimate in _candidates(problem, zero, builder):
+        samples = assess(problem, estimate, POINTS, builder.rng).samples
+        if all(sample.size < np.inf and not sample.is_flat for sample in samples):
+            return estimate
+    return zero
+
+
+def _candidates(problem: Problem, zero: Estimate, builder: Builder) -> Iterator[Estimate]:
+    ones = zero.unknowns.spread
     # At u = 0 a slope may be lost in the rounding of a huge term, unless its step is large too.
     for size in 10.0 ** np.arange(0, 40, 6):
-        estimate = replace(zero, unknowns=Scaling(0 * ones, size * ones))
-        conditions = assess(problem, estimate, POINTS, builder.rng).samples[1:]
-        if not any(sample.is_flat for sample in conditions):
-            estimate = _meeting_conditions(problem, estimate, builder)
-            if not assess(problem, estimate, POINTS, builder.rng).samples[0].is_flat:
-                return estimate
+        level = replace(zero, net=zero.net.copy(), unknowns=Scaling(0 * ones, size * ones))
+        level.net.frozen |= {f"W{len(level.net.activations) - 1}"}
+        level = _meeting_conditions(problem, level, builder)
+        level.net.frozen = zero.net.frozen
+        yield _meeting_conditions(problem, level, builder)
+        yield level  # the curve may dip to where √u is not defined
+        if size == 1:  # u² − 1 has no slope at 0, and 1/u no value
+            yield fitted_to(partial(_bump, builder), zero, builder)
 
-    def bump(points: Array) -> Array:  # for a residual such as u² − 1, whose slope at 0 is 0
-        return np.cos(np.pi / 2 * builder.scaled(points)).prod(axis=1)[:, None] * ones
 
-    return fitted_to(bump, zero, builder)
+def _bump(builder: Builder, points: Array) -> Array:
+    heights = 0.01 + np.cos(np.pi / 2 * builder.scaled(points)).prod(axis=1)
+    return np.tile(heights[:, None], builder.outputs)
 
 
 def _meeting_conditions(problem: Problem, estimate: Estimate, builder: Builder) -> Estimate:
@@ -81,7 +93,10 @@ def fitted_to(function: Callable[[Array], Array], estimate: Estimate, builder: B
     h = net.layer_outputs(x)[-2]
     centred, is_wide = h - h.mean(axis=0), estimate.is_wide
     normal = centred.T @ centred
-    normal += (1e-10 if is_wide else 1e-4) * normal.diagonal().max() * np.eye(len(normal))
+    # A steep unit is held back more, as the least error in its weight spoils the derivatives.
+    steepness = np.linalg.norm(net.params[f"W{last - 1}"], axis=0)
+    ridge = (1e-10 if is_wide else 1e-4) * np.maximum(steepness / np.median(steepness), 1) ** 4
+    normal += normal.diagonal().max() * np.diag(ridge)
     net.params[f"W{last}"] = np.linalg.solve(normal, centred.T @ y)
     net.params[f"b{last}"] = -h.mean(axis=0) @ net.params[f"W{last}"]
     if not is_wide and y.any():
