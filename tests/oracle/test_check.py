@@ -10,7 +10,7 @@ from refnet.oracle.formats import FORMATS
 
 TANH, MISH = refnet.activation("tanh"), refnet.activation("mish")
 UNUSUAL = {"theta": 0.07, "q": 3.4, "beta": 7.3, "a": -1.3, "delta": 0.4, "b": 0.2, "c": 2.1}
-UNUSUAL |= {"negative_slope": -0.3, "alpha": 2.7, "lambd": 0.8}
+UNUSUAL |= {"negative_slope": -0.3, "alpha": 2.7, "lambd": 0.8, "omega": 1.7}
 
 
 def check_itself(f, **options):
@@ -151,8 +151,24 @@ class Leaky(Hinge):
 def test_a_users_activation_is_a_reference_too():
     assert refnet.check(Leaky(), value=lambda x: np.maximum(x, 0.1 * x), dtype="float32")
     assert refnet.check(Leaky(), value=lambda x: np.maximum(x, 0.01 * x)).verdict == "wrong"
-    with pytest.raises(ValueError, match="no reference for grad2"):
-        refnet.check(Leaky(), grad2=np.zeros_like)
+    assert refnet.check(Leaky(), grad2=np.zeros_like)
+
+
+@pytest.mark.parametrize(
+    "options", [{"domain": (-200, -150), "dtype": "float32"}, {"domain": 5, "atol": 2}]
+)
+def test_a_check_that_zeros_would_pass_is_inconclusive(options):
+    report = refnet.check("sigmoid", value=np.zeros_like, **options)
+    assert (report.verdict, bool(report)) == ("inconclusive", False)
+    assert "zeros would have passed" in str(report)
+
+
+def test_a_refused_type_is_inconclusive():
+    def fussy(x):
+        raise NotImplementedError("float16")
+
+    assert refnet.check("tanh", value=fussy, dtype="float16").verdict == "inconclusive"
+    assert refnet.gradcheck(fussy, fussy, [1.0]).verdict == "inconclusive"
 
 
 def test_the_probes_cover_binades_kinks_and_zeros():

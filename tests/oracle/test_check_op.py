@@ -1,6 +1,9 @@
 """`check_op` on functions in NumPy, so that these tests need no framework."""
 
 import json
+import pickle
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -10,6 +13,7 @@ from scipy.special import expit, logsumexp, softmax
 import refnet
 from refnet.nn import norms
 from refnet.nn.softmax import cross_entropy
+from refnet.oracle.fused.cases import KINDS
 
 A, B = np.random.default_rng(0).normal(size=(2, 4, 10))
 LABELS = np.array([3, 0, 9, 3])
@@ -222,3 +226,68 @@ def test_numpy_alone_has_no_bfloat16(monkeypatch):
 def test_bad_input_is_refused(change, message):
     with pytest.raises(ValueError, match=message):
         refnet.check_op(**{"function": product, "reference": "bilinear", "args": (A, B), **change})
+
+
+def test_trees_and_generators():
+    def noisy(pair, rng, factor=1.0):
+        (a,), b, mask = pair["a"], pair["b"], rng.random(A.shape) > 0.5
+        gradients = lambda dy: {"a": [dy["y"] * b * mask], "b": factor * dy["y"] * a * mask}  # noqa: E731
+        return {"y": a * b * mask, "mask": mask}, gradients
+
+    rng = np.random.default_rng(0)
+    report = refnet.check_op(partial(noisy, factor=2), noisy, ({"a": [A], "b": B}, rng), skip=KINDS)
+    assert [verdicts(report)[f"grad_pair{key}"] for key in ("[a][0]", "[b]")] == [
+        "accurate",
+        "wrong",
+    ]
+    assert rng.random() == np.random.default_rng(0).random()
+
+
+def chaotic(x):
+    return np.sin(1e8 * x), lambda dy: dy * 1e8 * np.cos(1e8 * x)
+
+
+@pytest.mark.parametrize(
+    ("function", "reference", "options"),
+    [
+        (lambda x: (0 * x, np.zeros_like), chaotic, {"dtype": "float32"}),
+        (lambda x: (x, lambda dy: -dy), "linear", {"rtol": 3}),
+        (lambda x: (np.sign(x), np.zeros_like), np.sign, {}),
+        (lambda x: (x, lambda dy: dy), lambda x: (x, lambda dy: dy + 0 * np.sqrt(x)), {}),
+    ],
+)
+def test_what_could_not_have_failed_is_inconclusive(function, reference, options):
+    report = refnet.check_op(function, reference, A, skip=KINDS, **options)
+    assert (report.findings["grad_x"].verdict, bool(report)) == ("inconclusive", False)
+    with pytest.raises(AssertionError, match="inconclusive"):
+        report.assert_accurate()
+
+
+def test_a_refusal_is_not_tried_but_a_crash_is_wrong():
+    def asserting(a, b):
+        assert a.shape[-1] % 2 == 0
+        return product(a, b)
+
+    def crashing(a, b):
+        return product(a.reshape(-1, 2).reshape(a.shape), b)
+
+    def arguments(n):
+        return A[:1, :n], B[:1, :n]
+
+    check = partial(refnet.check_op, reference="bilinear", args=arguments, sizes=[10, 7])
+    report = check(asserting)
+    assert report and report.notes[-1].startswith("not tried") and "n = 7" in report.notes[-1]
+    assert check(asserting, sizes=[7]).verdict == "inconclusive"
+    assert (check(crashing).verdict, check(crashing).worst.case) == ("wrong", "n = 7")
+
+
+def test_a_report_is_pickled_and_writes_a_script(tmp_path):
+    def in_memory_order(a, b):
+        return a * b, lambda dy: (dy * b, dy * a.ravel("K").reshape(a.shape))
+
+    report = refnet.check_op(in_memory_order, "bilinear", (A, B))
+    copy = pickle.loads(pickle.dumps(report))
+    assert (str(copy), copy.worst.inputs.args[0].strides) == (str(report), (8, 32))
+    report.write_script(tmp_path / "repeat.py")
+    done = subprocess.run([sys.executable, tmp_path / "repeat.py"], capture_output=True, text=True)
+    assert done.returncode == 1 and f"is {report.worst.got} and should be" in done.stdout

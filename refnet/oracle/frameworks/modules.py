@@ -55,7 +55,7 @@ class Stateful:
         own = parameters | buffers_of(self.module)
         lent = {id(own[self.names[name]]): arrays[name] for name in arrays if name in self.names}
         types = [one.dtype for one in arrays.values() if one.is_floating_point()]
-        narrowest = min(types, key=lambda dtype: dtype.itemsize)
+        narrowest = min(types, key=lambda dtype: dtype.itemsize, default=torch.float16)
 
         def stand_in(tensor: Any) -> Any:
             if id(tensor) in lent:

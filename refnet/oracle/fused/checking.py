@@ -184,7 +184,7 @@ def _check(
                 for n, sized in shapes.others(read, subject.call, search.not_tried):
                     search.try_shape(n, sized)
             if search:
-                results = _concluded(search, options, function is reference)
+                results = _concluded(search, options)
                 theirs = search.reference.function
                 title = str(theirs) if isinstance(theirs, Named) else title
     for name, reason in subject.doubts.items():
@@ -235,11 +235,9 @@ def _search(
     return search
 
 
-def _concluded(
-    search: Search, options: _Options, is_own_reference: bool
-) -> dict[str, list[CaseResult]]:
+def _concluded(search: Search, options: _Options) -> dict[str, list[CaseResult]]:
     if not (options.surrogate or isinstance(search.reference.function, Named)):
-        doubt_the_reference(search, is_own_reference)
+        doubt_the_reference(search)
     doubt_weak_passes(search)
     subject = search.subject
     subject.notes += [

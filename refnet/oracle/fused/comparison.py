@@ -4,7 +4,9 @@ Size settles most of it. For the rest there is a test: rounding errors are noise
 differently when the inputs move a little, whereas a wrong formula makes the same error again.
 """
 
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -18,7 +20,7 @@ from refnet.oracle.fused.cases import Case, nudged, size_of
 from refnet.oracle.fused.reference import Reference, Truth
 from refnet.oracle.fused.report import CaseResult
 from refnet.oracle.fused.rounding import Rounding
-from refnet.oracle.fused.subject import Numbers, Runner, as_numbers
+from refnet.oracle.fused.subject import Numbers, Runner, as_numbers, is_derivative
 from refnet.oracle.fused.ties import Neighbourhood
 from refnet.oracle.verdicts import (
     ACCURATE,
@@ -32,6 +34,7 @@ from refnet.oracle.verdicts import (
 
 FLOAT32 = FORMATS["float32"]
 NARROW_RANGE = "a step leaves the narrow range of float16; compute it in float32"
+OVERFLOW = "overflow, which the reference also suffers in this type"
 NUDGES = 3
 VISIBLE = 1 / 16  # of a unit in 16 bits: a formula that is off by less is a fair approximation
 
@@ -50,6 +53,16 @@ class Terms:
     usual: dict[str, float]  # the size of each result in the ordinary case
     budget: Budget | None = None
 
+    def run(self, case: Case) -> Results:
+        """The function's side. Inputs that the reference refuses too are not its fault."""
+        try:
+            return self.function.results(case.call)
+        except Misbehaviour as fault:
+            self._truth(case, {})
+            if case.kind != "given" and self.reference.fails_alike(case.call, fault):
+                raise NotTried(f"both {fault}") from None
+            raise
+
     def compare(
         self, case: Case, results: Results | None = None, like: "Comparison | None" = None
     ) -> "Comparison":
@@ -57,11 +70,7 @@ class Terms:
 
         What the function does amiss is a `Misbehaviour`.
         """
-        try:
-            results = results or self.function.results(case.call)
-        except Misbehaviour:
-            self._truth(case, {})  # inputs that the reference refuses are not the function's fault
-            raise
+        results = results or self.run(case)
         got = as_numbers(results, case.call)
         if like and not self.reference.is_differenced:
             near, truth = like.rounding.truth, like.rounding.here
@@ -102,10 +111,16 @@ class Comparison:
         tensor = self.results.outputs.get(name) or self.results.buffers.get(
             name.removeprefix("buffer_")
         )
-        if tensor and not tensor.is_float:
-            return self._of_integers(name)
-        result = self._by_rounding(name)
-        return self._by_budget(name, self.terms.budget, result) if self.terms.budget else result
+        has_integers = tensor is not None and not tensor.is_float
+        result = self._of_integers(name) if has_integers else self._by_rounding(name)
+        may_jump = has_integers or is_derivative(name)
+        if result.verdict == "wrong" and may_jump and self._is_absorbed(name):
+            return CaseResult(
+                case=self.case.name, verdict="accurate", units=0.0, bound=result.bound
+            )
+        if self.terms.budget and not has_integers:
+            return self._by_budget(name, self.terms.budget, result)
+        return result
 
     def rounds_like(self, form: Format) -> list[str]:
         """The results whose errors are too large for this type, but are the noise of `form`."""
@@ -188,6 +203,10 @@ class Comparison:
         error, form, rounding = self._error(name), self.terms.form, self.rounding
         if not (beyond := error > allowed).any():
             return ACCURATE, None, allowed
+        # A copy of the reference is not blamed for where the reference breaks on made-up inputs.
+        is_copy = self.terms.reference.is_copy
+        if self.case.is_extreme and is_copy and self._overflows_too(name):
+            return IMPRECISE, OVERFLOW, allowed
         if np.any(beyond & np.isnan(self.got[name])):
             return WRONG, self._cause(name, beyond), allowed
         failing = beyond & (error > rounding.cancellation(name))
@@ -203,7 +222,7 @@ class Comparison:
             and np.any(beyond & np.isinf(self.got[name]))
             and self._overflows_too(name)
         ):
-            return IMPRECISE, "overflow, which the reference also suffers in this type", allowed
+            return IMPRECISE, OVERFLOW, allowed
         if not is_excused and self._repeats(name, failing, form):
             return WRONG, self._cause(name, failing), allowed
         if failing.any() and np.isfinite(self.got[name][failing]).all():
@@ -255,6 +274,23 @@ class Comparison:
         result = self._result(name, grade, cause, excess, allowed)
         units = error[result.index] / self.rounding.least_unit(name)[result.index]
         return replace(result, units=float(units))
+
+    def _is_absorbed(self, name: str) -> bool:
+        """Whether the formula itself loses tiny inputs in a sum, and this result with them.
+
+        In max(x + 1), a tiny x leaves nothing but ties, which the reference in float64 cannot see.
+        """
+        call, form, reference = self.case.call, self.terms.form, self.terms.reference
+        if self.case.kind != "tiny" or not reference.is_at_home or np.isnan(self.got[name]).any():
+            return False
+        tiny = {k: call.tensors[k] for k, growth in self.case.growth.items() if growth < 1}
+        for factor in (1, math.sqrt(form.eps), form.eps):
+            smaller = call.with_tensors({k: t.holding(t.values * factor) for k, t in tiny.items()})
+            with suppress(Misbehaviour, KeyError):
+                own, exact = reference.rounded_as(form, smaller)[name], reference.run(smaller)[name]
+                if size_of(own - exact) > size_of(exact) / 4 + form.tiny:
+                    return True
+        return False
 
     def _is_biased(self, name: str) -> bool:
         """Whether a 16-bit result is off as a whole, though no one entry need stand out."""

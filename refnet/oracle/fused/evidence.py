@@ -12,7 +12,7 @@ from refnet.oracle.fused.slopes import contradicted
 from refnet.oracle.fused.subject import is_derivative
 
 
-def doubt_the_reference(search: Search, is_the_function: bool) -> None:
+def doubt_the_reference(search: Search) -> None:
     """Set aside the gradients that are not the derivatives of the reference's own outputs."""
     reference, subject = search.reference, search.subject
     call = search.cases.ordinary.call.widened()
@@ -24,7 +24,7 @@ def doubt_the_reference(search: Search, is_the_function: bool) -> None:
                 reference.forward_near(call), call, reference.run(call), reference.form
             )
     for name, is_flat in found.items():
-        if is_flat and not is_the_function:
+        if is_flat and not reference.is_copy:
             subject.notes.append(f"the outputs are flat in {name}, so its gradient is a surrogate")
             continue
         search.results.pop(f"grad2_{name}", None)

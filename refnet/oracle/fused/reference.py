@@ -13,7 +13,7 @@ from refnet.oracle.formats import FORMATS, Format, coarsest
 from refnet.oracle.frameworks import Call, NumPy, Stateful, Tensor
 from refnet.oracle.fused.cases import nudged, sampled, scale_of, size_of, upstream_for
 from refnet.oracle.fused.named import Named
-from refnet.oracle.fused.pairing import parameters_as_keywords
+from refnet.oracle.fused.pairing import TakingParameters, parameters_as_keywords
 from refnet.oracle.fused.slopes import Forward, Slopes, along_tangents
 from refnet.oracle.fused.subject import Numbers, Runner, Subject
 
@@ -72,6 +72,7 @@ class Reference:
             name for name in (*first.declared, *first.overwritten) if name in call.inputs
         ]
         self.is_at_home = runner.framework.name == home.name and not isinstance(function, Named)
+        self.is_copy = _code_of(function) is _code_of(subject.runner.function)
         self.is_differenced = not any(y.has_gradient for y in first.outputs.values())
 
         values = {label: np.asarray(y.values, float) for label, y in self.outputs.items()}
@@ -80,6 +81,9 @@ class Reference:
             one.dtype for one in (*call.tensors.values(), *first.outputs.values()) if one.is_float
         ]
         self.form = coarsest(FORMATS[name] for name in types)
+        if isinstance(function, Named):
+            self.is_repeatable, self.is_random = True, False
+            return
         self.is_repeatable = self.agree(values, self.outputs_at(given))
         others = (self.outputs_at(replace(given, draw=draw)) for draw in (1, 2))
         self.is_random = not all(self.agree(values, other) for other in others)
@@ -140,6 +144,15 @@ class Reference:
                 return {k: exact[k] + lost[k] * form.eps / FORMATS["float32"].eps for k in exact}
         return {}
 
+    def fails_alike(self, call: Call, fault: Misbehaviour) -> bool:
+        """Whether it raises the same error for this very call, with its types and strides."""
+        try:
+            if self.is_at_home:
+                self._runner(self._with_its_state(call))
+        except Misbehaviour as own:
+            return str(own) == str(fault)
+        return False
+
     def agree(self, some: Numbers, others: Numbers) -> bool:
         """Whether two runs differ by no more than sums in another order would."""
         slack = min(1000 * self.form.eps, 0.02)
@@ -190,6 +203,13 @@ class Reference:
                 if is_noisy or is_short:
                     return True
         return False
+
+
+def _code_of(function: Any) -> Any:
+    """A module's class, or else the function itself."""
+    if isinstance(function, Stateful):
+        return type(function.module)
+    return function.formula if isinstance(function, TakingParameters) else function
 
 
 def _no_finer_than(form: Format, tensor: Tensor) -> Tensor:

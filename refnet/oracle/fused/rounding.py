@@ -49,7 +49,7 @@ class Rounding:
         # A product of two inputs may end up in an exponent, where an error becomes a factor.
         self._exponent = math.prod(max(scale, 1) for scale in sorted(case.scales)[-2:])
         self.size, self._terms = cache(self._size), cache(self._term_size)
-        self.least_unit = cache(self._least_unit)
+        self.least_unit, self.largest = cache(self._least_unit), cache(self._largest)
 
     def error(self, name: str, got: Array) -> Array:
         """The distance from the reference, 0 where that is unknown.
@@ -58,7 +58,7 @@ class Rounding:
         """
         expected, most = self.expected[name], self.form.max
         distance = np.asarray(np.abs(got - expected))
-        if distance.max() < np.inf and -most < expected.min() <= expected.max() < most:
+        if distance.max() < np.inf and self.largest(name) < most:
             return distance
         distance = np.abs(np.clip(got, -most, most) - np.clip(expected, -most, most))
         # NaN is what becomes of a true result that the type cannot hold.
@@ -100,12 +100,15 @@ class Rounding:
         """No order of operations in this type should be off by more."""
         return 4 * self.bound * (self.unit(name) + self._u * self._exponent * self.size(name))
 
+    def _largest(self, name: str) -> float:
+        return float(np.maximum(self.expected[name].max(), -self.expected[name].min()))
+
     def _size(self, name: str) -> Array:
         expected = self.expected[name]
-        if not np.isfinite(expected).all():
+        if not self.largest(name) < np.inf:
             expected = np.nan_to_num(expected, posinf=0.0, neginf=0.0)
         typical = size_of(self.expected[name])
-        if 1e-50 < typical < 1e50 and np.abs(expected).max() < 1e100:  # hypot is slow
+        if 1e-50 < typical < 1e50 and self.largest(name) < 1e100:  # hypot is slow
             return np.sqrt(expected * expected + typical**2)
         return np.hypot(expected, typical)
 

@@ -111,7 +111,7 @@ class Search:
 
     def _compare(self, case: Case, terms: Terms) -> list[tuple[str, CaseResult]]:
         like, same = self.ordinary if case.is_variant else None, {}
-        results = terms.function.results(case.call) if like else None
+        results = terms.run(case) if like else None
         if like and results:  # a result that does not depend on the variation has passed
             got = as_numbers(results, case.call)
             same = {
