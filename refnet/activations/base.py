@@ -179,22 +179,25 @@ class Activation(Parametrised, ABC):
         return 0.0, 0.0
 
     # What was found out about a class's `value` and `slope`, and is void for other ones.
-    _findings: ClassVar[tuple[str, ...]] = ("needs_float64", "approximated_by", "term_sizes")
+    _findings: ClassVar[tuple[str, ...]] = (
+        "curvature",
+        "needs_float64",
+        "approximated_by",
+        "term_sizes",
+    )
     # A formula that stacks any derivatives. `refnet.tracing` supplies this method.
     _derived: Callable[[Sequence[Variables]], Formula]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        replaces = {"value", "slope"} & vars(cls).keys()
-        if replaces and not all(inspect.isabstract(parent) for parent in cls.__bases__):
-            kind = next(parent for parent in cls.__mro__[1:] if _is_kind(parent))
-            for name in cls._findings:
-                if name not in vars(cls) and hasattr(kind, name):
-                    setattr(cls, name, getattr(kind, name))
         if not cls.__module__.startswith("refnet."):
             for name in ("value", "slope", "curvature", *(f"d_{p}" for p in cls._declared)):
                 if inspect.isfunction(formula := vars(cls).get(name)):
                     setattr(cls, name, lenient(formula))
+        for parent in cls.__bases__:
+            is_a_function = issubclass(parent, Activation) and not inspect.isabstract(parent)
+            if is_a_function and _formulas(cls) != _formulas(parent):
+                _forget_findings(cls, parent)
 
     def _entries(self, variable: str) -> list[str]:
         """The names of a vector's entries, and none for any other variable."""
@@ -212,9 +215,17 @@ class Activation(Parametrised, ABC):
         return f"{self.name} has no {what}: give {type(self).__name__} a method d_{name}(self, x)"
 
 
-def _is_kind(cls: type) -> bool:
-    """Whether this is `Activation`, or a kind of it such as `Hinge`, and not one function."""
-    return "_findings" in vars(cls)
+def _formulas(cls: type) -> list[Formula]:
+    return [getattr(cls, name) for name in ("value", "slope")]
+
+
+def _forget_findings(cls: type[Activation], parent: type) -> None:
+    """Give `cls` the defaults of its kind, such as `Hinge`, for what it inherits from `parent`."""
+    kind = next(ancestor for ancestor in parent.__mro__ if "_findings" in vars(ancestor))
+    newer = cls.__mro__[: cls.__mro__.index(parent)]
+    for name in cls._findings:
+        if hasattr(kind, name) and not any(name in vars(one) for one in newer):
+            setattr(cls, name, getattr(kind, name))
 
 
 def ascending(*points: ArrayLike) -> tuple[float, ...]:

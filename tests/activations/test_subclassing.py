@@ -158,6 +158,27 @@ def test_attributes_that_are_no_parameters_tell_instances_apart():
     assert one != other
 
 
+def test_a_new_slope_does_not_inherit_the_old_curvature():
+    Tanh = type(refnet.activation("tanh"))
+
+    class Steeper:
+        def value(self, x):
+            return 3 * np.tanh(2 * x)
+
+        def slope(self, x):
+            return 6 / np.cosh(2 * x) ** 2
+
+    class Written(Tanh):
+        value, slope = Steeper.value, Steeper.slope
+
+    class MixedIn(Steeper, Tanh):
+        pass
+
+    for f in Written(), MixedIn():
+        assert f.grad2(0.3) == pytest.approx(-24 * np.tanh(0.6) / np.cosh(0.6) ** 2, rel=1e-14)
+        assert refnet.bell(f)(0.3) == pytest.approx((np.tanh(2.6) + np.tanh(1.4)) / 4, rel=1e-14)
+
+
 def test_a_curvature_that_is_not_written_is_derived():
     x = np.linspace(-4, 4, 16)
     np.testing.assert_allclose(bell(Softsign()).grad2(x), built_in("b-softsign").grad2(x), 1e-12)
