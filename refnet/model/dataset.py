@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, as_columns
 from refnet._support.labels import in_row_order, labels_of
-from refnet._support.limits import within_limit
 from refnet._support.wording import counted, listed
 from refnet.data.columns import kinds
 from refnet.data.columns.cells import CATEGORY, Conventions, Notation, declaration_of
@@ -143,8 +142,6 @@ def _table(columns: list[Column], rows: Array) -> tuple[Array, dict[int, Levels]
     for j, column in enumerate(columns):
         table[:, j] = column.values[rows]
         if column.levels is not None:
-            advice = "leave it out, or coarsen it"
-            within_limit(len(column.levels), "levels", f"{column.name!r} has", advice)
             names = level_names(column.levels)
             levels[j] = tuple(sorted(names))
             place = {name: k for k, name in enumerate(levels[j])}

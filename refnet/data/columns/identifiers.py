@@ -5,6 +5,7 @@ A reason never quotes a cell: it is stored with the model and the results, which
 
 import re
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 
@@ -46,18 +47,20 @@ def why_numbers_identify(name: str, values: Array) -> str:
     return ""
 
 
+def has_id_name(name: str, counts: Counter[str]) -> bool:
+    """Whether its name marks text as ids. A few that recur, as under site_id, are levels."""
+    is_coded = all(re.search(r"\d", text) for text in islice(counts, 100))
+    if _ID_NAME.fullmatch(name):
+        is_many = len(counts) >= min(FEWEST_ROWS, counts.total() / 2)
+        return is_many or (is_coded and re.search(_PERSON, name, re.IGNORECASE) is not None)
+    return is_coded and _ONE_PERSON.fullmatch(name) is not None
+
+
 def why_text_identifies(name: str, counts: Counter[str], by_name: bool) -> str:
     """Why a column with these `counts` of its texts is no category, or ""."""
-    rows, some = counts.total(), list(counts)[:100]
-    if by_name:
-        is_coded = all(re.search(r"\d", text) for text in some)
-        is_personal = is_coded and re.search(_PERSON, name, re.IGNORECASE)
-        # A few values that recur, as under site_id, are levels.
-        is_many = len(counts) >= min(FEWEST_ROWS, rows / 2)
-        if (_ID_NAME.fullmatch(name) and (is_many or is_personal)) or (
-            _ONE_PERSON.fullmatch(name) and is_coded
-        ):
-            return "ids, by its name"
+    rows, some = counts.total(), list(islice(counts, 100))
+    if by_name and has_id_name(name, counts):
+        return "ids, by its name"
     if 2 * sum(_ADDRESS.fullmatch(text[:300]) is not None for text in some) > len(some):
         return "e-mail addresses"
     seen_once = list(counts.values()).count(1) / rows

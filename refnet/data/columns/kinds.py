@@ -10,6 +10,7 @@ from itertools import filterfalse, islice, repeat
 import numpy as np
 
 from refnet._support.arrays import Array
+from refnet._support.limits import within_limit
 from refnet._support.wording import listed, quoted
 from refnet.data.columns import identifiers
 from refnet.data.columns.cells import (
@@ -65,7 +66,7 @@ class Column:
         """If it was left out as an identifier: a number for each row's, and NaN for a gap."""
         if self.left_out in ("", TEXT, identifiers.FREE_TEXT):
             return None
-        return np.where(self.gaps, np.nan, self.values)
+        return self.values
 
 
 def table_conventions(columns: Iterable[Cells], given: Conventions) -> Conventions:
@@ -86,21 +87,43 @@ def table_conventions(columns: Iterable[Cells], given: Conventions) -> Conventio
 def read_input(cells: Cells, conventions: Conventions) -> Column:
     """Decide what a column is, and read it so."""
     if cells.named_in == "categories":
-        return read_levels(cells, conventions, conventions.level_gaps)
-    column = _read_as_it_looks(cells, conventions)
-    if column.gaps.all():
-        return replace(column, left_out="no values", notices=())
-    if column.levels is None:
+        return _read_category(cells, conventions)
+    if column := _read_if_quantities(cells, conventions):
+        if column.gaps.all():
+            return replace(column, left_out="no values")
         is_bare = not (cells.named_in or column.notation.unit)
         why = identifiers.why_numbers_identify(cells.name, column.values) if is_bare else ""
-    else:
-        counts = Counter(dict(zip(column.levels, np.bincount(column.values).tolist(), strict=True)))
-        del counts[""]
-        why = identifiers.why_text_identifies(cells.name, counts, by_name=not cells.named_in)
-        if why and cells.named_in and all(map(str.isdecimal, counts)):
-            return read_quantities(cells, conventions)  # 001, 002, …, and asked for
-    # As text, since ids of twenty digits that differ can be one float.
-    return replace(_as_levels(cells, conventions), left_out=why) if why else column
+        return _left_out(cells, conventions, why) if why else column
+
+    counts = Counter[str]()
+    gaps = [""] if cells.declared else conventions.level_gaps
+    for text, count in counted_cells(cells.texts(), gaps).items():
+        counts[text.casefold()] += count
+    if not counts:
+        return _left_out(cells, conventions, "no values")
+    why = identifiers.why_text_identifies(cells.name, counts, by_name=not cells.named_in)
+    if why and cells.named_in and all(map(str.isdecimal, counts)):
+        return read_quantities(cells, conventions)  # 001, 002, …, and asked for
+    return _left_out(cells, conventions, why) if why else _read_category(cells, conventions)
+
+
+def _left_out(cells: Cells, conventions: Conventions, why: str) -> Column:
+    """Its values only number the texts: as floats, two ids of twenty digits can be equal."""
+    texts, numbers = cells.texts(), dict[str, int]()
+    codes = {
+        text: numbers.setdefault(text.casefold().removesuffix(".0"), len(numbers))
+        for text in counted_cells(texts, conventions.number_gaps)
+    }
+    return Column(
+        cells.name, np.fromiter(map(codes.get, texts, repeat(np.nan)), float), left_out=why
+    )
+
+
+def _read_category(cells: Cells, conventions: Conventions) -> Column:
+    is_text = isinstance(cells.content, str)
+    count = len(set(cells.texts()) if is_text else np.unique(cells.content))
+    within_limit(count, "levels", f"{cells.name!r} has", "leave it out, or coarsen it")
+    return read_levels(cells, conventions, conventions.level_gaps)
 
 
 def read_identifier(cells: Cells, conventions: Conventions) -> Column | None:
@@ -111,16 +134,16 @@ def read_identifier(cells: Cells, conventions: Conventions) -> Column | None:
     return None
 
 
-def _read_as_it_looks(cells: Cells, conventions: Conventions) -> Column:
+def _read_if_quantities(cells: Cells, conventions: Conventions) -> Column | None:
+    """The column as quantities, or None if it is text. A few words among quantities are refused."""
     if cells.declared == CATEGORY:
-        return read_levels(cells, conventions, conventions.level_gaps)
+        return None
     if not isinstance(cells.content, str) or cells.declared:
         return read_quantities(cells, conventions)
     numerals = find_numerals(cells.content, conventions)
     if not numerals.words:
-        if _holds_codes(cells.content, numerals):
-            return read_levels(cells, conventions, conventions.number_gaps)
-        return _numbers(cells, numerals, conventions)
+        is_coded = _holds_codes(cells.content, numerals)
+        return None if is_coded else _numbers(cells, numerals, conventions)
 
     counts = counted_cells(cells.texts(), conventions.number_gaps)
     if all(text.lower() in _TRUTH for text in counts):
@@ -131,9 +154,9 @@ def _read_as_it_looks(cells: Cells, conventions: Conventions) -> Column:
     if len(times) > max(FEW, len(counts) / 2):
         raise _stray(cells, next(text for text in counts if text not in times), "a date or time")
     if _holds_words(numerals, counts):
-        return read_levels(cells, conventions, conventions.level_gaps)
-    if identifiers.why_text_identifies(cells.name, counts, not cells.named_in).startswith("ids"):
-        return read_levels(cells, conventions, conventions.level_gaps)
+        return None
+    if not cells.named_in and identifiers.has_id_name(cells.name, counts):
+        return None
     raise _stray(cells, next(iter(numerals.words)), _a_number(numerals))
 
 
@@ -222,10 +245,6 @@ def read_as_written(cells: Cells, conventions: Conventions) -> Column:
     texts = cells.texts()
     levels = set(texts) - (conventions.missing or set())
     return _coded(cells.name, texts, {text: text for text in levels})
-
-
-def _as_levels(cells: Cells, conventions: Conventions) -> Column:
-    return replace(read_levels(cells, conventions, conventions.number_gaps), notices=())
 
 
 def _coded(name: str, texts: list[str], spellings: Mapping[str, str]) -> Column:
