@@ -42,26 +42,26 @@ def test_each_part_gives_the_packages_numbers(mine):
 
     nodes, weights = mine.lobatto(10)
     assert_allclose((nodes, weights), refnet.quadrature_rule("lobatto", 10), rtol=1e-12)
-    series = {"w": weights * mine.target(nodes), "theta": np.full(10, 0.3)}
+    series = {"v": weights * mine.target(nodes), "theta": np.full(10, 0.3)}
     expected = refnet.quadrature_series(example_target, X, bell, nodes, weights)
     assert_allclose(mine.network(series, nodes, X), expected, atol=1e-13)
 
     net = refnet.qbnn(nodes, bell, bias=False)
-    net.params["W1"][:, 0] = series["w"]
+    net.params["W1"][:, 0] = series["v"]
     loss, grads = net.loss_and_grads(X, Y)
     by_hand = mine.gradients(series, nodes, X, Y)
     assert_allclose(mine.loss(series, nodes, X, Y), loss, rtol=1e-12)
-    assert_allclose(by_hand["w"], grads["W1"][:, 0], rtol=1e-10)
+    assert_allclose(by_hand["v"], grads["W1"][:, 0], rtol=1e-10)
     assert_allclose(by_hand["theta"], grads["theta0"], rtol=1e-10)
 
 
 def test_training_ends_where_the_packages_does(mine):
     nodes, _ = mine.lobatto(10)
-    start = {"w": np.zeros(10), "theta": np.full(10, 0.1)}
+    start = {"v": np.zeros(10), "theta": np.full(10, 0.1)}
     learnt = mine.adam(start, lambda p: mine.gradients(p, nodes, X, Y))
     net = refnet.qbnn(nodes, refnet.bell("tanh", theta=0.1), bias=False)
     refnet.train(net, X, Y, optimizer=refnet.Adam(0.01), epochs=500, theta_update="direct")
-    assert_allclose(learnt["w"], net.params["W1"][:, 0], rtol=1e-6)
+    assert_allclose(learnt["v"], net.params["W1"][:, 0], rtol=1e-6)
     assert_allclose(learnt["theta"], net.params["theta0"], rtol=1e-6)
 
 

@@ -45,6 +45,9 @@ def check_pages(site):
     assert (site / mathjax).exists()
     assert "from_scratch.png" in pages[site / "gallery.html"]
     assert "--protocol" in pages[site / "reference" / "flags.html"]
+    forward = pages[site / "source" / "refnet" / "nn" / "network.py-Network.forward.html"]
+    assert "layer_activation" in forward and "backpropagate</span>" not in forward
+    assert "network.py-Network.forward.html" in pages[site / "neuron.html"]
 
     everything = "".join(pages.values())
     assert not re.findall(r'<(?:script|link|img)[^>]+"(?:https?:)?//[^>]+', everything)

@@ -9,20 +9,21 @@ from matplotlib.figure import Figure
 from numpy.polynomial import Legendre
 
 
-# 1. An activation and its slope.
+# 1. An activation and its bell.
 def sigma(x):
     return np.tanh(x)
 
 
-def sigma_slope(x):
-    return 1 - np.tanh(x) ** 2
-
-
-# 2. Its bell. σ is flat at both ends, so a difference of two shifted copies is a bump g, and
+# σ is flat at both ends, so a difference of two shifted copies is a bump g, and
 # dividing by 4 gives it the area 1. B(x) = g(x/θ)/θ has the same area, and the width θ.
 def bell(x, theta):
     u = x / theta
     return (sigma(u + 1) - sigma(u - 1)) / (4 * theta)
+
+
+# 2. The bell's derivatives.
+def sigma_slope(x):
+    return 1 - np.tanh(x) ** 2
 
 
 def bell_slope(x, theta):
@@ -30,12 +31,12 @@ def bell_slope(x, theta):
     return (sigma_slope(u + 1) - sigma_slope(u - 1)) / (4 * theta**2)
 
 
-# 3. ∂B/∂θ, by the product rule: a wider bell is lower, and its flanks move outward.
+# ∂B/∂θ, by the product rule: a wider bell is lower, and its flanks move outward.
 def bell_d_theta(x, theta):
     return -(bell(x, theta) + x * bell_slope(x, theta)) / theta
 
 
-# 4. Nodes tᵢ and weights ωᵢ with Σ ωᵢ f(tᵢ) ≈ ∫ f over [−1, 1]. Lobatto's rule takes both ends
+# 3. Nodes tᵢ and weights ωᵢ with Σ ωᵢ f(tᵢ) ≈ ∫ f over [−1, 1]. Lobatto's rule takes both ends
 # and the extrema of a Legendre polynomial.
 def lobatto(n):
     p = Legendre.basis(n - 1)
@@ -43,27 +44,36 @@ def lobatto(n):
     return nodes, 2 / (n * (n - 1) * p(nodes) ** 2)
 
 
-# 5. The network. A narrow bell averages f near x, so f(x) ≈ ∫ f(t) B(x − t) dt, and by the rule
-# f(x) ≈ Σ wᵢ B(x − tᵢ) with wᵢ = ωᵢ f(tᵢ). That is one hidden layer. Now let w and θ be learnt.
+# 4. The network. A narrow bell averages f near x, so f(x) ≈ ∫ f(t) B(x − t) dt, and by the rule
+# f(x) ≈ Σ vᵢ B(x − tᵢ) with vᵢ = ωᵢ f(tᵢ). That is one hidden layer. Now let v and θ be learnt.
 def network(params, nodes, x):
-    return bell(x[:, None] - nodes, params["theta"]) @ params["w"]
+    return bell(x[:, None] - nodes, params["theta"]) @ params["v"]
 
 
 def loss(params, nodes, x, y):
     return np.mean((network(params, nodes, x) - y) ** 2)
 
 
-# 6. Backpropagation: the chain rule, from the loss backward. `dv` stands for ∂loss/∂v.
+# 5. Backpropagation: the chain rule, from the loss backward. `dh` stands for ∂loss/∂h.
 def gradients(params, nodes, x, y):
     z = x[:, None] - nodes  # (samples, units)
     h = bell(z, params["theta"])  # (samples, units)
-    out = h @ params["w"]  # (samples,)
+    out = h @ params["v"]  # (samples,)
 
     dout = 2 * (out - y) / len(x)
-    dw = h.T @ dout
-    dh = np.outer(dout, params["w"])
+    dv = h.T @ dout
+    dh = np.outer(dout, params["v"])
     dtheta = np.sum(dh * bell_d_theta(z, params["theta"]), axis=0)  # θᵢ acts on every sample
-    return {"w": dw, "theta": dtheta}
+    return {"v": dv, "theta": dtheta}
+
+
+# 6. Check the gradients. Nudge each number both ways, and see what the loss does.
+def finite_differences(loss_at, params, name, delta=1e-6):
+    def nudged(step):
+        return loss_at(params | {name: params[name] + step})
+
+    nudges = delta * np.eye(len(params[name]))
+    return np.array([(nudged(e) - nudged(-e)) / (2 * delta) for e in nudges])
 
 
 # 7. Adam steps along the gradient's running mean m, in units of its root mean square √v.
@@ -80,15 +90,7 @@ def adam(params, gradients_at, steps=500, rate=0.01, beta1=0.9, beta2=0.999, eps
     return params
 
 
-# 8. Never trust a derivative. Nudge each number both ways, and see what f does.
-def finite_differences(f, params, name, h=1e-6):
-    def nudged(step):
-        return f(params | {name: params[name] + step})
-
-    return np.array([(nudged(e) - nudged(-e)) / (2 * h) for e in h * np.eye(len(params[name]))])
-
-
-# 9. The paper's example, with ten bells.
+# The paper's example, with ten bells.
 def target(x):
     return np.sin(3.25 * np.pi * x) * np.exp(2.59 * x)
 
@@ -97,7 +99,7 @@ def main():
     x = np.linspace(-1, 1, 2000)
     y = target(x)
     nodes, weights = lobatto(10)
-    series = {"w": weights * target(nodes), "theta": np.full(10, 0.1)}
+    series = {"v": weights * target(nodes), "theta": np.full(10, 0.1)}
     print(f"the quadrature series: MSE {loss(series, nodes, x, y):.4f}")
 
     for name, by_hand in gradients(series, nodes, x, y).items():
@@ -105,16 +107,16 @@ def main():
         print(f"the gradient in {name} is off by {np.abs(by_hand - measured).max():.0e}")
         assert np.allclose(by_hand, measured)
 
-    start = series | {"w": np.zeros(10)}  # a learner has only the data, and not f(tᵢ)
+    start = series | {"v": np.zeros(10)}  # a learner has only the data, and not f(tᵢ)
     learnt = adam(start, lambda p: gradients(p, nodes, x, y))
     print(f"the trained network: MSE {loss(learnt, nodes, x, y):.4f}; the paper has 0.0588")
 
     figure = Figure(figsize=(9, 3.6), layout="constrained")
-    panels = {"From the quadrature rule": series, "With w and θ learnt": learnt}
+    panels = {"From the quadrature rule": series, "With v and θ learnt": learnt}
     for ax, title in zip(figure.subplots(1, 2, sharey=True), panels, strict=True):
         params = panels[title]
         ax.plot(x, y, color="0.8", linewidth=5, label="target")
-        bells = ax.plot(x, params["w"] * bell(x[:, None] - nodes, params["theta"]), "C1", lw=0.7)
+        bells = ax.plot(x, params["v"] * bell(x[:, None] - nodes, params["theta"]), "C1", lw=0.7)
         bells[0].set_label("ten bells")
         ax.plot(x, network(params, nodes, x), "C0", label="their sum")
         ax.set(title=title, xlabel="x")

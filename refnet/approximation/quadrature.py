@@ -1,7 +1,7 @@
-"""Quadrature rules: nodes yᵢ and weights qᵢ such that Σ qᵢ f(yᵢ) ≈ ∫ f(y) dy.
+"""Quadrature rules: nodes tᵢ and weights ωᵢ such that Σ ωᵢ f(tᵢ) ≈ ∫ f(t) dt.
 
 Each rule is built on [−1, 1] and then stretched to the interval asked for. The three
-polynomial rules work in the angle φ = arccos y. Their nodes crowd towards ±1, where y has few
+polynomial rules work in the angle φ = arccos t. Their nodes crowd towards ±1, where t has few
 digits left to tell them apart, but are almost evenly spaced in φ.
 """
 
@@ -20,8 +20,8 @@ NEWTON_STEPS = 6
 def quadrature_rule(rule: str, n: int, interval: tuple[float, float] = (-1, 1)) -> Rule:
     """Return the n ascending nodes and the weights of a rule on an interval.
 
-    Substituting y = centre + radius · t carries a rule from t in [−1, 1] to the interval, and
-    dy = radius · dt scales its weights.
+    Substituting x = centre + radius · t carries a rule from t in [−1, 1] to the interval, and
+    dx = radius · dt scales its weights.
 
     Args:
         rule: "uniform", "trapezoid", "clenshaw-curtis" (or "chebyshev"), "lobatto" or "legendre".
@@ -69,7 +69,7 @@ def clenshaw_curtis(n: int) -> Rule:
     In φ that polynomial is a cosine series. Its odd terms integrate to 0, and
     ∫ cos 2kφ sin φ dφ = −2/(4k² − 1) over [0, π], which gives (Clenshaw and Curtis, 1960)
 
-        qⱼ = (cⱼ/m) (1 − Σₖ bₖ cos 2kφⱼ),   k = 1 … ⌊m/2⌋,   bₖ = 2/(4k² − 1),
+        ωⱼ = (cⱼ/m) (1 − Σₖ bₖ cos 2kφⱼ),   k = 1 … ⌊m/2⌋,   bₖ = 2/(4k² − 1),
 
     where cⱼ is 2, but 1 at the ends, and bₖ is halved at k = m/2. Near the ends the bracket
     cancels. With cos 2kφ = 1 − 2 sin² kφ it is (1 − Σ bₖ) + 2 Σ bₖ sin² kφⱼ, all positive, and
@@ -93,7 +93,7 @@ def legendre(n: int) -> Rule:
 
     Divide a polynomial of degree 2n − 1 by Pₙ. The multiple of Pₙ vanishes at the nodes and, by
     orthogonality, integrates to 0; n nodes integrate the remainder exactly. So the rule is exact
-    to degree 2n − 1. Its weights are 2 / ((1 − y²) Pₙ′(y)²) = 2 / (dPₙ/dφ)².
+    to degree 2n − 1. Its weights are 2 / ((1 − t²) Pₙ′(t)²) = 2 / (dPₙ/dφ)².
 
     Pₙ(cos φ) oscillates like cos((n + ½)φ − π/4), whose roots start Newton's method.
     """
@@ -109,7 +109,7 @@ def lobatto(n: int) -> Rule:
     """The Legendre–Gauss–Lobatto rule: both ends, and the extrema of Pₘ with m = n − 1.
 
     Fixing two nodes costs two degrees of Gauss's rule, so it is exact to degree 2n − 3. Its
-    weights are 2 / (n m Pₘ(y)²), and Pₘ(1) = 1.
+    weights are 2 / (n m Pₘ(t)²), and Pₘ(1) = 1.
 
     Newton's method on dPₘ/dφ = 0 starts from the extrema of cos((m + ½)φ − π/4), and takes the
     second derivative from Legendre's equation, d²Pₘ/dφ² = −cot φ · dPₘ/dφ − n m Pₘ.
@@ -126,8 +126,8 @@ def lobatto(n: int) -> Rule:
 def legendre_polynomial(degree: int, angles: Array) -> tuple[Array, Array]:
     """Pₙ(cos φ) and dPₙ/dφ, for 0 < φ ≤ π/2.
 
-    The textbook recurrence (k + 1) Pₖ₊₁ = (2k + 1) y Pₖ − k Pₖ₋₁ needs y = cos φ, and rounding
-    that discards the digits of a small φ. In the gap s = 1 − y = 2 sin²(φ/2) and the differences
+    The textbook recurrence (k + 1) Pₖ₊₁ = (2k + 1) t Pₖ − k Pₖ₋₁ needs t = cos φ, and rounding
+    that discards the digits of a small φ. In the gap s = 1 − t = 2 sin²(φ/2) and the differences
     Dₖ = Pₖ − Pₖ₋₁ the same recurrence keeps them:
 
         (k + 1) Dₖ₊₁ = k Dₖ − (2k + 1) s Pₖ,      dPₙ/dφ = n (Dₙ − s Pₙ) / sin φ.

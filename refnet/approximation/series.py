@@ -21,14 +21,14 @@ def quadrature_series(
     *,
     normalized: bool = False,
 ) -> Array:
-    """Evaluate Σᵢ qᵢ B(x − yᵢ) f(yᵢ), equation (2.2), with nodes yᵢ and weights qᵢ.
+    """Evaluate Σᵢ ωᵢ B(x − tᵢ) f(tᵢ), equation (2.2), with nodes tᵢ and weights ωᵢ.
 
-    The sum is a quadrature of the convolution ∫ B(x − y) f(y) dy, which tends to f(x) as the
+    The sum is a quadrature of the convolution ∫ B(x − t) f(t) dt, which tends to f(x) as the
     bell B narrows. But the nodes must resolve the bell: if θ shrinks as fast as their spacing,
-    the computed mass Σᵢ qᵢ B(x − yᵢ) keeps rippling around 1, and the series around f. At the
+    the computed mass Σᵢ ωᵢ B(x − tᵢ) keeps rippling around 1, and the series around f. At the
     ends of the interval half of that mass is missing altogether.
 
-    In n dimensions the nodes form a grid, and each q and B is a product over the axes.
+    In n dimensions the nodes form a grid, and each ω and B is a product over the axes.
 
     Args:
         f: gives a value for each node. In n dimensions it gets them as rows, (nodes, n).

@@ -98,8 +98,11 @@ class ReferenceTrainer:
         self.origins, self.drifts = recipe.origins(net), dict[str, Array]()
         self.update = updater(recipe.optimizer, params=net.params, drifts=self.drifts)
 
-    def step(self, batch: Samples, rate: float) -> float:
-        """Take a step on these samples. Return their loss before it, or NaN on divergence."""
+    def step(self, batch: Samples, factor: float) -> float:
+        """Take a step on these samples. Return their loss before it, or NaN on divergence.
+
+        `factor` is what the schedule multiplies the learning rate by.
+        """
         params, rules = self.net.params, self.rules
         loss, grads = self.net.backpropagate(batch.x, batch.y, self.recipe.loss, batch.weights)
         grads = {key: rules[key].stepping_gradient(params[key], g) for key, g in grads.items()}
@@ -107,7 +110,7 @@ class ReferenceTrainer:
             self.drifts[key] = stepping_value(rules[key], params[key]) - origin
         updates, self.state = self.update(grads, self.state)
         for key, update in updates.items():
-            params[key][...] = rules[key].stepped(params[key], rate * update)
+            params[key][...] = rules[key].stepped(params[key], factor * update)
             if rules[key].problem(params[key]):
                 loss = math.nan
         return loss
@@ -117,9 +120,9 @@ class ReferenceTrainer:
         losses, count, size = np.zeros(len(rates)), len(self.samples.x), self.recipe.batch_size
         for epoch, epoch_rates in enumerate(rates.tolist()):
             order = np.arange(count) if rng is None else rng.permutation(count)
-            for i, rate in enumerate(epoch_rates):
+            for i, factor in enumerate(epoch_rates):
                 batch = self.samples.take(order[i * size : (i + 1) * size])
-                losses[epoch] += self.step(batch, rate) / len(epoch_rates)
+                losses[epoch] += self.step(batch, factor) / len(epoch_rates)
                 if not math.isfinite(losses[epoch]):
                     return losses[:epoch]
         return losses

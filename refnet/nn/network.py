@@ -220,7 +220,7 @@ def qbnn(
     train_q: bool = False,
     dtype: DTypeLike = "float64",
 ) -> Network:
-    """The quadrature based network F(x) = Σ wᵢ B(x − nodeᵢ) + b, nAI paper (4.3).
+    """The quadrature based network F(x) = Σ vᵢ B(x − nodeᵢ) + b, nAI paper (4.3).
 
     It is an MLP with W0 = 1 and b0 = −nodes, both frozen. The weights w start at 0.
 

@@ -36,10 +36,10 @@ class Optimizer(Protocol):
 
 @dataclass(frozen=True)
 class Momentum:
-    """Gradient descent with a heavy ball:  v ← μ·v + g,  p ← p − learning_rate·v.
+    """Gradient descent along a velocity u:  u ← μ·u + g,  p ← p − learning_rate·u.
 
     Args:
-        learning_rate: the size of a step, for each unit of v.
+        learning_rate: the size of a step, for each unit of u.
         momentum: μ, from 0, which is plain gradient descent, to below 1.
 
     >>> optimizer, grads = Momentum(0.1, 0.5), {"W0": np.array([1.0])}
@@ -60,7 +60,7 @@ class Momentum:
 
     def update(self, grads: Mapping[str, Array], state: State) -> tuple[dict[str, Array], State]:
         velocity = {name: self.momentum * state.first[name] + g for name, g in grads.items()}
-        updates = {name: -self.learning_rate * v for name, v in velocity.items()}
+        updates = {name: -self.learning_rate * u for name, u in velocity.items()}
         return updates, State(state.steps + 1, velocity)
 
 

@@ -17,7 +17,7 @@ def parabola():
         left.plot(x, term, color=color(i), linestyle=line_style(i), linewidth=2, label=label)
     right.plot(x, x**2, label="x²", **TARGET)
     right.plot(x, sum(terms.values()), "o-", markevery=100, color=INK, label="F(x)")
-    for ax, title in ((left, "three neurons"), (right, "their sum")):
+    for ax, title in ((left, "each neuron times its output weight"), (right, "added together")):
         ax.set(title=title, xlabel="x", xticks=range(4))
         ax.legend(frameon=False)
     return figure

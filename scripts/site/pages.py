@@ -1,14 +1,16 @@
 """A copy of docs/ for Sphinx, with what a page in the repository cannot hold.
 
 That is the navigation, autodoc's directives, each command's help, the sliders, and a page for each
-source file that the manual links to.
+source file or function that the manual links to.
 """
 
+import ast
 import re
 import shutil
 from contextlib import redirect_stdout, suppress
 from io import StringIO
 from pathlib import Path
+from textwrap import dedent
 
 from refnet.cli import COMMANDS, main
 
@@ -17,7 +19,8 @@ from .slider import html
 from .sliders import SLIDERS
 
 STILL = re.compile(r"^!\[(.*)\]\(figures/sliders/([\w-]+)\.png\)$", re.MULTILINE)
-LINK_TO_FILE = re.compile(r"(?<=\]\()(?:\.\./|examples/)[^)#\s]+(?=\))")
+LINK_TO_FILE = re.compile(r"\[([^][]*)\]\(((?:\.\./|examples/)[^)#\s]+)\)")
+UNLISTED = "---\norphan: true\nnosearch: true\n---\n\n"
 
 
 def stage(root: Path, pages: Path) -> None:
@@ -26,7 +29,7 @@ def stage(root: Path, pages: Path) -> None:
     additions = {"index.md": navigation, "api.md": reference, "commands.md": flags}
     for page in docs.glob("*.md"):
         text = page.read_text(encoding="utf-8")
-        text = LINK_TO_FILE.sub(lambda link: listing(link[0], root, pages), text)
+        text = LINK_TO_FILE.sub(lambda link: to_source(link[1], link[2], root, pages), text)
         if page.name in additions:
             text = additions[page.name](text, root, pages)
         write(pages / page.name, text)
@@ -62,13 +65,41 @@ def fenced(kind: str, *lines: str) -> str:
     return "\n".join(["", f"````{kind}", *lines, "````", ""])
 
 
+def to_source(label: str, link: str, root: Path, pages: Path) -> str:
+    """A link to the functions and classes that its label names, or else to the whole file."""
+    path, whole = root / "docs" / link, listing(link, root, pages)
+    source = path.read_text("utf-8") if path.suffix == ".py" and path.exists() else ""
+    defined = dict(definitions(ast.parse(source)))
+    names = [name for name in re.findall(r"`([\w.]+)`", label) if name in defined]
+    if not names:
+        return f"[{label}]({whole})"
+    text = f"{UNLISTED}# {', '.join(f'`{name}`' for name in names)}\n\n"
+    text += f"These lines are from [`{link.removeprefix('../')}`](/{whole}).\n"
+    for name in names:
+        node = defined[name]
+        first = min(part.lineno for part in (node, *node.decorator_list))
+        text += fenced("python", dedent("\n".join(source.split("\n")[first - 1 : node.end_lineno])))
+    page = f"{whole.removesuffix('.md')}-{'-'.join(names)}.md"
+    write(pages / page, text)
+    return f"[{label}]({page})"
+
+
+def definitions(scope, prefix: str = ""):
+    """Each function, class and method of a module, as its dotted name and its syntax tree."""
+    for node in scope.body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield prefix + node.name, node
+        if isinstance(node, ast.ClassDef):
+            yield from definitions(node, f"{prefix}{node.name}.")
+
+
 def listing(link: str, root: Path, pages: Path) -> str:
     """Make a page that shows the linked file, or the files of a folder, and return its link."""
     path = (root / "docs" / link).resolve()
     if not path.exists():
         return link  # Sphinx reports it, with its page and line
     name = path.relative_to(root).as_posix()
-    text = f"---\norphan: true\nnosearch: true\n---\n\n# `{path.name}`\n\n`{name}`\n"
+    text = f"{UNLISTED}# `{path.name}`\n\n`{name}`\n"
     if path.is_dir():
         for file in sorted(path.rglob("*.py")):
             shown = listing(f"../{file.relative_to(root).as_posix()}", root, pages)

@@ -64,7 +64,7 @@ def descent(learning_rate, momentum):
 DESCENT = Slider(
     [
         Control("learning rate η", [0.005, 0.01, 0.02, 0.03, 0.04, 0.045, 0.05, 0.052], 0.045),
-        Control("momentum μ", [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95], 0),
+        Control("momentum μ", [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95], 0.9),
     ],
     [
         Panel(
@@ -109,7 +109,7 @@ SIGNAL = Slider(
     signal,
 )
 
-NODES = {"equally spaced": "trapezoid", "Chebyshev": "chebyshev", "Gauss–Legendre": "legendre"}
+NODES = {"evenly spaced": "trapezoid", "Chebyshev": "chebyshev", "Gauss–Legendre": "legendre"}
 
 
 def runge(kind, n):
@@ -123,12 +123,12 @@ def runge(kind, n):
 
 
 RUNGE = Slider(
-    [Control("nodes", list(NODES), "equally spaced"), Control("n", range(3, 32, 2), 11)],
+    [Control("nodes", list(NODES), "evenly spaced"), Control("n", range(3, 32, 2), 11)],
     [
         Panel(
-            "x", "y", (-1.03, 1.03), (-0.5, 2.1),
+            "t", "f(t)", (-1.03, 1.03), (-0.5, 2.1),
             [
-                Line("1/(1 + 25x²)", GREY, "dashed"),
+                Line("1/(1 + 25t²)", GREY, "dashed"),
                 Line("the polynomial through the nodes", BLUE), Line("nodes", RED, "dots"),
             ],
         )

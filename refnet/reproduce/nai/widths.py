@@ -135,7 +135,7 @@ def moments_table(moments: dict[str, Moments], errors: dict[str, Array]) -> Tabl
         ]
         for name, m in moments.items()
     ]
-    header = ["bell", "mass", "m₁", "m₂", "width", "tail", "order", "measured"]
+    header = ["bell", "mass", "m₁", "m₂", "mass / peak", "tail", "order", "measured"]
     note = (
         "The width is the mass divided by the peak. The series' error is proportional to a power "
         "of θ: “order” is the power that the moments predict, and “measured” the one that is seen."
