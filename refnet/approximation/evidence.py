@@ -1,4 +1,4 @@
-"""What the least-squares solvers share: weighted rows, and the score that keeps them off noise."""
+"""What the least-squares solvers share: weighted rows, and the score that chooses a ridge."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,19 @@ def evidence_score(objective: Array | float, freedom: Array | float, samples: in
     second term is the price of each direction in which the fit is free.
     """
     return np.log(objective + TINY) + freedom / samples
+
+
+def ridge_scores(
+    s: Array, along: Array, beyond: Array, ridges: Array, samples: int
+) -> tuple[Array, Array]:
+    """For each ridge, the least J = |A h − y|² + ridge · |h|², and its evidence score.
+
+    With A = U S Vᵀ, `along` is Uᵀy and `beyond` is the rest of y, which no h can fit. Of its part
+    along a column of U, the share ridge/(s² + ridge) stays in J.
+    """
+    ratios = s**2 / ridges[:, None]
+    objectives = beyond @ beyond + np.sum(along**2 / (1 + ratios), axis=1)
+    return objectives, evidence_score(objectives, np.log1p(ratios).sum(axis=1), samples)
 
 
 def weighted_rows(

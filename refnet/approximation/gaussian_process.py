@@ -17,7 +17,7 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import activation
-from refnet.approximation.evidence import TINY, evidence_score
+from refnet.approximation.evidence import TINY, evidence_score, ridge_scores
 from refnet.nn.network import Network
 
 # For inputs with a standard deviation of 1.
@@ -144,17 +144,16 @@ class ScatteredFit:
         if rank >= len(y):
             beyond, own_beyond = np.zeros((2, len(y)))
 
-        unfitted = ridges[:, None] / (s**2 + ridges[:, None])  # the share, of each column of U
-        objectives = unfitted @ along**2 + beyond @ beyond
-        scores = evidence_score(objectives, -np.log(unfitted).sum(axis=1), len(y))
+        _, scores = ridge_scores(s, along, beyond, ridges, len(y))
         # Of ridges that are about as likely, the largest has the heights that cancel least.
         best = np.argmax(np.where(scores <= scores.min() + 0.2 / len(y), ridges, 0))
         c = v @ (along * s / (s**2 + ridges[best]))
         heights = solve_triangular(factor, c, lower=True, trans="T")
 
         # The errors are M y for a matrix M. Leaving sample i out divides its error by Mᵢᵢ.
-        errors = (unfitted[best] * along) @ ut + beyond
-        left_out = y - errors / (unfitted[best] @ ut**2 + own_beyond) / roots
+        unfitted = ridges[best] / (s**2 + ridges[best])  # the share, of each column of U
+        errors = (unfitted * along) @ ut + beyond
+        left_out = y - errors / (unfitted @ ut**2 + own_beyond) / roots
         return cls(nodes, widths, heights, float(ridges[best]), left_out)
 
     def __call__(self, x: Array) -> Array:

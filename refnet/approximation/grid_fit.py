@@ -1,28 +1,104 @@
-"""Products of bells as a sum of squares, in which the heights are solved for and never searched:
+"""Fit a grid of bells to scattered data. The heights are solved for, and never searched:
 
-    J = mean (F(x) − y)² + ridge · |heights|² + stiffness · |δ|².
+    J = mean (F(x) − y)² + ridge · |heights|² + δ_ridge · |δ|².
 
 A height multiplies a product of unit bells g((x − node)/θ). δ holds how far each bell has been
-widened and shifted from its start, and its springs keep the bells from chasing noise.
+widened and shifted from its start, and its ridge term keeps the bells from following the noise.
 """
 
 import copy
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
-from refnet._support.arrays import Array
+from refnet._support.arrays import Array, float_dtype
 from refnet.activations import Activation
-from refnet.approximation.evidence import evidence_score
-from refnet.approximation.levenberg_marquardt import EPS, Jacobian, objective
-from refnet.approximation.products import ProductNetwork
+from refnet.approximation.evidence import evidence_score, weighted_rows
+from refnet.approximation.levenberg_marquardt import (
+    EPS,
+    Jacobian,
+    LevenbergMarquardt,
+    Result,
+    objective,
+)
+from refnet.approximation.products import ProductNetwork, check_memory
 
+REACH = 1.2  # the nodes span this much of the data, since bells beyond an edge help at the edge
+STARTING_WIDTHS = 6
+# The steps that take about this many multiplications, but no fewer and no more than these.
+WORK, FEWEST_STEPS, MOST_STEPS = 2 * 10**10, 16, 200
 SPREAD = 0.5  # a δ of this size costs as much as one typical sample, and ten times it is the most
 # At the start heights may be only so much larger than y: bells that cancel more cannot be moved.
 FIRST_CANCELLATION = 1e8
 FEW_DIRECTIONS = 1000  # so many are kept even when the rows are fewer
+
+
+def solve_grid(
+    x: Array,
+    y: Array,
+    shape: Sequence[int],
+    bell: Activation,
+    *,
+    sample_weight: ArrayLike | None = None,
+    dtype: DTypeLike = "float64",
+) -> Result["GridFit"]:
+    """Fit products of bells to y at the rows of x. `fit(solver="projection")` calls this.
+
+    Args:
+        x, y: finite arrays of (samples, inputs) and (samples,).
+        shape: the number of nodes on each axis.
+        bell: its θ, counted in spacings of the nodes, is one of the widths that are tried.
+        sample_weight: a weight for each sample.
+        dtype: of the network, which limits how large its weights may be.
+
+    >>> from refnet import activation
+    >>> x = np.random.default_rng(0).random((300, 2))
+    >>> net = solve_grid(x, np.sin(x[:, 0] * x[:, 1]), [8, 8], activation("b-gelu")).fit.network()
+    >>> round(net([[0.5, 0.5]]).item(), 6), round(math.sin(0.25), 6)
+    (0.247404, 0.247404)
+    """
+    nodes = math.prod(shape)  # the matrix has a row for each sample, and one for each ridge term
+    check_memory(shape, (len(x) + nodes) * nodes, f"its least-squares matrix on {len(x):,} rows")
+    x, y, shares = weighted_rows(x, y, sample_weight)
+    data = Scatter(x, y, np.sqrt(shares), bell.with_params(theta=1.0), float_dtype(dtype))
+    start = _likeliest_start(data, shape, bell.params["theta"])
+    steps = int(np.clip(WORK // (len(x) * nodes**2), FEWEST_STEPS, MOST_STEPS))
+    # Where steps are cheap it pays to accelerate them, at twice the cost, and to sit out a plateau.
+    is_cheap = steps == MOST_STEPS
+    tolerance = 0.001 if is_cheap else 0.02
+    method = LevenbergMarquardt(steps, round_steps=4, tolerance=tolerance, accelerated=is_cheap)
+    return method.minimize(start.retuned())
+
+
+def _likeliest_start(data: "Scatter", shape: Sequence[int], given: Array | float) -> "GridFit":
+    """Evenly spaced nodes. First one width for all axes, then each wider while that helps."""
+    low, high = data.x.min(axis=0), data.x.max(axis=0)
+    spans = REACH * np.where(high > low, high - low, 1)
+    spacings = spans / np.maximum(np.array(shape) - 1, 1)
+    nodes = [
+        middle + spacing * (np.arange(count) - (count - 1) / 2)
+        for middle, spacing, count in zip((low + high) / 2, spacings, shape, strict=True)
+    ]
+
+    def fit_with(widths: Sequence[Array | float]) -> GridFit:
+        axes = zip(shape, widths, strict=True)
+        return GridFit(data, nodes, [np.full(count, width) for count, width in axes])
+
+    widths_to_try = np.geomspace(0.7 * spacings, spans, STARTING_WIDTHS)
+    tries = map(fit_with, [[given * spacing for spacing in spacings], *widths_to_try])
+    best = min(tries, key=lambda fit: fit.score)
+    for k in range(len(shape) if len(shape) > 1 else 0):
+        while best.theta[k].max() < 4 * spans[k]:
+            wider = fit_with([2 * t if j == k else t for j, t in enumerate(best.theta)])
+            if wider.score >= best.score:
+                break
+            best = wider
+    return best
 
 
 @dataclass(frozen=True)
@@ -44,14 +120,15 @@ class GridFit:
     """The best heights for the given nodes and widths of each axis.
 
     Wide bells are nearly alike, and normal equations in them would lose every digit. So each
-    axis's table of bells is first split as U S Vᵀ. Products of the columns of the U are all but
-    orthogonal, and the trouble is left in the products s of the singular values. In that basis
-    a coefficient is c = s · height, and the ridge term is Σ (ridge/s²) c².
+    axis's table of bells is first split as U S Vᵀ. Products of the columns of the U are nearly
+    orthogonal. Each has a scale s, the product of its factors' singular values, and it is these
+    scales that span many powers of ten. With c = s · height as the unknowns they leave the
+    columns, and appear only on the diagonal, in the ridge term Σ (ridge/s²) c².
     """
 
     def __init__(self, data: Scatter, nodes: list[Array], theta: list[Array]) -> None:
         self.data, self.start = data, (nodes, theta)
-        self.delta, self.stiffness = np.zeros((2, sum(map(len, nodes)))), 0.0
+        self.delta, self.delta_ridge = np.zeros((2, sum(map(len, nodes)))), 0.0
         self._place_bells()
         self._choose_ridge(FIRST_CANCELLATION)
 
@@ -100,8 +177,8 @@ class GridFit:
 
         c = cho_solve(self.factor, self.basis @ values.T, check_finite=False).T
         # On the grid, the ridge's residuals do not depend on the signs that an SVD happens to pick.
-        pulls = self._on_grid(-np.sqrt(self.penalty) * c).reshape(*c.shape[:-1], -1)
-        return c, np.hstack([values - c @ self.basis, pulls])
+        penalties = self._on_grid(-np.sqrt(self.penalty) * c).reshape(*c.shape[:-1], -1)
+        return c, np.hstack([values - c @ self.basis, penalties])
 
     def _choose_ridge(self, cancellation: float) -> None:
         """The likeliest ridge that keeps the heights within about `cancellation` times y."""
@@ -137,7 +214,7 @@ class GridFit:
 
     @property
     def residuals(self) -> Array:
-        return np.concatenate([self.left_over, np.sqrt(self.stiffness) * self.delta.ravel()])
+        return np.concatenate([self.left_over, np.sqrt(self.delta_ridge) * self.delta.ravel()])
 
     def jacobian(self) -> Jacobian:
         """Variable projection: the heights make up for what they can of each bell's move.
@@ -153,7 +230,7 @@ class GridFit:
             widening.append(u * change)
             shifting.append(change * self.start[1][k] / self.theta[k])
         changes = self.data.centred(np.hstack(widening + shifting).T * self.data.scales)
-        return Jacobian(-self._fitted(changes)[1].T, np.full(self.delta.size, self.stiffness**0.5))
+        return Jacobian(-self._fitted(changes)[1].T, np.full(self.delta.size, self.delta_ridge**0.5))
 
     def moved(self, step: Array) -> Self:
         fit = copy.copy(self)
@@ -163,9 +240,9 @@ class GridFit:
         return fit
 
     def retuned(self) -> Self:
-        """The springs are as stiff as the noise is large, so they give way as the fit improves."""
+        """The ridge on δ is in proportion to the squared error, so it falls as the fit improves."""
         fit = copy.copy(self)
-        fit.stiffness = self.left_over @ self.left_over / (len(self.target) * SPREAD**2)
+        fit.delta_ridge = self.left_over @ self.left_over / (len(self.target) * SPREAD**2)
         fit._choose_ridge(np.inf)
         return fit
 

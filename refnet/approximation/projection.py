@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from refnet._support.arrays import Array
 from refnet._support.limits import within_limit
 from refnet.activations import Activation, Bell
-from refnet.approximation.evidence import check_ridge, evidence_score
+from refnet.approximation.evidence import check_ridge, ridge_scores
 from refnet.approximation.levenberg_marquardt import Jacobian, LevenbergMarquardt
 from refnet.nn.constraints import check_own_memory
 from refnet.nn.network import Network
@@ -108,10 +108,8 @@ class LinearFit:
         # A ridge below the rounding of A would only amplify that rounding.
         ridges = np.maximum(ridges, (max(self.a.shape) * np.finfo(float).eps * max(s[0], 1)) ** 2)
 
-        freedom = s**2 / ridges[:, None]
-        objectives = np.sum((t - u @ along) ** 2) + np.sum(along**2 / (1 + freedom), axis=1)
         n = max(len(t) - problem.fits_bias, 1)  # the bias uses up one sample
-        scores = evidence_score(objectives, np.log1p(freedom).sum(axis=1), n)
+        objectives, scores = ridge_scores(s, along, t - u @ along, ridges, n)
         best = np.argmin(scores)
         self.ridge, self.objective, self.score = ridges[best], objectives[best], scores[best]
 

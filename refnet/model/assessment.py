@@ -40,9 +40,9 @@ def assessed(candidate: Candidate, source: Dataset, loss: Loss | None) -> Model:
 def _estimate(outputs: Sequence[Array], held: Dataset, loss: Loss | None) -> Estimate:
     """From the held-out outputs of the model, the constant and the linear fit."""
     if held.classes:
-        (own, constant, linear), accuracy = zip(*(scores(o, held) for o in outputs), strict=True)
+        losses, accuracy = np.transpose([scores(found, held) for found in outputs]).tolist()
         beats = _beats(outputs[0], held, None)
-        return Estimate(len(held), [own], [constant], [linear], [beats], accuracy)
+        return Estimate(len(held), losses[:1], losses[1:2], losses[2:], [beats], accuracy)
     targets = [replace(held, y=y) for y in held.y.reshape(len(held), -1).T]
     own, constant, linear = (
         [scores(found[:, [k]], one)[0] for k, one in enumerate(targets)] for found in outputs

@@ -16,7 +16,7 @@ from refnet.nn.network import Network
 MOST_STARTS = 5
 STEPS_PER_PARAMETER, FEWEST_STEPS = 10, 300
 SETTLING_STEPS = 40  # from one minimum to the next, when the ridge or the rows change
-STIFFER, MOST_STIFFENINGS = 3, 6
+RIDGE_FACTOR, MOST_INCREASES = 3, 6
 
 
 class Run(NamedTuple):
@@ -51,9 +51,9 @@ def checked_run(
     for part in parts:
         kept, held = data.without(part)[0], data.take(part[ordinary[part] | ~ordinary[part].any()])
         first = likeliest_run(design, kept, steps, dtype, seed)
-        net, solved = stiffer = _best_under_more_ridge(first, kept, held)
+        net, solved = smoother = _best_under_more_ridge(first, kept, held)
         # The gain must stand clear of its standard error, which that of one odd row does not.
-        if not is_clear_gain(_errors(first, held) - _errors(stiffer, held), 1.5):
+        if not is_clear_gain(_errors(first, held) - _errors(smoother, held), 1.5):
             net, solved = first
         runs.append(
             Run(net, replace(solved, steps=first.solved.steps, stopped=first.solved.stopped))
@@ -66,11 +66,11 @@ def checked_run(
 def _best_under_more_ridge(first: Run, kept: Dataset, held: Dataset) -> Run:
     runs, losses = [first], [_errors(first, held).mean()]
     # A run that passes through every point saw no noise, but the held-out rows show its size.
-    ridge = max(STIFFER * first.solved.ridge, losses[0] / len(kept) / 30)
-    while len(runs) <= MOST_STIFFENINGS and losses[-1] <= 1.5 * min(losses):
+    ridge = max(RIDGE_FACTOR * first.solved.ridge, losses[0] / len(kept) / 30)
+    while len(runs) <= MOST_INCREASES and losses[-1] <= 1.5 * min(losses):
         runs.append(_run(runs[-1].net, kept, SETTLING_STEPS, ridge))
         losses.append(_errors(runs[-1], held).mean())
-        ridge *= STIFFER
+        ridge *= RIDGE_FACTOR
     return runs[np.argmin(losses)]
 
 

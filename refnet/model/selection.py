@@ -12,12 +12,12 @@ from refnet.building import Init
 from refnet.model.designs import Design, own_units
 from refnet.model.detail import MOST_ROWS, Detail
 from refnet.model.fitted import Model, outputs_of
+from refnet.model.gaussian_process import EVIDENCE_ROWS
 from refnet.model.holdout import HeldOut, is_ordinary, mean_loss
 from refnet.model.objective import on_standardised
 from refnet.model.preparation import prepare
 from refnet.model.rows import Dataset
 from refnet.model.scaling import Link, Scaling
-from refnet.model.scattered import EVIDENCE_ROWS
 from refnet.model.schedule import Schedule
 from refnet.model.solvers import SOLVERS, Solved
 from refnet.model.target_scale import favours_logarithm, plain_link, with_mean_restored
@@ -77,7 +77,8 @@ class Request:
         is_small = len(source) <= EVIDENCE_ROWS and len(source.inputs) <= MOST_FEATURES
         if is_small and not source.levels:
             process = self.by("gaussian-process")
-            if self._error(process, process) < BEYOND_ADAM:
+            # With no rows held out Adam would be judged on its training rows, which is no contest.
+            if not process.held_out.parts or self._error(process, process) < BEYOND_ADAM:
                 return process
             adam = self.by("adam")
         else:

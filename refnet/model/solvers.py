@@ -10,11 +10,11 @@ from refnet._support.arrays import Array
 from refnet._support.limits import within_limit
 from refnet._support.notices import notice
 from refnet.approximation.gaussian_process import as_network
-from refnet.approximation.scattered import solve_grid
-from refnet.model import scattered
+from refnet.approximation.grid_fit import solve_grid
 from refnet.model.designs import HIDDEN, Design, default_layers
 from refnet.model.detail import Detail
 from refnet.model.fitted import AnyNetwork
+from refnet.model.gaussian_process import default_nodes, fit_target
 from refnet.model.holdout import MOST_PARTS, HeldOut, first_parts, parts_of
 from refnet.model.restarts import checked_run
 from refnet.model.rows import Dataset
@@ -113,11 +113,11 @@ def gaussian_process(design: Design, data: Dataset, schedule: Schedule, seed: in
         )
     if len(data.inputs) > MOST_FEATURES:
         raise ValueError(f"a Gaussian process takes at most {MOST_FEATURES:,} features; use Adam")
-    count = design.hidden[0] if design.hidden else scattered.default_nodes(len(data))
+    count = design.hidden[0] if design.hidden else default_nodes(len(data))
     within_limit(count, "nodes", "hidden asks for", "use fewer")
     within_limit(count * len(data), "cells", "the bells at every row make", "use Adam")
     parts, dtype = parts_of(data, schedule.holdout, seed)[:MOST_PARTS], _dtype(schedule)
-    found = [scattered.fit_target(data, k, count, parts, dtype, seed) for k in range(data.outputs)]
+    found = [fit_target(data, k, count, parts, dtype, seed) for k in range(data.outputs)]
     fits, outputs = [fit for fit, _ in found], np.column_stack([left_out for _, left_out in found])
     net = as_network(fits, dtype)
     outputs += net(data.x) - np.column_stack([fit(data.x) for fit in fits])  # its rounding
