@@ -1,8 +1,8 @@
 """A QBNN on scattered nodes, with Gaussian bells and a width θⱼ for each input:
 
-    F(x) = Σₖ hₖ B(x, nodeₖ) + b,      B(x, c) = exp(−Σⱼ (xⱼ − cⱼ)²/θⱼ²).
+    F(x) = Σₖ vₖ B(x, nodeₖ) + b,      B(x, t) = exp(−Σⱼ (xⱼ − tⱼ)²/θⱼ²).
 
-With a node at each sample, and the heights h = (K + ridge · I)⁻¹ y for Kᵢₖ = B(xᵢ, xₖ), this is
+With a node at each sample, and the heights v = (K + ridge · I)⁻¹ y for Kᵢₖ = B(xᵢ, xₖ), this is
 the mean of a Gaussian process whose covariance is B (Rasmussen and Williams, 2006, chapter 2).
 Other nodes serve as well, if their bells can be combined into those at the samples.
 
@@ -43,7 +43,7 @@ def evidence(logs: Array, x: Array, y: Array, weights: Array) -> tuple[float, Ar
     If y is normal with a covariance that is some multiple of C = K + ridge/w, its probability is
     greatest where S is least. A change dC changes S by Σ G ∘ dC, where
 
-        G = C⁻¹/n − hhᵀ / yᵀh,      h = C⁻¹y.
+        G = C⁻¹/n − vvᵀ / yᵀv,      v = C⁻¹y.
     """
     from scipy.linalg import cho_solve, cholesky, lapack
 
@@ -51,11 +51,11 @@ def evidence(logs: Array, x: Array, y: Array, weights: Array) -> tuple[float, Ar
     k, n = bells(x, x, widths), len(y)
     rounding = n * np.finfo(float).eps  # of K, which a heavy row's noise may not outweigh
     factor = cholesky(k + np.diag(noise + rounding), lower=True, check_finite=False)
-    h = cho_solve((factor, True), y, check_finite=False)
-    score = evidence_score(y @ h, 2 * np.log(factor.diagonal()).sum(), n)
+    v = cho_solve((factor, True), y, check_finite=False)
+    score = evidence_score(y @ v, 2 * np.log(factor.diagonal()).sum(), n)
 
     half = lapack.dpotri(factor, lower=True)[0]
-    g = (half + np.tril(half, -1).T) / n - np.outer(h, h / (y @ h + TINY))
+    g = (half + np.tril(half, -1).T) / n - np.outer(v, v / (y @ v + TINY))
     # ∂Kᵢₖ/∂ln θ = 2 Kᵢₖ (uᵢ − uₖ)² for u = x/θ. Multiplied out, its sum needs no third axis.
     m, u = g * k, x / widths
     by_width = 4 * (m.sum(axis=1) @ u**2 - np.sum(u * (m @ u), axis=0))
@@ -65,7 +65,7 @@ def evidence(logs: Array, x: Array, y: Array, weights: Array) -> tuple[float, Ar
 def likeliest(x: Array, y: Array, weights: Array, start: Array | None = None) -> Array:
     """The (ln θ, ln ridge) with the best evidence.
 
-    The score has a valley in which all detail is taken for noise. So unless a `start` is given,
+    The score has a local minimum that takes all detail for noise. So unless a `start` is given,
     the search sets out from the best of a range of widths, once for much noise and once for little.
     """
     from scipy.optimize import minimize
@@ -111,9 +111,9 @@ def space_filling(x: Array, count: int) -> Array:
 
 @dataclass(frozen=True)
 class ScatteredFit:
-    """The heights that minimise Σ wᵢ (F(xᵢ) − yᵢ)² + ridge · hᵀKh, for the K of the nodes.
+    """The heights that minimise Σ wᵢ (F(xᵢ) − yᵢ)² + ridge · vᵀKv, for the K of the nodes.
 
-    With K = LLᵀ and c = Lᵀh this is a ridge regression in c. One singular value decomposition
+    With K = LLᵀ and c = Lᵀv this is a ridge regression in c. One singular value decomposition
     U S Vᵀ of its matrix solves it for every ridge, and keeps the digits that K⁻¹ would lose.
 
     Attributes:
@@ -137,7 +137,7 @@ class ScatteredFit:
         factor, order, rank, _ = lapack.dpstrf(bells(nodes, nodes, widths), lower=True, tol=1e-14)
         nodes, factor, roots = nodes[order[:rank] - 1], factor[:rank, :rank], np.sqrt(weights)
         basis = solve_triangular(factor, bells(nodes, x, widths), lower=True) * roots
-        v, s, ut = svd(basis, full_matrices=False)
+        vectors, s, ut = svd(basis, full_matrices=False)
         along = ut @ (roots * y)
         # What lies outside the span of U, of the targets and of each sample's own direction.
         beyond, own_beyond = roots * y - along @ ut, np.maximum(1 - np.sum(ut**2, axis=0), 1e-14)
@@ -147,7 +147,7 @@ class ScatteredFit:
         _, scores = ridge_scores(s, along, beyond, ridges, len(y))
         # Of ridges that are about as likely, the largest has the heights that cancel least.
         best = np.argmax(np.where(scores <= scores.min() + 0.2 / len(y), ridges, 0))
-        c = v @ (along * s / (s**2 + ridges[best]))
+        c = vectors @ (along * s / (s**2 + ridges[best]))
         heights = solve_triangular(factor, c, lower=True, trans="T")
 
         # The errors are M y for a matrix M. Leaving sample i out divides its error by Mᵢᵢ.
@@ -164,20 +164,20 @@ class ScatteredFit:
 def as_network(fits: list[ScatteredFit], dtype: str) -> Network:
     """An ordinary network with an output for each fit: squares, then exponentials, then their sum.
 
-    For any a, (x − c)² = p (x − a)² + (1 − p) (x + a)² + c² − a² with p = (1 + c/a)/2. So two
+    For any c, (x − t)² = p (x − c)² + (1 − p) (x + c)² + t² − c² with p = (1 + t/c)/2. So two
     squares of each input serve every node, and a square is the sum of two RePUs.
     """
     from scipy.linalg import block_diag
 
     nodes = np.vstack([fit.nodes for fit in fits])
     sharpness = np.vstack([np.tile(fit.widths**-2, (len(fit.nodes), 1)) for fit in fits])
-    a = np.abs(nodes).max(axis=0) + 0.5  # so 0 < p < 1, and nothing cancels far from the data
-    p, eye = (1 + nodes / a) / 2, np.eye(len(a))
+    c = np.abs(nodes).max(axis=0) + 0.5  # so 0 < p < 1, and nothing cancels far from the data
+    p, eye = (1 + nodes / c) / 2, np.eye(len(c))
     params = {
         "W0": np.hstack([eye, -eye, eye, -eye]),
-        "b0": np.hstack([-a, a, a, -a]),
+        "b0": np.hstack([-c, c, c, -c]),
         "W1": -np.vstack([(share * sharpness).T for share in (p, p, 1 - p, 1 - p)]),
-        "b1": np.sum((a**2 - nodes**2) * sharpness, axis=1),
+        "b1": np.sum((c**2 - nodes**2) * sharpness, axis=1),
         "W2": block_diag(*(fit.heights[:, None] for fit in fits)),
         "b2": np.zeros(len(fits)),
     }

@@ -230,7 +230,9 @@ class GridFit:
             widening.append(u * change)
             shifting.append(change * self.start[1][k] / self.theta[k])
         changes = self.data.centred(np.hstack(widening + shifting).T * self.data.scales)
-        return Jacobian(-self._fitted(changes)[1].T, np.full(self.delta.size, self.delta_ridge**0.5))
+        return Jacobian(
+            -self._fitted(changes)[1].T, np.full(self.delta.size, self.delta_ridge**0.5)
+        )
 
     def moved(self, step: Array) -> Self:
         fit = copy.copy(self)

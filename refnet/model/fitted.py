@@ -71,6 +71,7 @@ class Model:
     several: tuple[str, ...] = ()
     estimate: Estimate | None = None
     region: Region | None = None
+    _said: set[str] = field(default_factory=set, init=False)
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -287,7 +288,8 @@ class Model:
         if self.region and not isinstance(x, Dataset):
             rows = np.flatnonzero(self._outside(self.region, features)).tolist()
             if rows:
-                notice(f"{outside_notice(rows, len(rows), len(features))} (counted from 0)")
+                message = outside_notice(rows, len(rows), len(features))
+                notice(f"{message} (counted from 0)", self._said)  # another model says it anew
         return features
 
 

@@ -26,7 +26,8 @@ from refnet.training import DivergenceError
 
 # The default tries a Gaussian process up to these sizes. With many rows or with categories it is
 # slow and seldom better, so there it is tried only if Adam's error shows little noise or detail.
-MOST_FEATURES, MOST_TARGETS, MOST_SMOOTH_ROWS = 20, 8, 20_000
+MOST_INPUTS, MOST_TARGETS = 50, 8
+MOST_SMOOTH_FEATURES, MOST_SMOOTH_ROWS = 20, 20_000
 LITTLE_NOISE = 0.1  # of the target's spread
 BEYOND_ADAM = 0.003  # with a smaller error than this, Adam is not worth trying
 AVERAGING_GAIN = 0.98  # the error of Adam's average, over that of the members which are measured
@@ -74,7 +75,7 @@ class Request:
         source = self.source
         if not self.is_open or source.classes or source.outputs > MOST_TARGETS or len(source) < 5:
             return self.by("adam")
-        is_small = len(source) <= EVIDENCE_ROWS and len(source.inputs) <= MOST_FEATURES
+        is_small = len(source) <= EVIDENCE_ROWS and len(source.inputs) <= MOST_INPUTS
         if is_small and not source.levels:
             process = self.by("gaussian-process")
             # With no rows held out Adam would be judged on its training rows, which is no contest.
@@ -83,7 +84,9 @@ class Request:
             adam = self.by("adam")
         else:
             adam = self.by("adam")
-            suits = len(adam.data.inputs) <= MOST_FEATURES and len(source) <= MOST_SMOOTH_ROWS
+            suits = (
+                len(adam.data.inputs) <= MOST_SMOOTH_FEATURES and len(source) <= MOST_SMOOTH_ROWS
+            )
             if not (suits and (adam.has_detail or self._error(adam, adam) < LITTLE_NOISE)):
                 return adam
             process = self.by("gaussian-process")
@@ -142,13 +145,13 @@ class Request:
 
         first = sized(None)
         best = method.solve(first, data, self.schedule, self.seed)
-        if not first.hidden:  # scattered nodes, whose widths follow the evidence
-            return best, False
         sample = data.take(np.random.default_rng(self.seed).permutation(len(data))[:MOST_ROWS])
         outputs = outputs_of(best.network, sample.x, "numpy" if method.exact else backend)
         if detail := Detail.missed_by(outputs, sample):
             second = sized(detail)
-            if second.architecture != "qbnn" or second.hidden != first.hidden:
+            # Bells on a line or a grid can follow the detail only if there are more of them.
+            is_grid = second.architecture == "qbnn" and solver != "gaussian-process"
+            if not (is_grid and second.hidden and second.hidden == first.hidden):
                 with suppress(DivergenceError):
                     best = min(best, method.solve(second, data, self.schedule, self.seed), key=loss)
         return best, detail is not None

@@ -117,7 +117,9 @@ def gaussian_process(design: Design, data: Dataset, schedule: Schedule, seed: in
     within_limit(count, "nodes", "hidden asks for", "use fewer")
     within_limit(count * len(data), "cells", "the bells at every row make", "use Adam")
     parts, dtype = parts_of(data, schedule.holdout, seed)[:MOST_PARTS], _dtype(schedule)
-    found = [fit_target(data, k, count, parts, dtype, seed) for k in range(data.outputs)]
+    found = [
+        fit_target(data, k, count, design.detail, parts, dtype, seed) for k in range(data.outputs)
+    ]
     fits, outputs = [fit for fit, _ in found], np.column_stack([left_out for _, left_out in found])
     net = as_network(fits, dtype)
     outputs += net(data.x) - np.column_stack([fit(data.x) for fit in fits])  # its rounding

@@ -108,6 +108,12 @@ def test_predict_names_the_rows_outside_once(model, said):
     assert "2 of 3 rows" in message and "rows 1, 2" in message
 
 
+def test_one_models_warning_does_not_silence_anothers(said):
+    for slope in 1, 2:
+        refnet.fit(X[:20, 0], slope * X[:20, 0], solver="gaussian-process").predict([50])
+    assert len(said()) == 2
+
+
 def test_inputs_that_never_occur_together_and_new_levels_are_outside():
     a, noise = np.random.default_rng(0).normal(size=(2, 200))
     model = refnet.fit({"a": a, "b": a + 0.1 * noise, "site": ["n", "s"] * 100}, a + noise, **QUICK)

@@ -72,6 +72,22 @@ def test_every_solver_finds_a_fast_oscillation(settings):
     assert rmse(refnet.fit(x, np.sin(33 * x), **settings), between, np.sin(33 * between)) < 0.1
 
 
+def test_a_process_finds_an_oscillation_among_idle_inputs():
+    x, new = np.random.default_rng(1).uniform(-1, 1, (2, 140, 6))
+    model = refnet.fit(x, np.sin(20 * x[:, 2]), solver="gaussian-process")
+    assert rmse(model, new, np.sin(20 * new[:, 2])) < 0.01
+
+
+def test_a_few_of_many_inputs_are_found():
+    x, new = np.random.default_rng(1).uniform(-1, 1, (2, 100, 30))
+    assert rmse(refnet.fit(x, smooth(x)), new, smooth(new)) < 0.01
+
+
+def test_without_held_out_rows_noise_is_not_fitted():
+    model = refnet.fit(X, X[:, 0] + 0.5 * NOISE, holdout=0)
+    assert rmse(model, NEW, NEW[:, 0]) < 0.2
+
+
 def test_detail_is_told_from_noise_and_found_among_idle_inputs():
     x = np.random.default_rng(1).uniform(-1, 1, (1000, 5))
     noise, flat = np.random.default_rng(2).normal(size=1000), np.zeros((1000, 1))
