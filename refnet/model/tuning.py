@@ -142,6 +142,7 @@ class Tuner:
     seed: int
     traced: bool = True
     trials: dict[Setting, Trial] = field(default_factory=dict)
+    starts: dict[tuple[bool, int | None], Network] = field(default_factory=dict)
     failures: list[DivergenceError] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -311,7 +312,9 @@ class Tuner:
         tested = data.x[self.tested[part]]
         if self.parts and member is not None:
             data, _ = data.without(self.parts[part])
-        net = self.design.build(data, seed, self.schedule.dtype)
+        if (key := (setting.stepped, member)) not in self.starts:  # the same for every decay
+            self.starts[key] = self.design.build(data, seed, self.schedule.dtype)
+        net = self.starts[key].copy()
         weights = sum(array.size for array in net.params.values())
         epochs = self.schedule.epochs_at(setting.decay, weights * len(self.data))
         copies = {}

@@ -4,7 +4,6 @@ The functions are standard in the literature on emulation. None of them was used
 setting. Each takes rows of the unit cube.
 """
 
-import time
 import warnings
 from pathlib import Path
 
@@ -101,41 +100,33 @@ def with_process(x, y, new):
 
 
 def measure(function, rows, noise):
-    """The error over the process's, the coverage, the stated error over the true, and the times."""
+    """The error over the process's, the stated error over the true, and the coverage."""
     rng = np.random.default_rng([rows, *function.__name__.encode()])
     x, new = np.split(rng.random((rows + TEST_ROWS, FUNCTIONS[function])), [rows])
     truth = function(new)
     y, observed = (function(a) + noise * truth.std() * rng.normal(size=len(a)) for a in (x, new))
-    start = time.process_time()
-    model = refnet.fit(x, y)
-    middle = time.process_time()
-    theirs = with_process(x, y, new)
-    seconds = middle - start, time.process_time() - middle
+    model, theirs = refnet.fit(x, y), with_process(x, y, new)
     ours, (low, high) = model.predict(new), model.interval(new, 0.9)
     ratio = np.linalg.norm(ours - truth) / np.linalg.norm(theirs - truth)
     stated = model.error / np.sqrt(np.mean((ours - observed) ** 2))
     coverage = np.mean((low <= observed) & (observed <= high))
     print(f"{function.__name__:15} {rows:3} {noise:4} {ratio:5.2f} {model.training['solver']}")
-    return ratio, stated, coverage, *seconds
+    return ratio, stated, coverage
 
 
 def small_data(options):
     """Test error of the default fit as a share of a Gaussian process's, on test functions"""
     lines = [
         "| rows | noise | of the process's error | worst | stated error over true "
-        "| 90% intervals cover | CPU seconds | the process's |",
-        "|---|---|--:|--:|--:|--:|--:|--:|",
+        "| 90% intervals cover |",
+        "|---|---|--:|--:|--:|--:|",
     ]
     found = {(n, s): [measure(f, n, s) for f in FUNCTIONS] for n in SIZES for s in NOISES}
     labelled = {f"{rows} | {noise:.0%}": results for (rows, noise), results in found.items()}
     for label, results in (labelled | {"all | both": np.vstack([*found.values()])}).items():
-        (ratio, stated), worst = (
-            np.exp(np.log(results).mean(axis=0))[:2],
-            np.max(results, axis=0)[0],
-        )
-        coverage, ours, theirs = np.mean(results, axis=0)[2:]
-        figures = f"{ratio:.2f} | {worst:.2f} | {stated:.2f} | {coverage:.1%}"
-        lines.append(f"| {label} | {figures} | {ours:.1f} | {theirs:.1f} |")
+        ratio, stated, _ = np.exp(np.log(results).mean(axis=0))
+        worst, coverage = np.max(results, axis=0)[0], np.mean(results, axis=0)[2]
+        lines.append(f"| {label} | {ratio:.2f} | {worst:.2f} | {stated:.2f} | {coverage:.1%} |")
     markdown = "\n".join(lines)
     if options.docs:
         replace_block(Path(__file__).parents[2] / "docs" / "defaults.md", "small-data", markdown)

@@ -251,7 +251,6 @@ def _measure_all(title, listed):
         "| tables | count | of the MLP's | worst | of boosting's | worst | calibration error |",
         "|---|--:|--:|--:|--:|--:|--:|",
     ]
-    slowest = (0, "", 0)
     found, intervals = {"regression": [], "classification": []}, []
     for line in listed.strip().splitlines():
         name, package = line.split()[0], line.split("/")[0]
@@ -268,13 +267,10 @@ def _measure_all(title, listed):
             print(f"{name:28} intervals cover {coverage:.1%}, at {width / theirs[1]:.2f} the width")
         shares = error / min(peers[0][0], peers[1][0]), error / peers[2][0]
         found[task].append([*shares, calibration, peers[0][2], peers[2][2]])
-        slowest = max(slowest, (seconds, name, len(y)))
         print(f"{name:28} {len(y):6} rows {shares[0]:.3f} {shares[1]:.3f} {seconds:5.1f} s")
     lines += [_row(f"{title}: {task}", np.array(rows)) for task, rows in found.items()]
-    seconds, name, rows = slowest
-    where = f"{name}, four fifths of {rows:,} rows"
-    markdown = "\n".join([*lines, f"\nThe slowest fit took {seconds:.0f} CPU seconds ({where})."])
-    return markdown, "\n".join([*INTERVALS_HEADER, _interval_row(title, np.array(intervals))])
+    coverage_lines = [*INTERVALS_HEADER, _interval_row(title, np.array(intervals))]
+    return "\n".join(lines), "\n".join(coverage_lines)
 
 
 def _interval_row(title, results):

@@ -8,8 +8,8 @@ from refnet.data.targets import example_target
 from refnet.model.averaging import average
 from refnet.model.dataset import make_dataset
 from refnet.model.scaling import Scaling
-from refnet.model.steps import Steps
 from refnet.model.schedule import Schedule
+from refnet.model.steps import Steps
 
 rng = np.random.default_rng(0)
 X, NEW = rng.uniform(-1, 1, (2, 200, 2))
