@@ -138,9 +138,9 @@ def papers_example():
     fits, seconds = zip(*(timed(seeded, x, example_target(x)) for seeded in seeds), strict=True)
     errors = np.array([rmse(predict(fresh), example_target(fresh)) ** 2 for predict in fits])
     return (
-        f"On the paper's example, ten units reach an MSE of "
-        f"{_median_and(max, errors, '{:.0e}'.format)} in {np.median(seconds):.1f} s. "
-        f"Of {SEEDS} seeds, {np.sum(errors < 1e-7)} are under 1e-07."
+        f"On the nAI paper's example, ten units reach a median MSE of {np.median(errors):.0e} "
+        f"in {np.median(seconds):.1f} s. Of {SEEDS} seeds, {np.sum(errors < 1e-7)} end below "
+        f"1e-07, and the worst ends at {errors.max():.0e}."
     )
 
 
