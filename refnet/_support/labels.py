@@ -133,7 +133,8 @@ def loosely(label: Any) -> str | float:
 
 
 def _some(labels: Sequence[Any], most: int = 10) -> str:
-    return f"[{', '.join(map(repr, labels[:most]))}{', …' * (len(labels) > most)}]"
+    more = ", …" if len(labels) > most else ""
+    return f"[{', '.join(map(repr, labels[:most]))}{more}]"
 
 
 def _as_list(values: Any, name: str) -> list[Any]:

@@ -14,7 +14,7 @@ KINDS = {
     "vectors": rb"\Ax,value\b|\Ax\.npy\nvalue\.npy",
     "tensors": rb"(?m)^upstream_.*\.npy$",
     "script": rb"Written by refnet\.check_op",
-    "picture": rb"Made by refnet",
+    "picture": rb"(?<!<footer>)Made by refnet",  # in a footer it marks a report
 }
 _ENDS = 2**16  # the bytes to look at, at each end of a file
 

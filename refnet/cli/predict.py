@@ -61,8 +61,11 @@ def run(args: argparse.Namespace) -> int:
         writer = csv.writer(file, lineterminator="\n")
         done, outside_count, first_outside = 0, 0, list[int]()
         for rows in _blocks(args, model):
+            if not done:
+                is_long = len(rows) * sum(model.network.sizes) > WORTH_A_KERNEL
+                backend = "auto" if is_long else "numpy"
             numbers = np.arange(done + 1, done + len(rows) + 1)
-            columns = [("row", numbers.tolist()), *_answers(model, rows, args.interval)]
+            columns = [("row", numbers.tolist()), *_answers(model, rows, args.interval, backend)]
             if model.region:
                 outside = model.outside(rows)
                 outside_count += int(outside.sum())
@@ -100,10 +103,9 @@ def _blocks(args: argparse.Namespace, model: Model) -> Iterator[Dataset]:
 
 
 def _answers(
-    model: Model, rows: Dataset, level: float | None
+    model: Model, rows: Dataset, level: float | None, backend: str
 ) -> Iterator[tuple[str, Iterable[Any]]]:
     """The name and the cells of each column: numbers, or the label and the probabilities."""
-    backend = "auto" if len(rows) * sum(model.network.sizes) > WORTH_A_KERNEL else "numpy"
     ends = () if level is None else model.interval(rows, level, backend)
     outputs = model.outputs(rows, backend)
     if model.classes is None:

@@ -27,6 +27,11 @@ def row_groups(
         if _can_be_divided(joined := _joined(groups, keys[name])):
             groups = joined
             notices.append(f"Rows that share a value of {name} are held out together")
+        elif groups is None:
+            notices.append(
+                f"{name} has too few values to hold any out, so the error is that of new rows "
+                "with these same values; to hold them out all the same, make it the groups"
+            )
     if copies is not None and _can_be_divided(joined := _joined(groups, copies)):
         groups, repeats = joined, len(copies) - int(copies.max()) - 1
         if repeats > len(copies) / 20:

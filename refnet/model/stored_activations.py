@@ -44,7 +44,7 @@ def describe(f: Activation, given: Sequence[Activation]) -> dict[str, Any]:
     settings = {name: np.asarray(value).tolist() for name, value in f.params.items()}
     if isinstance(f, Bell):
         settings["normalization"] = f.normalization
-    entry = {"name": f.name, "settings": settings}
+    entry: dict[str, Any] = {"name": f.name, "settings": settings}
     if not _name_gives_class(f):
         entry |= {"class": type(f.underlying).__name__, "samples": _samples(f)}
         entry["fingerprint"] = [

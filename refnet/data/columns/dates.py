@@ -17,15 +17,19 @@ _FORMATS = {
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[.]?"
 _DAY, _YEAR, _FULL_YEAR = r"\d\d?(?:st|nd|rd|th|[.])?", r"(?:\d{4}|\d\d)", r"(?:19|20)\d\d"
-_CLOCK = r"(?P<h>\d+):(?P<m>[0-5]\d)(?::(?P<s>\d\d(?:[.]\d+)?))?(?: ?(?P<half>[ap])m)?"
+_CLOCK = r"(?P<h>\d+):(?P<m>[0-5]\d)(?::(?P<s>\d\d(?:[.,]\d+)?))?(?: ?(?P<half>[ap])m)?"
+_ZONE = r"(?: ?(?:z|utc|[a-z]{2,3}t))?(?: ?(?P<east>[-+])(?P<zh>\d\d):?(?P<zm>\d\d)?)?"
 _DATE = re.compile(
-    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<date>"
-    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?[.] ?\d\d?[.] ?\d{{4}}"
-    rf"|\d\d[.]\d\d[.]\d\d|{_FULL_YEAR}[-/]\d\d|\d\d?/{_FULL_YEAR}|\d{{4}}[- ]{_MONTH}[- ]\d\d?"
-    rf"|(?:{_DAY}[-/ ]{_MONTH}|{_MONTH}[-/ ]{_DAY}),?[-/ ]{_YEAR}|{_MONTH}[- ]{_FULL_YEAR}"
-    rf"|{_MONTH}-\d\d|{_FULL_YEAR}[- ]?q[1-4]|q[1-4][- ]{_FULL_YEAR})"
-    rf"(?:(?:t|,? ){_CLOCK}(?: ?(?:z|utc|gmt|(?P<east>[-+])(?P<zh>\d\d):?(?P<zm>\d\d)?))?)?",
-    re.IGNORECASE,
+    rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?[ ])?(?P<date>
+      \d{{4}}[-/.年]\d\d?[-/.月]\d\d?日? | \d{{4}}[- ]{_MONTH}[- ]\d\d?      # 2024-03-15
+    | \d\d?[-/]\d\d?[-/]{_YEAR} | \d\d?[.][ ]?\d\d?[.][ ]?\d{{4}}           # 15/3/24, 15.3.2024
+    | \d\d[.]\d\d[.]\d\d                                                   # 1.2.10 is a version
+    | (?:{_DAY}[-/ ]?{_MONTH},?[-/ ]? | {_MONTH}[-/ ]{_DAY},?[-/ ]){_YEAR}  # 15mar2024
+    | {_MONTH}[ ]\d\d?(?=[ ][\d:]{{8}}[ a-z]+\d{{4}}$)                      # the year comes last
+    | {_FULL_YEAR}[-/]\d\d | \d\d?/{_FULL_YEAR} | {_MONTH}(?:[- ]{_FULL_YEAR}|-\d\d)  # a month
+    | {_FULL_YEAR}[- ]?q[1-4] | q[1-4][- ]{_FULL_YEAR}                      # a quarter
+    )(?:(?:t|,?[ ]|(?<=\d{{4}}):)(?-x:{_CLOCK}{_ZONE})(?P<year>[ ]\d{{4}})?)?""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _DURATION = re.compile(rf"(?:(?P<days>-?\d+) days?,? [+]?)?{_CLOCK}", re.IGNORECASE)
 _EPOCH, _ONE_DAY = datetime(1970, 1, 1), timedelta(days=1)
@@ -40,21 +44,26 @@ def find_times(
         spans = {text: match for text in texts if (match := _DURATION.fullmatch(text))}
         days = {t: timedelta(int(m["days"] or 0)) + _time(m) for t, m in spans.items()}
         return {text: span / _ONE_DAY for text, span in days.items()}, Notation(DAY)
-    order = _order(cells, {match["date"]: text for text, match in found.items()}, conventions)
+    order = _order(cells, {_date(match): text for text, match in found.items()}, conventions)
     times = {}
     for text, match in found.items():
-        if midnight := _midnight(match["date"], order):
+        if midnight := _midnight(_date(match), order):
             east = timedelta(hours=int(match["zh"] or 0), minutes=int(match["zm"] or 0))
             local = midnight - _EPOCH + _time(match)
             times[text] = (local + east if match["east"] == "-" else local - east) / _ONE_DAY
     return times, Notation(DATE, order=order)
 
 
+def _date(match: re.Match[str]) -> str:
+    return match["date"] + (match["year"] or "")
+
+
 def _time(match: re.Match[str]) -> timedelta:
     hours = int((match["h"] or "0")[:9])
     if match["half"]:
         hours = hours % 12 + (12 if match["half"] in "pP" else 0)
-    return timedelta(hours=hours, minutes=int(match["m"] or 0), seconds=float(match["s"] or 0))
+    seconds = float((match["s"] or "0").replace(",", "."))
+    return timedelta(hours=hours, minutes=int(match["m"] or 0), seconds=seconds)
 
 
 def _order(cells: Cells, dates: dict[str, str], conventions: Conventions) -> str:
@@ -78,10 +87,11 @@ def _order(cells: Cells, dates: dict[str, str], conventions: Conventions) -> str
     return best[0] if len(best) == 1 else ""
 
 
+@lru_cache(maxsize=20_000)
 def _fields(date: str) -> tuple[str, str]:
     """The shape of a date, and its fields between spaces."""
     date = re.sub("q([1-4])", lambda quarter: f" {3 * int(quarter[1]) - 2}", date.lower())
-    fields = re.findall(r"\d+|(?<![a-z\d])[a-z]{3}", date)
+    fields = re.findall(r"\d+|(?<![a-z])[a-z]{3}", date)
     shape = "".join("b" if f.isalpha() else "Y" if len(f) == 4 else "n" for f in fields)
     return shape, " ".join(fields)
 

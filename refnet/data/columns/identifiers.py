@@ -16,8 +16,8 @@ FREE_TEXT = "free text"
 
 _PERSON = "patient|subject|participant|respondent|person|member|customer|client|employee|user"
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|ssn|passport|(tele)?phone"
-    rf"|({_PERSON}|student|account|passport|phone)[\W_]*(id|no\.?|nr\.?|number|code|key|#))"
+    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|ssn|mrn|passport|(tele)?phone"
+    rf"|({_PERSON}|student|account|passport|phone)[\W_]*(id|no\.?|nr\.?|number|code|key|name|#))"
     r"|.*[a-z]I[dD]"
 )
 _ONE_PERSON = re.compile("patient|subject|participant|respondent", re.IGNORECASE)
@@ -50,10 +50,12 @@ def why_numbers_identify(name: str, values: Array) -> str:
 def has_id_name(name: str, counts: Counter[str]) -> bool:
     """Whether its name marks text as ids. A few that recur, as under site_id, are levels."""
     is_coded = all(re.search(r"\d", text) for text in islice(counts, 100))
-    if _ID_NAME.fullmatch(name):
+    if name.lower() == "subject":  # of a study, or at school
+        return is_coded
+    if _ID_NAME.fullmatch(name) or _ONE_PERSON.fullmatch(name):
         is_many = len(counts) >= min(FEWEST_ROWS, counts.total() / 2)
         return is_many or (is_coded and re.search(_PERSON, name, re.IGNORECASE) is not None)
-    return is_coded and _ONE_PERSON.fullmatch(name) is not None
+    return False
 
 
 def why_text_identifies(name: str, counts: Counter[str], by_name: bool) -> str:

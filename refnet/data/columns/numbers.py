@@ -39,13 +39,19 @@ _TO_PYTHON = {
     mark: str.maketrans(f"{mark}−dDqQ", ".-eeee", other + GROUP_SEPARATORS)
     for mark, other in OTHER_MARK.items()
 }
-# -$5, $-5, 12 %, 1.5kg, 3 rooms, and negative numbers as accountants write them: (3.5) and 3.5-
 _AMOUNT = re.compile(
-    rf"(?P<open>\()?(?:(?P<sign>[-+−]?) ?(?P<before>{CURRENCY}) ?(?P<inner>\()?)?"
-    rf"(?P<number>{NUMBER})(?P<minus>-)?"
-    r"(?P<after> ?(?:" + UNIT + r")| [^\W\d][^ ()]*|(?:(?<=[.,]\d)|(?<=[.,]\d\d))[^\W\d]+)?"
-    r"(?P<close>\))?"
+    rf"""(?P<open>\()?                                  # (3.5) is negative to an accountant
+    (?:(?P<sign>[-+−]?)[ ]?(?P<before>{CURRENCY})[ ]?(?P<inner>\()?)?
+    (?P<number>{NUMBER})(?P<minus>-)?                   # and so is 3.5-
+    (?(before)(?P<scale>[kKMB])?)                       # $950K
+    (?P<after>[ ]?(?:{UNIT})                            # 12%
+      | [ ](?:sq\.?[ ])?[^\W\d][^ ()]*                  # 3 rooms
+      | (?!st|nd|rd|th)[a-z/]{{2,}}                     # 90hp, while 12a, 2nd and 4WD are names
+      | (?:(?<=[.,]\d)|(?<=[.,]\d\d))[^\W\d]+           # 1.6L
+    )?(?P<close>\))?""",
+    re.VERBOSE,
 )
+_EXPONENTS = {"": "", "k": "e3", "K": "e3", "M": "e6", "B": "e9"}
 _NO_MONEY = re.compile(f"({CURRENCY}) ?-")  # as a spreadsheet's accounting format writes 0
 
 
@@ -71,10 +77,10 @@ def find_numerals(text: str, conventions: Conventions) -> Numerals:
     """Most columns are converted whole. In the others each different cell is looked at once."""
     if conventions.missing is None and (plain := _plain(text)) is not None:
         return Numerals(text, plain)
-    texts, gaps = text.split("\n"), dict.fromkeys(conventions.number_gaps, "")
+    texts, gaps = text.split("\n"), dict.fromkeys(conventions.number_gaps, "nan")
     text = "\n".join(map(gaps.get, texts, texts))
     if (plain := _plain(text)) is not None:
-        return Numerals(text, plain)
+        return Numerals(text.replace("nan", ""), plain)
 
     counts = counted_cells(texts, gaps)
     amounts = {cell: found for cell in counts if (found := _amount(cell, len(counts) > FEW))}
@@ -94,12 +100,12 @@ def find_numerals(text: str, conventions: Conventions) -> Numerals:
 
 
 def _plain(text: str) -> Array | None:
-    cells = f";{text};".replace("\n", ";").replace(",", ".")
-    if ";" in text or not cells.isascii():
+    """The column's numbers, read as one row so that no cell becomes a string of its own."""
+    if ";" in text or not text.isascii():
         return None
+    row = text.replace("\n", ";").replace(",", ".")
     try:
-        cells = cells.replace(";;", ";nan;").replace(";;", ";nan;")
-        return np.loadtxt([cells[1:-1]], delimiter=";", comments=None, ndmin=1)
+        return np.loadtxt([row or "nan"], delimiter=";", comments=None, ndmin=1)
     except ValueError:
         return None
 
@@ -108,8 +114,8 @@ def _amount(cell: str, among_many: bool) -> tuple[str, str] | None:
     """The cell's number and its unit, if it is an amount."""
     if not (found := _AMOUNT.fullmatch(unicodedata.normalize("NFKC", cell))):
         return ("0", zero[1]) if (zero := _NO_MONEY.fullmatch(cell)) else None
-    opened, sign, before, inner, number, minus, after, closed = found.groups("")
-    after = after.strip()
+    opened, sign, before, inner, number, minus, scale, after, closed = found.groups("")
+    number, after = number + _EXPONENTS[scale], after.strip()
     unit = before + (after.removesuffix("s") if len(after) > 2 else after)  # 1 day, 2 days
     if len(opened + inner) != len(closed):
         return None

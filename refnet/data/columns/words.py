@@ -20,10 +20,10 @@ OTHER_MARK = {".": ",", ",": "."}
 GROUP_SEPARATORS = " '’"
 
 CURRENCY = (
-    r"[A-Z]{0,2}[$€£¥￥₹₩₽₺₪₫฿₦₱]"
-    "|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR|kr|zł|Rs"
+    r"[A-Z]{0,2}[$€£¥￥₹₩₽₺₪₫฿₦₱円元]|kr\.?|zł|Rs\.?|Rp"
+    "|USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|ZAR|HKD|SGD|KRW|AED"
 )
-# Units that are known even with no space before them. 12a and 4WD are names.
+# Units that make a cell an amount even on its own, without the rest of its column to go by.
 UNIT = rf"{CURRENCY}|[%‰]|°[CF]?|[kmµμ]?g|[kcmµμn]?m|[mµμn]s|m[lL]|lbs?|oz|min|[kMG]?Hz|[kMGT]B"
 
 

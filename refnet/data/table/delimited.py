@@ -33,7 +33,7 @@ class Delimited(Source):
     def __init__(self, lines: Iterator[Line], options: Options, wanted: list[str]) -> None:
         self.options = options
         top_lines, filled = _top(islice(lines, options.skip_rows, None), options)
-        fit = _single_column(filled, options, wanted) or find_dialect(filled, options)
+        fit = _fit_by_names(filled, options, wanted) or find_dialect(filled, options)
         self.dialect, self._lines = fit.dialect, lines
         self._top = [row.tidied() for row in self._records(top_lines)]
         self._sample = Sample(self._top, fit.width, fit.by_numbers, options)
@@ -56,9 +56,8 @@ class Delimited(Source):
         held_back = LONGEST_FOOTER + (self.options.skip_footer or 0)
         rows = list(self._rows(self._top))
         while lines := list(islice(self._lines, self.block_rows)):
-            numbers, texts = zip(*lines, strict=True)
-            if cells := self._regular_cells(texts):
-                numbers = (*(row.line for row in rows), *numbers)
+            if cells := self._regular_cells([text for _, text in lines]):
+                numbers = [*(row.line for row in rows), *range(lines[0][0], lines[-1][0] + 1)]
                 cells[:0] = chain.from_iterable(self._padded(rows))
                 kept, width = max(len(numbers) - held_back, 0), self._sample.width
                 rows = [
@@ -197,10 +196,15 @@ def _top(lines: Iterator[Line], options: Options) -> tuple[list[Line], list[Line
     return top, filled
 
 
-def _single_column(lines: list[Line], options: Options, wanted: list[str]) -> Fit | None:
-    """Under the name of a model's one input, a space or a comma is part of the cell."""
-    first = folded_name(tidied(lines[0][1]).strip('"'))
-    if options.delimiter or not options.every_row or [first] != [*map(folded_name, wanted)]:
+def _fit_by_names(lines: list[Line], options: Options, wanted: list[str]) -> Fit | None:
+    """New rows may be too few to judge by, but a line of the model's names shows the delimiter."""
+    if options.delimiter or not options.every_row:
         return None
-    quote = '"' if options.quote is None else options.quote
-    return Fit(len(lines), Dialect("\t", quote, options.comment_mark), 1, by_numbers=False)
+    for delimiter in "\t;,":
+        names = [folded_name(tidied(name).strip('"')) for name in lines[0][1].split(delimiter)]
+        if set(map(folded_name, wanted)) <= set(names):
+            if len(names) > 1:
+                return find_dialect(lines, replace(options, delimiter=delimiter))
+            quote = '"' if options.quote is None else options.quote
+            return Fit(len(lines), Dialect(delimiter, quote, options.comment_mark), 1, False)
+    return None

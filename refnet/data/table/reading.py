@@ -108,8 +108,10 @@ def read_table(
             complete rows of numbers are read.
         categories: columns of a mixed table to keep as text, though they hold numbers.
         weights, groups: the columns, which are then no inputs, of each row's weight and group.
-        delimiter, decimal, header, skip_rows, skip_footer, comment, missing, encoding, quote,
-            dates: as the flags of those names. None leaves it to the file.
+        delimiter, quote, comment, encoding: how the file is written, as the flags of those names
+            say it. None leaves it to the file, here and below.
+        header, skip_rows, skip_footer: which lines are no data.
+        decimal, dates, missing: how numbers, dates and gaps are written.
 
     >>> import pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
