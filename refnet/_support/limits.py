@@ -6,6 +6,7 @@ LIMITS = {
     "features": 100_000,
     "cells": 500_000_000,
     "nodes": 10_000,
+    "points": 10_000_000,
     "axes": 32,
     "layers": 1_000,
     "units": 100_000,

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from refnet._support.arrays import Array, choice, whole_number
+from refnet._support.limits import within_limit
 
 Rule = tuple[Array, Array]
 
@@ -32,7 +33,9 @@ def quadrature_rule(rule: str, n: int, interval: tuple[float, float] = (-1, 1)) 
     (array([0., 3., 6.]), array([1., 4., 1.]))
     """
     choice(rule, RULES, "quadrature rule")
-    n = whole_number(n, "n")
+    n = within_limit(whole_number(n, "n"), "points", "n asks for", "use fewer")
+    if RULES[rule] not in (uniform, trapezoid):  # the others take n² operations
+        within_limit(n, "nodes", "n asks for", "use fewer, or the trapezoid rule")
     low, high = _checked_ends(interval)
     if n == 1 and RULES[rule] not in (clenshaw_curtis, legendre):
         raise ValueError(f"the {rule} rule has a node at each end, so n must be at least 2")

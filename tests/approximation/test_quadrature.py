@@ -76,6 +76,8 @@ def test_three_lobatto_nodes_do_not_integrate_degree_four():
         (("legendre", 3, (np.nan, 1)), "finite"),
         (("legendre", 3, (0, 1, 2)), "two numbers"),
         (("legendre", 3, 1.0), "two numbers"),
+        (("lobatto", 10**6), "the limit is 10,000;"),
+        (("trapezoid", 10**10), "the limit is 10,000,000;"),
     ],
 )
 def test_bad_arguments_name_the_cause(arguments, cause):

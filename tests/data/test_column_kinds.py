@@ -47,11 +47,17 @@ QUANTITIES = {
     "accounting": (["$ -", *each("$ ({:,.2f})", CENTS[1:])], [0, *-CENTS[1:]]),
     "percent": (each("{}%", CENTS), CENTS),
     "a unit": (each("{} km/h", CENTS), CENTS),
+    "a unit without a space": (each("{:.0f}hp", CENTS), CENTS.round()),
+    "an area": (each("{:.0f} sq ft", CENTS), CENTS.round()),
+    "thousands and millions": (["€950K", "€1.2M", "€0"] * 20, [950e3, 1.2e6, 0] * 20),
     "a plural": (["1 year", "2 years", "10 years"] * 20, [1, 2, 10] * 20),
     "truth": (["TRUE", "false", "NA"] * 20, [1, 0, np.nan] * 20),
     "counting": (np.arange(60) + 1, np.arange(60) + 1),
     "ISO": (each("{}", DATES), DAYS),
     "zoned": (each("{}T15:00:00+03:00", DATES), DAYS + 0.5),
+    "a log": (each("{:%d/%b/%Y}:07:00:00 +0100", DATES), DAYS + 0.25),
+    "the year last": (each("{0:%a %b %d} 18:00:00 UTC {0:%Y}", DATES), DAYS + 0.75),
+    "Stata": (each("{:%d%b%Y}", DATES), DAYS),
     "day first": (each("{:%d.%m.%Y}", DATES), DAYS),
     "month first": (each("{:%m/%d/%y} 6:00 PM", DATES), DAYS + 0.75),
     "month names": (each("{:%a, %B %d, %Y}", DATES[:30]) + each("{:%d-%b-%y}", DATES[30:]), DAYS),
@@ -79,6 +85,8 @@ def test_quantities(dataset, cells, values):
         (["1", "2", "3+"], ("1", "2", "3+")),
         (["1 room", "2 rooms", "studio"], ("1 room", "2 rooms", "studio")),
         (["10-14", "15-19", "1.2.10"], ("1.2.10", "10-14", "15-19")),
+        (["John's", "John’s", "Ann"], ("ann", "john's")),
+        (["12A", "14C", "3F"], ("12a", "14c", "3f")),
         (["1st", "2nd", "4WD"], ("1st", "2nd", "4wd")),
     ],
 )
@@ -110,6 +118,7 @@ def test_slips_and_doubts_are_refused_with_the_column(dataset, cells, message):
         ("patient_id", "Q-{}"),
         ("CustomerID", "77{}"),
         ("subject", "S{}"),
+        ("Customer Name", "Ann {}"),
         ("uuid", "1234567890123456789{}"),
     ],
 )
@@ -123,6 +132,15 @@ def test_an_identifier_is_left_out_unquoted_and_keeps_its_rows_together(dataset,
 def test_slips_of_case_in_a_target_take_its_commonest_spelling(dataset):
     data = dataset(Y, y=["Sound", "Worn"] * 28 + [" sound ", "WORN", "?", "worn."])
     assert (data.classes, np.bincount(data.y).tolist()) == (("Sound", "Worn"), [29, 30])
+
+
+def test_an_identifier_with_too_few_values_to_hold_out_is_pointed_out(dataset):
+    data = dataset(np.arange(60) % 3 + 7, "patient_id")
+    assert data.groups is None and "patient_id has too few values" in data.notices[-1]
+
+
+def test_labels_that_start_with_a_number_stay_as_written(dataset):
+    assert dataset(Y, y=["2wd", "4wd"] * 30).classes == ("2wd", "4wd")
 
 
 def test_a_target_may_be_an_amount(dataset):
@@ -159,6 +177,7 @@ COLUMNS = st.one_of(
     optional(st.integers(0, 10**15)).map(lambda times: pd.to_datetime(times, unit="us")),
     optional(st.integers(0, 10**6)).map(lambda spans: pd.to_timedelta(spans, unit="s")),
     optional(st.integers(0, 10**7).map(lambda cents: f"${cents / 100:,.2f}")),
+    optional(st.integers(-999, 999).map(lambda tenths: f"{tenths / 10}%")),
     some_of("007", "07", "12"),
     some_of("AA", "Aa", "aa", "N/A"),
     some_of("north", "North ", 'it\'s, "so"', "two\nlines", "'90s", "-", "größe"),
@@ -182,6 +201,6 @@ def test_a_table_its_frame_and_its_csv_give_one_model(tmp_path_factory, columns,
     for model in models:
         assert (model.inputs, model.categories) == (models[0].inputs, models[0].categories)
         np.testing.assert_allclose(model.outputs(frame), expected, atol=1e-9)
-    refnet.save(models[1], saved)
-    assert main(["predict", str(saved), str(path), "--out", str(out)]) == 0
-    assert pd.read_csv(out).iloc[:, 1].tolist() == pytest.approx(models[0].predict(x).tolist())
+        refnet.save(model, saved)
+        assert main(["predict", str(saved), str(path), "--out", str(out)]) == 0
+        assert pd.read_csv(out).iloc[:, 1].tolist() == pytest.approx(model.predict(x).tolist())

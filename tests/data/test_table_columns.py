@@ -113,6 +113,11 @@ def test_prediction_finds_the_inputs_and_keeps_every_row(new_rows, text, expecte
     np.testing.assert_array_equal(x, expected)
 
 
+def test_the_models_names_show_the_delimiter_of_a_single_row(new_rows):
+    assert new_rows("a\tb\tnote\n\t2\tsize 4 5 6 7\n", ["b"]).tolist() == [[2]]
+    np.testing.assert_array_equal(new_rows("\ta\n106\t\n", ["a"]), [[NAN]])
+
+
 def test_a_blank_line_in_a_single_column_is_a_missing_value(new_rows):
     x = new_rows('x\n1.5\n\n""\n2\n\n', ["x"])
     np.testing.assert_array_equal(x, [[1.5], [NAN], [NAN], [2]])

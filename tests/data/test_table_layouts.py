@@ -185,3 +185,8 @@ def test_an_odd_line_reads_alike_wherever_in_a_block_it_falls(read, monkeypatch,
 def test_line_breaks_in_quoted_cells(read, note):
     frame = FRAME.assign(note=note)[["a", "note", "b", "y"]]
     assert read(frame.to_csv(index=False), mixed=True).y.tolist() == Y
+
+
+def test_a_quoted_cell_may_be_longer_than_the_csv_module_allows_by_default(read):
+    frame = FRAME.assign(note=["a, b " * 40_000, "c", "c"])
+    assert read(frame.to_csv(index=False)).y.tolist() == Y

@@ -17,7 +17,7 @@ _FORMATS = {
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[.]?"
 _DAY, _YEAR, _FULL_YEAR = r"\d\d?(?:st|nd|rd|th|[.])?", r"(?:\d{4}|\d\d)", r"(?:19|20)\d\d"
-_CLOCK = r"(?P<h>\d+):(?P<m>[0-5]\d)(?::(?P<s>\d\d(?:[.,]\d+)?))?(?: ?(?P<half>[ap])m)?"
+_CLOCK = r"(?P<h>\d{1,9}):(?P<m>[0-5]\d)(?::(?P<s>\d\d(?:[.,]\d+)?))?(?: ?(?P<half>[ap])m)?"
 _ZONE = r"(?: ?(?:z|utc|[a-z]{2,3}t))?(?: ?(?P<east>[-+])(?P<zh>\d\d):?(?P<zm>\d\d)?)?"
 _DATE = re.compile(
     rf"""(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?[ ])?(?P<date>
@@ -31,7 +31,7 @@ _DATE = re.compile(
     )(?:(?:t|,?[ ]|(?<=\d{{4}}):)(?-x:{_CLOCK}{_ZONE})(?P<year>[ ]\d{{4}})?)?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_DURATION = re.compile(rf"(?:(?P<days>-?\d+) days?,? [+]?)?{_CLOCK}", re.IGNORECASE)
+_DURATION = re.compile(rf"(?:(?P<days>-?\d{{1,6}}) days?,? [+]?)?{_CLOCK}", re.IGNORECASE)
 _EPOCH, _ONE_DAY = datetime(1970, 1, 1), timedelta(days=1)
 
 
@@ -59,7 +59,7 @@ def _date(match: re.Match[str]) -> str:
 
 
 def _time(match: re.Match[str]) -> timedelta:
-    hours = int((match["h"] or "0")[:9])
+    hours = int(match["h"] or 0)
     if match["half"]:
         hours = hours % 12 + (12 if match["half"] in "pP" else 0)
     seconds = float((match["s"] or "0").replace(",", "."))

@@ -284,7 +284,8 @@ def read_target(cells: Cells, conventions: Conventions, task: str | None) -> Col
     if cells.declared == CATEGORY:
         return read_labels(cells, conventions)
     numerals = find_numerals(cells.content, conventions)
-    if task == "classification":
+    are_names = " " not in cells.content and not is_number(f"1{numerals.unit}")  # 2wd, not 2kg
+    if task == "classification" or (are_names and len(set(cells.texts())) <= FEW):
         has_words = numerals.words or (GAP_OR_WORD - conventions.label_gaps) & {*cells.texts()}
         if has_words or numerals.unit or _CODE.search(cells.content):
             return read_labels(cells, conventions)

@@ -14,7 +14,7 @@ _SHORT_ANSWERS = ({"y", "n"}, {"m", "f"}, {"t", "f"})
 
 def plain(text: str) -> str:
     """Without the differences that saving brings: padding, quotes, a full stop, 1.0 for 1."""
-    text = unicodedata.normalize("NFKC", text).strip()
+    text = unicodedata.normalize("NFKC", text).replace("’", "'").strip()
     if len(text) > 1 and text[0] == text[-1] in "'\"":
         text = text[1:-1]
     text = tidied(text)

@@ -7,7 +7,7 @@ from itertools import chain, repeat
 from typing import NamedTuple
 
 from refnet.data.columns.words import SPREADSHEET_ERRORS, tidied
-from refnet.data.table.lines import Line
+from refnet.data.table.lines import LONGEST_LINE, Line
 
 _RULER = re.compile(r"```\w*|(?=[-=+|:,;\s]+$).*(?:---|===).*")
 
@@ -65,7 +65,7 @@ def read_records(lines: Iterator[Line], dialect: Dialect) -> Iterator[Record]:
     separator = None if delimiter == " " else delimiter
     for number, line in lines:
         comment = is_comment(line, mark)
-        if not quote or quote not in line:  # csv would limit the length of a cell
+        if not quote or quote not in line:
             is_blank = delimiter not in line and not line.strip()
             yield Record(number, [] if is_blank else line.split(separator), comment)
             continue
@@ -103,6 +103,7 @@ def parse(lines: Iterable[str], dialect: Dialect, strict: bool = False) -> list[
 
 
 def _csv_rows(lines: Iterable[str], dialect: Dialect, strict: bool = False) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))  # its default is 131,072
     if dialect.delimiter == " ":
         lines = map(tidied, lines)
     if dialect.quote == "'":  # Weka and SQL dumps write \' for the '' of the csv module
