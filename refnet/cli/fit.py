@@ -52,8 +52,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--solver",
         choices=SOLVERS,
-        help="all but adam are for smooth regressions (default: what held-out rows favour, or adam "
-        "if the network or its training is set)",
+        help="how to find the weights; all but adam are for smooth regressions (default: the one "
+        "that does best on held-out rows, or adam if you set the network or its training)",
     )
     parser.add_argument(
         "--loss", choices=LOSSES, help="what Adam minimises (default: mse, or cross-entropy)"
@@ -63,7 +63,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=HOLDOUT,
         metavar="SHARE",
-        help=f"the rows held out at a time; 0 gives no estimate of the error (default: {HOLDOUT})",
+        help="the share of the rows that is held out at a time, to choose settings and measure the "
+        f"error; with 0 the model has no estimate of its error (default: {HOLDOUT})",
     )
     parser.add_argument(
         "--train",

@@ -69,7 +69,7 @@ class Intervals:
         return cls(noise, np.append(0, levels[kept]), np.append(0, scores[kept]))
 
     def half_width(self, table: Array, distance: Array, level: float) -> Array:
-        """q σ(x). It is infinite if too few rows were held out to vouch for this level."""
+        """q σ(x). It is infinite if too few rows were held out to support this level."""
         score = np.interp(level - 1e-12, self.levels, self.scores, right=np.inf)
         widths: Array = score * self.noise(table) * _sparseness(distance)
         return widths

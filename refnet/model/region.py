@@ -113,7 +113,9 @@ def _clusters(points: Array) -> tuple[Array, Array]:
     from scipy.cluster.vq import kmeans2
 
     rng = np.random.default_rng(0)
-    sample = points[rng.permutation(len(points))[:MOST_ROWS]]
+    # Copies count as one, since the centre of a cluster of them would be that very row.
+    distinct = np.sort(np.unique(points.sum(axis=1), return_index=True)[1])
+    sample = points[rng.permutation(distinct)[:MOST_ROWS]]
     count = int(np.clip(len(sample) // ROWS_PER_CENTRE, 1, MOST_CENTRES))
     with warnings.catch_warnings(action="ignore"):  # of an empty cluster, which is dropped
         centres, labels = kmeans2(sample, sample[:count], minit="matrix")

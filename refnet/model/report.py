@@ -77,8 +77,8 @@ def _residual_blocks(fitted: Fitted) -> Iterator[Block]:
     model, held, outputs = fitted
     yield Text(
         "Each row was predicted by networks that were not fitted to it. A residual is the observed "
-        "value less the predicted one. A curve among the residuals is something that the model "
-        "has missed, and a funnel is noise that grows."
+        "value minus the predicted one. If the residuals follow a curve, the model has missed "
+        "something. If they fan out, the noise grows with the prediction."
     )
     rows = slice(None, None, math.ceil(len(held) / MOST_DOTS))
     for k, target in enumerate(model.targets[:MOST_TARGETS]):
@@ -119,8 +119,8 @@ def _effect_blocks(model: Model, data: Dataset, backend: str) -> Iterator[Block]
         return
     yield Text(
         "One input is set to each value in turn, the others stay as they are in a sample of rows, "
-        "and the predictions are averaged. This shows what the model does, not what causes what: "
-        "where inputs move together, it asks about rows that never occur."
+        "and the predictions are averaged. This shows what the model does, and not what causes "
+        "what. Where inputs are correlated, some of these rows could never occur."
     )
     if model.classes:
         commonest = np.sort(np.argsort(-np.bincount(data.y))[:MOST_CLASSES])
@@ -129,7 +129,7 @@ def _effect_blocks(model: Model, data: Dataset, backend: str) -> Iterator[Block]
         drawings = [(t, np.array([k]), [t]) for k, t in enumerate(model.targets[:MOST_TARGETS])]
     for i, (what, outputs, labels) in enumerate(drawings):
         drawn = sorted(found, key=lambda e: -np.ptp(e.means[:, outputs], axis=0).max())[:MOST_DRAWN]
-        columns = min(len(drawn), 4 if len(drawn) > 6 else 3)
+        columns = min(len(drawn), 4 if len(drawn) in (4, 7, 8) or len(drawn) > 9 else 3)
         rows = math.ceil(len(drawn) / columns)
         figure, axes = new_figure(rows, columns, size=(9, 2.3 * rows + 0.6), sharey=True)
         for ax, effect in zip(axes, drawn, strict=False):

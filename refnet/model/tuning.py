@@ -170,7 +170,7 @@ class Tuner:
         no rows held out there is no decay.
         """
         rates, first = self.schedule.learning_rates, FIRST_DECAY
-        if self.design.detail:  # its start is nearly right, and must not be shaken apart
+        if self.design.detail:  # its start is nearly right, and large steps would lose that
             rates, first = (
                 rates if self._has_given_rates else tuple(map(self.schedule.suited, SLOW_RATES)),
                 NO_DECAY,
@@ -206,7 +206,7 @@ class Tuner:
         return runs
 
     def final_run(self, setting: Setting) -> Run:
-        """A run on all the rows, unless it ends in a worse valley than one that was validated."""
+        """A run on all the rows, unless one that was validated found a better minimum."""
         runs = [self.trials[setting].runs[0], *(self._runs(setting, [None]) if self.parts else ())]
         return min(runs, key=lambda run: self._loss_on(run.net, self.data))
 
@@ -274,8 +274,8 @@ class Tuner:
     def _best_stretch(self, offsets: Array) -> tuple[float, float]:
         """The s from ½ to 2 at which centre + s · offsets has the least loss, and that loss.
 
-        Decay makes outputs timid, and overfitting bold. The prior ln s ~ N(0, ½²) keeps a few rows
-        that happen to be easy from making them certain.
+        Weight decay shrinks the outputs, and overfitting inflates them. The prior ln s ~ N(0, ½²)
+        keeps a few rows that happen to be easy from making a classifier too sure.
         """
         best, least = 1.0, self._loss(self.centre + offsets)
         strength = 2 / len(offsets) * (1 if self.data.classes else 2 * abs(least))

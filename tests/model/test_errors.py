@@ -121,11 +121,25 @@ def test_inputs_that_never_occur_together_and_new_levels_are_outside():
     assert model.outside(new).tolist() == [False, True, True]
 
 
-def test_no_centre_is_a_row():
-    x = np.random.default_rng(0).standard_cauchy((300, 3))
+@pytest.mark.parametrize("copies", [1, 10])
+def test_no_centre_is_a_row(copies):
+    x = np.tile(np.random.default_rng(0).standard_cauchy((300 // copies, 3)), (copies, 1))
     region = Region.of(x, x)
     assert region.distance(x).min() > 1e-6
     assert not np.isin([region.low, region.high], x).any()
+
+
+@pytest.mark.parametrize("settings", [QUICK, {"solver": "gaussian-process"}])
+def test_a_file_holds_no_cell_of_the_table(settings, tmp_path):
+    x, y = X[:80], Y[:80]
+    model = refnet.fit(x, y, **settings)
+    refnet.save(model, tmp_path / "m.npz")
+    arrays = dict(np.load(tmp_path / "m.npz"))
+    numbers = []
+    json.loads(arrays.pop("header").item(), parse_float=lambda text: numbers.append(float(text)))
+    stored = np.concatenate([numbers, *map(np.ravel, arrays.values())])
+    cells = np.concatenate([x, model.standardised(x), y, model.y_scaling.apply(y)], axis=None)
+    assert np.abs(cells[:, None] / stored[stored != 0] - 1).min() > 1e-9
 
 
 def test_all_of_it_is_saved(model, tmp_path):
