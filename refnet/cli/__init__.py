@@ -1,6 +1,8 @@
 """The `refnet` command. Each subcommand is the module of the same name."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -47,6 +49,10 @@ def build_parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. Bad input ends in one line on standard error and status 2."""
+    if argv is None:
+        # As a program. Searching fresh modules for garbage took a fifth of a short command.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     spell_out_symbols(sys.stdout, sys.stderr)
     words = sys.argv[1:] if argv is None else list(argv)
     # Importing the other commands would take as long as a small fit.
