@@ -27,6 +27,9 @@ PARTS = {
     "transfer": "barycentric",
 }
 
+# A part that shares models with an earlier one. If that has just run, `run` also gets its results.
+BUILDS_ON = {"widths": "regression"}
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -4,11 +4,12 @@ import importlib
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from typing import Any
 
 from refnet._support.arrays import choice
 from refnet.reporting import Claim, Section, Text, package_versions
 from refnet.reproduce.folder import ReportFolder
-from refnet.reproduce.part import PARTS, PartReport, Settings
+from refnet.reproduce.part import BUILDS_ON, PARTS, PartReport, Settings
 from refnet.study.executors import open_executor
 
 
@@ -30,11 +31,14 @@ def run_parts(
     scheduler: str | None = None,
 ) -> Iterator[Section]:
     """Yield the section of each part once it is in the folder."""
+    results: dict[str, Any] = {}
     with open_executor(workers, scheduler) as executor:
         for name in parts:
             start = time.perf_counter()
             module = importlib.import_module(f"refnet.reproduce.{PARTS[name]}.{name}")
-            report: PartReport = module.run(settings, executor)
+            earlier = {part: results[part] for part in results if part == BUILDS_ON.get(name)}
+            report: PartReport = module.run(settings, executor, **earlier)
+            results[name] = report.results
             record = {
                 "settings": {**asdict(settings), "workers": workers, "scheduler": scheduler},
                 "versions": package_versions(),

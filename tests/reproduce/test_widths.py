@@ -3,9 +3,11 @@ import pytest
 
 from refnet import activation
 from refnet.activations import PAPER_BELLS
+from refnet.data.targets import FAMILIES
 from refnet.reporting import Claim, Figure
-from refnet.reproduce.nai import widths
+from refnet.reproduce.nai import regression, widths
 from refnet.reproduce.part import Settings
+from refnet.reproduce.protocols import PROTOCOLS
 
 
 def test_a_ranking_counts_the_pairs_that_keep_their_order():
@@ -33,3 +35,27 @@ def test_bells_of_one_width_have_one_peak_and_diverged_targets_are_counted(monke
     assert [b.verdict for b in report.blocks if isinstance(b, Claim)] == ["held", "held"]
     assert sum(isinstance(block, Figure) for block in report.blocks) == 2
     assert any("In 1 cases" in getattr(block, "note", "") for block in report.blocks)
+
+
+def test_the_regressions_results_spare_half_the_training_and_change_no_number(monkeypatch):
+    trained = []
+
+    def scores(problems, protocol, bells, *_):
+        """In place of each model's error, a number that only that model has."""
+        trained.append(len(problems) * len(bells))
+        by_problem = [protocol.theta + abs(problem.y[0, 0]) for problem in problems]
+        by_bell = [np.pi + PAPER_BELLS.index(bell) for bell in bells]
+        return np.einsum("a,b,p,s->abps", [1, 1.1, 1.3], by_bell, by_problem, [1, 2, 0])
+
+    monkeypatch.setattr(widths, "score_models", scores)
+    monkeypatch.setattr(regression.sweep, "score_models", scores)
+    sweeps = {name: regression.run_sweep(PROTOCOLS[name], targets=3) for name in PROTOCOLS}
+    targets, runs = [(family, i) for family in FAMILIES for i in range(2)], []
+    for given in None, regression._results(sweeps, "float64"):
+        trained.clear()
+        rankings = widths.rank("stated", targets, np.arange(1, 8), Settings(), None, given)
+        runs.append((rankings, sum(trained)))
+    (alone, all_models), (shared, some_models) = runs
+    assert all_models == 2 * some_models
+    for a, b in zip(alone, shared, strict=True):
+        np.testing.assert_array_equal([a.same_theta, a.same_width], [b.same_theta, b.same_width])

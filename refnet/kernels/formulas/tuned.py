@@ -3,7 +3,7 @@
 A bell is a difference of σ at u + 1, u and u − 1. Its three terms can share one division, since
 1/a = bc/abc, and some bells have a closed form. Each function here gives g(u) and g′(u), and a
 property test holds it to the activation's own. So does a check before each use: if the activation
-has been edited, its own formula is compiled. `scripts/benchmark tuned` times one against the other.
+has been edited, its own formula is compiled. `scripts/benchmark features` times the two.
 """
 
 import math

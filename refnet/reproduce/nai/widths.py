@@ -4,10 +4,11 @@ This goes beyond the nAI paper, which ranks its bells at one θ and gives no rea
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from refnet.plots.style import INK, MARKERS, color, new_figure
 from refnet.reporting import Block, Claim, Figure, Heading, Table, Text
 from refnet.reproduce.nai.evidence import LEVEL, pairwise_p_values
 from refnet.reproduce.nai.regression import PAIRS, TITLES
-from refnet.reproduce.nai.sweep import Problem, make_problem, score_models
+from refnet.reproduce.nai.sweep import ARCHITECTURES, make_problem, score_models
 from refnet.reproduce.part import PartReport, Settings, verdict
 from refnet.reproduce.protocols import PROTOCOLS, Protocol
 
@@ -57,18 +58,21 @@ class Ranking:
         return int(before.sum()), int((before & after).sum())
 
 
-def run(settings: Settings, executor: Executor | None) -> PartReport:
-    """Measure the series against its prediction, and run the sweep at one θ and at one width."""
+def run(
+    settings: Settings, executor: Executor | None, regression: Mapping[str, Any] | None = None
+) -> PartReport:
+    """Measure the series against its prediction, and run the sweep at one θ and at one width.
+
+    The models at one θ are among those of the part `regression`, whose results spare their training.
+    """
     moments = {name: bell_moments(name) for name in PAPER_BELLS}
     widths = np.array([m.width for m in moments.values()])
     errors = {name: np.array([series_errors(name, t) for t in THETAS]).T for name in PAPER_BELLS}
-    indices = range(math.ceil(settings.targets / 2))  # it trains each model twice
-    dtype = settings.dtype or "float64"
-    problems = [make_problem(settings.seed, f, i, dtype) for f, i in product(FAMILIES, indices)]
+    targets = list(product(FAMILIES, range(math.ceil(settings.targets / 2))))
     rankings = [
         ranking
         for name in settings.protocols
-        for ranking in rank(name, problems, widths, settings.backend, executor)
+        for ranking in rank(name, targets, widths, settings, executor, regression)
     ]
     blocks: list[Block] = [
         Text(
@@ -79,11 +83,11 @@ def run(settings: Settings, executor: Executor | None) -> PartReport:
         _convergence_figure(errors),
         Text(
             f"At one θ the widest bell is {widths.max() / widths.min():.1f} times as wide as the "
-            f"narrowest. So the regression is run twice on {len(problems)} targets, of all three "
+            f"narrowest. So the regression is run twice on {len(targets)} targets, of all three "
             "families: as it stands, and with each bell's θ scaled to the bells' mean width."
         ),
         ranking_figure(rankings, widths),
-        ranking_table(rankings, len(problems)),
+        ranking_table(rankings, len(targets)),
         Heading("Our findings"),
         *_claims(errors, rankings),
     ]
@@ -104,10 +108,16 @@ def series_errors(name: str, theta: float) -> tuple[float, float]:
 
 
 def rank(
-    name: str, problems: Sequence[Problem], widths: Array, backend: str, executor: Executor | None
+    name: str,
+    targets: Sequence[tuple[str, int]],
+    widths: Array,
+    settings: Settings,
+    executor: Executor | None,
+    regression: Mapping[str, Any] | None,
 ) -> list[Ranking]:
     """For each architecture, the targets on which no model diverged, under one protocol."""
-    protocol = PROTOCOLS[name]
+    protocol, backend, dtype = PROTOCOLS[name], settings.backend, settings.dtype or "float64"
+    problems = [make_problem(settings.seed, family, i, dtype) for family, i in targets]
 
     def errors(protocol: Protocol, *bells: str) -> Array:
         return score_models(problems, protocol, bells, backend, executor, f"widths, {name}")[..., 0]
@@ -117,11 +127,25 @@ def rank(
         errors(replace(protocol, theta=theta), bell)
         for bell, theta in zip(PAPER_BELLS, thetas, strict=True)
     ]
-    both = np.log(np.stack([errors(protocol, *PAPER_BELLS), np.hstack(scaled)], axis=1))
+    plain = _recorded(regression, name, targets) if regression else errors(protocol, *PAPER_BELLS)
+    both = np.log(np.stack([plain, np.hstack(scaled)], axis=1))
     return [
         Ranking(name, title, *logs[..., np.isfinite(logs).all(axis=(0, 1))])
         for title, logs in zip(TITLES, both, strict=True)
     ]
+
+
+def _recorded(
+    regression: Mapping[str, Any], protocol: str, targets: Sequence[tuple[str, int]]
+) -> Array:
+    """The regression's training errors, as (architecture, bell, target)."""
+    errors = {
+        (m["architecture"], m["bell"], (m["family"], m["target"])): m["train_mse"]
+        for m in regression["models"]
+        if m["protocol"] == protocol
+    }
+    models = product(ARCHITECTURES, PAPER_BELLS, targets)
+    return np.reshape([errors[model] for model in models], (len(ARCHITECTURES), -1, len(targets)))
 
 
 def moments_table(moments: dict[str, Moments], errors: dict[str, Array]) -> Table:
