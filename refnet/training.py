@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from refnet._support.arrays import Array, Seed, choice, whole_number
+from refnet._support.limits import within_limit
 from refnet._support.notices import notice
 from refnet._support.threads import COMPILER_LOCK
 from refnet.approximation.products import ProductNetwork
@@ -54,6 +55,8 @@ class History:
     Attributes:
         loss: for each epoch, the mean over its batches, each taken before its update.
         backend: "numpy" or "numba", whichever ran.
+        checkpoint: what `resume` goes on from: the settings, the optimiser's state and the
+            shuffle's generator. It is None after a run that diverged.
 
     >>> import refnet
     >>> history = train(refnet.mlp([1, 1], "linear"), [0.0], [3.0], epochs=2, backend="numpy")
@@ -162,7 +165,7 @@ def train(
     samples = Samples(inputs, targets, relative_weights(sample_weight, count, net.dtype))
     first = done = 0 if resume is None else len(resume.loss)
     every = whole_number(every, "every")
-    total = done + whole_number(epochs, "epochs", 0)
+    total = done + within_limit(whole_number(epochs, "epochs", 0), "epochs", "that is", "use fewer")
     rate_at = SCHEDULES[choice(settings.schedule, SCHEDULES, "schedule")]
     recipe = _checked_recipe(count, settings)
     check_trainable(net, x=inputs, y=targets)
