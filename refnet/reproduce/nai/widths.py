@@ -63,7 +63,7 @@ def run(
 ) -> PartReport:
     """Measure the series against its prediction, and run the sweep at one θ and at one width.
 
-    The models at one θ are among those of the part `regression`, whose results spare their training.
+    The part `regression` has the models at one θ too. Given its results, they need no training.
     """
     moments = {name: bell_moments(name) for name in PAPER_BELLS}
     widths = np.array([m.width for m in moments.values()])
