@@ -165,7 +165,7 @@ class Model:
         )
         if np.isinf(halves).all():
             notice(f"{self.estimate.rows} held-out rows are too few for an interval at {level:g}")
-        # Beyond the data no residual says anything, and the width grows towards the target's own.
+        # Beyond the data no residual says anything, so the target's own spread sets the width.
         halves += self.region.excess(features, distance)[:, None]
         predicted = self.unscaled(fitted)
         with np.errstate(over="ignore", invalid="ignore"):
@@ -177,7 +177,8 @@ class Model:
     def outside(self, x: TableLike | Dataset) -> Array:
         """For each row, whether it is beyond the training data, where a prediction means little.
 
-        It is if an input is well out of its range, or if the row is far from every cluster of rows.
+        It is if an input is well out of its range or has a gap or level that training never met,
+        or if the row is far from every cluster of training rows.
 
         >>> import refnet
         >>> refnet.fit(np.arange(50), np.arange(50) / 2).outside([20, 1000]).tolist()

@@ -26,6 +26,7 @@ class Region:
     Attributes:
         low, high: of each feature in its own units, with a margin.
         is_flag: whether it was always 0 or 1. A level that training never met is neither.
+        has_gaps: whether any training row lacked it.
         columns, whitening: which standardised features span the space of the `centres`, and the
             matrix that removes their correlations.
         distances: the distance within which nine rows in ten lay, and one that none reached.
@@ -34,6 +35,7 @@ class Region:
     low: Array
     high: Array
     is_flag: Array
+    has_gaps: Array
     columns: Array
     whitening: Array
     centres: Array
@@ -45,10 +47,11 @@ class Region:
         counts = np.sum(~np.isnan(ordered), axis=0)
         low, high = np.transpose([_range(c[:n]) for c, n in zip(ordered.T, counts, strict=True)])
         is_flag = ((features == 0) | (features == 1)).all(axis=0)
+        ranges = (low, high, is_flag, counts < len(features))
         varied = np.flatnonzero(np.sum(ordered[1:] > ordered[:-1], axis=0) >= FEWEST_VALUES)
         columns = varied[:: len(varied) // MOST_COLUMNS + 1]
         if not len(columns):
-            return cls(low, high, is_flag, columns, np.zeros((0, 0)), np.zeros((1, 0)), np.ones(2))
+            return cls(*ranges, columns, np.zeros((0, 0)), np.zeros((1, 0)), np.ones(2))
         points = standardised[:, columns]
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(points.T)))
         whitening = axes / np.sqrt(variances + 0.01)
@@ -59,7 +62,7 @@ class Region:
         unit = np.sqrt(len(columns))
         usual, most = np.quantile(distances, 0.9), 1.3 * distances.max()
         limits = np.array([max(usual, 0.1 * unit), max(most, 0.35 * unit)])
-        return cls(low, high, is_flag, columns, whitening, centres, limits)
+        return cls(*ranges, columns, whitening, centres, limits)
 
     def distance(self, standardised: Array) -> Array:
         """Each row's distance from the nearest centre, as a multiple of the usual one."""
@@ -72,9 +75,11 @@ class Region:
         """How far each row is beyond the region, as a share of its size; 0 for a row within it."""
         beyond = np.maximum(self.low - features, features - self.high)
         beyond /= np.where(self.high > self.low, self.high - self.low, np.inf)
-        is_odd = (features != self.low) & (self.low == self.high)
-        is_odd |= self.is_flag & (features != 0) & (features != 1)
-        beyond = np.where(is_odd & ~np.isnan(features), np.maximum(beyond, 0.1), beyond)
+        # Nothing is known of a new level, a new kind of gap, or a change in what was constant.
+        is_new = (features != self.low) & (self.low == self.high)
+        is_new |= self.is_flag & (features != 0) & (features != 1)
+        is_new = np.where(np.isnan(features), ~self.has_gaps, is_new)
+        beyond = np.where(is_new, np.fmax(beyond, 1), beyond)
         in_a_hole = distance * self.distances[0] / self.distances[1] - 1
         excess: Array = np.maximum(np.fmax.reduce(beyond, axis=1, initial=0), in_a_hole)
         return excess

@@ -49,8 +49,10 @@ def read_region(arrays: MutableMapping[str, Array], features: int) -> Region:
     region = Region(*(arrays.pop(f"region_{field.name}") for field in fields(Region)))
     count = len(region.columns)
     is_sound = (
-        region.low.shape == region.high.shape == region.is_flag.shape == (features,)
-        and (region.is_flag.dtype.kind, region.columns.dtype.kind) == ("b", "i")
+        region.low.shape == region.high.shape == (features,)
+        and region.is_flag.shape == region.has_gaps.shape == (features,)
+        and region.is_flag.dtype == region.has_gaps.dtype == bool
+        and region.columns.dtype.kind == "i"
         and set(region.columns.tolist()) <= set(range(features))
         and region.whitening.shape == (count, count)
         and region.centres.shape[1:] == (count,)

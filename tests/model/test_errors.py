@@ -121,6 +121,15 @@ def test_inputs_that_never_occur_together_and_new_levels_are_outside():
     assert model.outside(new).tolist() == [False, True, True]
 
 
+def test_a_gap_where_training_had_none_is_not_answered_with_confidence():
+    x = X[:60].copy()
+    x[::6, 0] = np.nan
+    model, new = refnet.fit(x, np.sin(3 * x[:, 1])), [[np.nan, 0.5], [0.5, np.nan]]
+    low, high = model.interval(new)
+    assert model.outside(new).tolist() == [False, True]
+    assert high[0] - low[0] < 0.01 and high[1] - low[1] > 0.5
+
+
 @pytest.mark.parametrize("copies", [1, 10])
 def test_no_centre_is_a_row(copies):
     x = np.tile(np.random.default_rng(0).standard_cauchy((300 // copies, 3)), (copies, 1))
