@@ -52,8 +52,8 @@ def run(args: argparse.Namespace) -> int:
     model = load(args.model, activation=[parse_activation(text) for text in args.activation or ()])
     if not isinstance(model, Model):
         raise ValueError(
-            f"{args.model} holds a bare network, with no column names to match; "
-            "make a model with `refnet fit`, or use refnet.load in Python"
+            f"{args.model} holds a bare network or the solution of an equation, with no "
+            "columns to match; make a model with `refnet fit`, or use refnet.load in Python"
         )
     if not args.out:
         _say_if_respelled(model)

@@ -12,7 +12,7 @@ from refnet.equations.networks import uncentred
 from refnet.equations.problem import Problem
 
 FINAL_POINTS = 10_000
-BAR = "solving: {percentage:3.0f}%|{bar:12}| {n:.0f}/{total:.0f} s{postfix}"
+BAR = "solving: {percentage:3.0f}%|{bar:12}| {elapsed}{postfix}"
 
 
 class Stop(Exception):
@@ -32,7 +32,7 @@ class Progress:
         problem: Problem,
         goal: float,
         most_error: float,
-        seconds: float,
+        seconds: float | None,
         max_steps: int | None,
         rng: np.random.Generator,
         is_shown: bool | None,
@@ -40,12 +40,14 @@ class Progress:
         from tqdm import tqdm
 
         self.problem, self.goal, self.most_error, self.rng = problem, goal, most_error, rng
-        self.seconds, self.max_steps = seconds, max_steps or math.inf
+        self.seconds, self.max_steps = seconds or math.inf, max_steps or math.inf
         self.began, self.steps = monotonic(), 0
         self.best: Assessment | None = None
         self._checked: tuple[Assessment, Conditioning] | None = None
         hidden = None if is_shown is None else not is_shown
-        self.bar: Any = tqdm(total=seconds, bar_format=BAR, leave=False, disable=hidden, delay=0.5)
+        self.bar: Any = tqdm(
+            total=1, bar_format=BAR, miniters=0, leave=False, disable=hidden, delay=0.5
+        )
 
     @property
     def elapsed(self) -> float:
@@ -60,7 +62,7 @@ class Progress:
     def step(self) -> bool:
         """Count a step, and say whether the budget allows another."""
         self.steps += 1
-        self.bar.update(min(self.elapsed, self.seconds) - self.bar.n)
+        self.bar.update(min(self.used, 1) - self.bar.n)
         return self.used < 1
 
     def record(self, found: Assessment) -> None:

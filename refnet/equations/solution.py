@@ -163,7 +163,7 @@ class Solution:
     def from_description(cls, network: Network, stored: Mapping[str, Any]) -> Self:
         """The inverse of `describe`."""
         domain = {name: (float(low), float(high)) for name, low, high in stored["domain"]}
-        unknowns, sizes = as_names(stored["unknowns"], "unknown"), network.as_network().sizes
+        unknowns, sizes = as_names(stored["unknowns"], "unknown"), network.sizes
         if (len(as_names(domain, "variable")), len(unknowns)) != (sizes[0], sizes[-1]):
             raise ValueError(f"its variables and unknowns do not fit {network!r}")
         if not isinstance(stored["converged"], bool):
@@ -177,7 +177,7 @@ class Solution:
             changes.flat[stored["outline"]["changes"]] = True
             outline = np.logical_xor.accumulate(changes.ravel()).reshape(changes.shape)
         return cls(
-            network.as_network(),
+            network,
             domain,
             unknowns,
             {name: float(value) for name, value in stored["constants"].items()},

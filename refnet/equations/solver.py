@@ -42,7 +42,7 @@ def solve(
     activation: str | Activation = "tanh",
     hidden: int | Sequence[int] | None = None,
     tolerance: float | None = None,
-    seconds: float = 60,
+    seconds: float | None = 60,
     max_steps: int | None = None,
     seed: Seed = 0,
     progress: bool | None = None,
@@ -69,7 +69,8 @@ def solve(
         hidden: the units of each layer, all of which are then trained. By default it chooses.
         tolerance: the relative residual at which it stops, and has converged. By default it aims
             at 1e-9 in one variable and 1e-6 in more, and 1e-4 counts as converged.
-        seconds, max_steps: it stops when either runs out.
+        seconds, max_steps: it stops when either runs out. None is no limit, and with
+            `seconds=None` the result does not depend on the speed of the machine.
         seed: for the weights and the points.
         progress: whether to show a bar; by default only on a terminal.
 
@@ -81,7 +82,7 @@ def solve(
     >>> solution.converged, round(float(solution(x=1.0)), 8), round(float(np.sin(1)), 8)
     (True, 0.84147098, 0.84147098)
     """
-    seconds = positive_number(seconds, "seconds")
+    seconds = None if seconds is None else positive_number(seconds, "seconds")
     max_steps = None if max_steps is None else whole_number(max_steps, "max_steps")
     region = Domain(domain, inside, periodic)
     problem = Problem(equation, region, conditions, unknowns, constants or {})

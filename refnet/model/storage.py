@@ -1,4 +1,4 @@
-"""Networks and fitted models as one .npz file, which holds arrays and JSON but never a pickle."""
+"""A network, model or solution as one .npz file, which holds arrays and JSON but never a pickle."""
 
 import io
 import json
@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
 from tokenize import TokenError
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
 import numpy as np
 
@@ -24,6 +24,11 @@ from refnet.model.stored_activations import CannotRead, Own, own_activations
 from refnet.model.stored_columns import distinct
 from refnet.nn.network import Network
 
+if TYPE_CHECKING:  # and otherwise only when needed, to keep `refnet predict` quick to start
+    from refnet.equations import Solution
+
+Saved: TypeAlias = "Model | AnyNetwork | Solution"
+
 FORMAT = "refnet model"
 FORMAT_VERSION = 3
 NETWORKS: dict[str, type[AnyNetwork]] = {c.kind: c for c in (Network, ProductNetwork)}
@@ -36,15 +41,15 @@ _DAMAGE = (
 
 
 def save(
-    model: Model | AnyNetwork,
+    model: Saved,
     path: str | os.PathLike[str],
     *,
     activation: Own | Sequence[Own] | None = None,
 ) -> None:
-    """Write a fitted model or a bare network to exactly `path`, atomically.
+    """Write a fitted model, a solution or a bare network to exactly `path`, atomically.
 
     Args:
-        model: what `refnet.fit`, `refnet.mlp` or `refnet.qbnn` returned.
+        model: what `refnet.fit`, `refnet.solve`, `refnet.mlp` or `refnet.qbnn` returned.
         path: the file.
         activation: as it will be given to `load`, for a class that is not registered.
 
@@ -54,16 +59,20 @@ def save(
     ...     load(f"{folder}/net.npz")
     <Network 2-8-1 (tanh, linear), float64>
     """
-    if not isinstance(model, Model | AnyNetwork):
-        raise ValueError(f"save takes a Model or a Network, then a path; got {model!r} first")
+    from refnet.equations import Solution
+
+    if not isinstance(model, Model | AnyNetwork | Solution):
+        raise ValueError(
+            f"save takes a Model, a Solution or a Network, then a path; got {model!r} first"
+        )
     content = to_bytes(model, own_activations(activation))
     with write_atomically(path) as file:
         file.write(content)
 
 
-def to_bytes(model: Model | AnyNetwork, given: Sequence[Activation]) -> bytes:
+def to_bytes(model: Saved, given: Sequence[Activation]) -> bytes:
     """The model file, which may use the `given` activations."""
-    net = model.network if isinstance(model, Model) else model
+    net = model if isinstance(model, AnyNetwork) else model.network
     net.validate()
     arrays: dict[str, Any] = dict(net.params)
     header: dict[str, Any] = {
@@ -79,20 +88,22 @@ def to_bytes(model: Model | AnyNetwork, given: Sequence[Activation]) -> bytes:
     if isinstance(model, Model):
         header["table"], more = stored_table.describe(model)
         arrays |= more
+    elif not isinstance(model, AnyNetwork):
+        header["solution"] = model.describe()
     file = io.BytesIO()
     np.savez(file, header=np.array(json.dumps(header)), **arrays)
     return file.getvalue()
 
 
-def from_bytes(content: bytes, given: Sequence[Activation]) -> Model | AnyNetwork:
+def from_bytes(content: bytes, given: Sequence[Activation]) -> Saved:
     """The inverse of `to_bytes`."""
     return _read(_arrays(io.BytesIO(content)), given)
 
 
 def load(
     path: str | os.PathLike[str], *, activation: Own | Sequence[Own] | None = None
-) -> Model | AnyNetwork:
-    """The model or network that `save` wrote. Any other file gets a ValueError.
+) -> Saved:
+    """The model, solution or network that `save` wrote. Any other file gets a ValueError.
 
     Args:
         path: the file. Nothing in it is ever run.
@@ -124,7 +135,7 @@ def _arrays(file: BinaryIO) -> dict[str, Array]:
     return {name: a.astype(a.dtype.newbyteorder("="), order="C") for name, a in found.items()}
 
 
-def _read(arrays: dict[str, Array], given: Sequence[Activation]) -> Model | AnyNetwork:
+def _read(arrays: dict[str, Array], given: Sequence[Activation]) -> Saved:
     header = json.loads(arrays["header"].item())
     if header["format"] != FORMAT:
         raise ValueError(f"its format is {header['format']!r}")
@@ -141,6 +152,10 @@ def _read(arrays: dict[str, Array], given: Sequence[Activation]) -> Model | AnyN
     kind = NETWORKS[choice(header.get("network", "layers"), NETWORKS, "network")]
     net = kind(params, layers, header["frozen"])
     _check_settings(net.dense)
+    if "solution" in header:
+        from refnet.equations import Solution
+
+        return Solution.from_description(net.as_network(), header["solution"])
     loaded = net if header["table"] is None else stored_table.read(net, header["table"], arrays)
     _refuse_unlisted(arrays, stored_table.ARRAY_NAMES)
     return loaded

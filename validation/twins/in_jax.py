@@ -36,6 +36,23 @@ def loss_and_grads(kind, params, layers, x, y):
     return float(value), jax.tree.map(np.asarray, grads)
 
 
+def jet_and_grads(params, layers, x, factors):
+    """The derivatives in the inputs that `factors` lists, and the gradient of Σ factor · each."""
+
+    def derivative(p, index, x):
+        if not index:
+            return networks.outputs(LIB, p, layers, x)
+        direction = np.broadcast_to(np.eye(x.shape[1])[index[0]], x.shape)
+        return jax.jvp(lambda x: derivative(p, index[1:], x), [x], [jnp.asarray(direction)])[1]
+
+    def total(p):
+        jet = {index: derivative(p, index, jnp.asarray(x)) for index in factors}
+        return sum(jnp.sum(factors[index] * jet[index]) for index in jet), jet
+
+    grads, jet = jax.grad(total, has_aux=True)(jax.tree.map(jnp.asarray, params))
+    return jax.tree.map(np.asarray, (jet, grads))
+
+
 def adam(params, learning_rate, beta1, beta2, eps):
     """A function that takes one step's gradients and returns the parameters after that step."""
     return _stepper(optax.adam(learning_rate, b1=beta1, b2=beta2, eps=eps), params)
