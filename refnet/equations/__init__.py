@@ -1,8 +1,8 @@
 """Differential equations, solved by fitting a small network to them at scattered points.
 
 `domain`, `residuals` and `problem` read what the user gave. `collocation` makes it a sum of
-squares, `networks` starts and grows the network, and `solver` runs the rounds. `assessment` and
-`conditioning` measure the result, which is a `solution`.
+squares, `networks` starts and grows the network, and `search` runs the rounds. `assessment`,
+`conditioning` and `boundaries` judge the result, which is a `solution`.
 """
 
 from refnet.equations.solution import Solution

@@ -142,7 +142,10 @@ def assess(
         samples = [Sample(term, at, _scales(at, sizes)) for term, at in pairs]
         return Assessment(estimate, samples, unknowns, sizes)
 
-    found = measured(_unknowns(problem, interior))
+    found = measured(_unknowns(problem, interior, NEGLIGIBLE))
+    # While a system is far from met, an unknown that is still small may have to grow to meet it.
+    if len(problem.names.unknowns) > 1 and NEGLIGIBLE < found.samples[0].size < np.inf:
+        found = measured(_unknowns(problem, interior, min(found.samples[0].size, 1)))
     # Unknowns that are still 0 have no size. They get the one that the residuals call for.
     is_zero = not (estimate.unknowns.centre.any() or interior.jet[()].any())
     if is_zero and 0 < found.residual < np.inf:
@@ -163,12 +166,13 @@ def _evaluation(estimate: Estimate, term: Term, points: Array) -> Evaluation:
     return Evaluation(estimate, term.residual, points, jet)
 
 
-def _unknowns(problem: Problem, interior: Evaluation) -> Scaling:
+def _unknowns(problem: Problem, interior: Evaluation, least: float) -> Scaling:
+    """Their means and sizes. A size is at least `least` times that which would affect another."""
     before, outputs = interior.estimate.unknowns, interior.jet[()]
     mean = before.centre + before.spread * outputs.mean(axis=0)
     spread = np.maximum(before.spread * outputs.std(axis=0), LEAST_SPREAD * np.abs(mean))
     spread = np.where(np.isfinite(spread), spread, 0)
-    # In a system one unknown may be 0 throughout. It is measured by what would affect the others.
+    # In a system one unknown may be 0 throughout, and then has no size of its own.
     effects = np.zeros((len(spread), len(interior.r)))  # of a unit change in each, on each equation
     for (k, index), slope in interior.slopes.entries.items():
         effects[k] += (
@@ -178,7 +182,7 @@ def _unknowns(problem: Problem, interior: Evaluation) -> Scaling:
     for k, effect in enumerate(effects):
         others = np.delete(terms, k, axis=0).sum(axis=0)
         if (is_shared := (effect > 0) & (others > 0)).any():
-            spread[k] = max(spread[k], NEGLIGIBLE * np.min(others[is_shared] / effect[is_shared]))
+            spread[k] = max(spread[k], least * np.min(others[is_shared] / effect[is_shared]))
     return Scaling(mean, np.where(spread > 0, spread, before.spread))
 
 

@@ -22,6 +22,7 @@ from numpy.polynomial import chebyshev
 
 from refnet._support.arrays import Array
 from refnet.equations.assessment import Assessment, Sample, points_for
+from refnet.equations.boundaries import missing_condition
 from refnet.equations.domain import Domain
 from refnet.equations.problem import Problem
 from refnet.nn.input_derivatives import Index
@@ -30,6 +31,9 @@ POINTS = 3000  # in the interior
 MOST_DEGREE, MOST_FUNCTIONS, MOST_COLUMNS = 160, 500, 1200  # for one unknown, and for all
 LOWER_DEGREE = 0.75  # κ is also found up to this share of the degree, to see whether it settles
 SINGULAR, SUSPECT, GROWTH = 1e8, 10, 2.5
+# A level that is fixed at one point, as a pressure is, can be moved by a δ with a narrow dip there.
+# So κ grows with the degree, though slowly, and the problem is still well posed.
+SUSPECT_IF_PINNED = 1e4
 
 
 class Conditioning(NamedTuple):
@@ -80,34 +84,16 @@ def conditioning(problem: Problem, found: Assessment) -> Conditioning:
         return math.sqrt(max(1 - c * c, 0)) / c if c else math.inf
 
     # A δ with L δ = 0 is seldom a polynomial, so κ is finite but grows with the degree.
-    kappa, ambiguity = number(1), _missing_face(problem, found)
-    if not ambiguity and kappa > min(SINGULAR, max(SUSPECT, GROWTH * number(LOWER_DEGREE))):
+    kappa, ambiguity = number(1), missing_condition(problem, found)
+    places = [term.place for term in problem.terms]
+    is_pinned = len(domain.names) > 1 and any(p.group == 1 and not p.is_sampled for p in places)
+    suspect = SUSPECT_IF_PINNED if is_pinned else SUSPECT
+    if not ambiguity and kappa > min(SINGULAR, max(suspect, GROWTH * number(LOWER_DEGREE))):
         ambiguity = (
             "the unknowns can change with hardly any change in the residuals. A condition is "
             "missing, or the problem is ill-posed"
         )
     return Conditioning(kappa, ambiguity)
-
-
-def _missing_face(problem: Problem, found: Assessment) -> str | None:
-    """In three variables and more the degree is too low to find a thin δ, so count as well."""
-    domain, (equation, *conditions) = problem.domain, found.samples
-    if len(domain.names) < 3:
-        return None
-    used = [index for (_, index), slope in equation.at.slopes.entries.items() if slope.any()]
-    for j, name in enumerate(domain.names):
-        order, given = max((index.count(j) for index in used), default=0), 0
-        for sample in conditions:
-            place = sample.term.place
-            if place.is_boundary and domain.bounded[j]:
-                given += 2
-            elif j in place.fixed:
-                given += len(sample.at.r) * len(np.unique(place.fixed[j]))
-        if given < order and not domain.periodic[j]:
-            return (
-                f"the equation is of order {order} in {name}, and only {given} of them fix {name}"
-            )
-    return None
 
 
 def _degrees(variables: int, unknowns: int) -> Array:

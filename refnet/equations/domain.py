@@ -51,14 +51,14 @@ class Domain:
         return (self.high - self.low) / 2
 
     @property
-    def bounded(self) -> list[bool]:
+    def bounded(self) -> Array:
         """The variables that "boundary" is about: those that `inside` takes, or else all."""
-        return [self.inside is None or name in self.inside.takes for name in self.names]
+        return np.isin(self.names, self.names if self.inside is None else self.inside.takes)
 
-    def until(self, share: float) -> Self:
-        """The first part of the box."""
+    def shrunk(self, share: float, towards: float) -> Self:
+        """The part of an interval that reaches this share of the way from a point to each end."""
         part = copy.copy(self)
-        part.high = self.low + share * (self.high - self.low)
+        part.low, part.high = (towards + share * (end - towards) for end in (self.low, self.high))
         return part
 
     def contains(self, points: Array) -> Array:
@@ -113,16 +113,14 @@ class Domain:
         steps = np.diag(1e-3 * self.half_width)
         return np.all([self.contains(points + step) for step in (*steps, *-steps)], axis=0)
 
-    def sample_boundary(self, count: int, rng: np.random.Generator) -> Array:
-        """Points on the boundary in the variables that are `bounded`.
+    def sample_boundary(self, count: int, rng: np.random.Generator, across: Array) -> Array:
+        """Points on the boundary in the variables for which `across` is true. There may be none.
 
         Short random segments cross a boundary equally often all along it. Bisection finds where.
         """
         starts = self.sample(16 * count, rng, {})
-        steps = SEGMENT * (self.high - self.low) * self.bounded * rng.normal(size=starts.shape)
+        steps = SEGMENT * (self.high - self.low) * across * rng.normal(size=starts.shape)
         crosses = ~self.contains(starts + steps)
-        if not crosses.any():
-            raise ValueError("the domain has no boundary, as its variables are periodic")
         inner, outer = starts[crosses][:count], (starts + steps)[crosses][:count]
         for _ in range(52):
             middle = (inner + outer) / 2

@@ -47,7 +47,10 @@ class Place:
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """About `count` points. Given points come whole and in order, once or several times."""
         if self.is_boundary:
-            return self.domain.sample_boundary(count, rng)
+            points = self.domain.sample_boundary(count, rng, self.domain.bounded)
+            if not len(points):
+                raise ValueError("the domain has no boundary, as its variables are periodic")
+            return points
         if self.group is None:
             return self.domain.sample(count, rng, self.fixed)
         repeats = -(-count // self.group) if self.is_sampled else 1
@@ -116,20 +119,22 @@ class Problem:
 
     @property
     def is_linear(self) -> bool:
-        return all(term.residual.is_linear for term in self.terms)
+        return all(term.residual.linear.all() for term in self.terms)
 
     @property
-    def is_initial_value_problem(self) -> bool:
-        """Whether it has one variable, and every condition is at the start of its interval."""
+    def initial_point(self) -> float | None:
+        """If there is one variable, and all the conditions are at one value of it, that value."""
         domain = self.domain
-        if len(domain.names) > 1 or domain.periodic[0] or domain.inside or len(self.terms) == 1:
-            return False
-        return all(np.all(term.place.fixed.get(0) == domain.low[0]) for term in self.terms[1:])
+        if len(domain.names) > 1 or domain.periodic[0] or domain.inside:
+            return None
+        ends = [domain.low, domain.high]
+        values = {x for term in self.terms[1:] for x in np.ravel(term.place.fixed.get(0, ends))}
+        return float(values.pop()) if len(values) == 1 else None
 
-    def until(self, share: float) -> Self:
-        """An initial-value problem on the first part of its interval."""
+    def on(self, domain: Domain) -> Self:
+        """The same problem on a part of its domain that holds all the conditions."""
         part = copy.copy(self)
-        part.domain = self.domain.until(share)
+        part.domain = domain
         part.terms = [Term(self.terms[0].residual, Place(part.domain)), *self.terms[1:]]
         return part
 

@@ -46,7 +46,7 @@ class Residual:
 
     Attributes:
         reads: the entries that it uses.
-        is_linear: whether it looks linear in the unknowns and constants. Only the search asks.
+        linear: whether each part that it returns looks linear. Only the search asks.
         is_local: whether its value at a point depends on that point alone. One such as u[0] − u[1]
             or u.mean() does not, and then it has one column, with a component for each number.
     """
@@ -76,7 +76,7 @@ class Residual:
         self.is_local = all(part.shape == (len(points),) for part in parts) and all(
             self._ignores_others(points, trial, constants, moved) for moved in _halves(len(points))
         )
-        self.is_linear = self._has_no_bend(points, trial, constants)
+        self.linear = self._have_no_bend(points, trial, constants)
         if not self.is_local and (group is None or any(part.ndim > 1 for part in parts)):
             raise ValueError(
                 f"{name} must return one residual for each point, from that point's values alone, "
@@ -157,13 +157,14 @@ class Residual:
         return array.astype(float, copy=False)
 
     @np.errstate(all="ignore")
-    def _has_no_bend(self, points: Array, values: Values, constants: Array) -> bool:
-        def at(factor: float) -> Array:
-            parts = self._call(points, lambda entry: factor * values[entry], factor * constants)
-            return np.concatenate(parts, axis=None)
+    def _have_no_bend(self, points: Array, values: Values, constants: Array) -> Array:
+        def at(factor: float) -> list[Array]:
+            return self._call(points, lambda entry: factor * values[entry], factor * constants)
 
-        r = np.array([at(-1), at(1), at(3)])
-        return bool(np.all(np.abs(r[0] - 2 * r[1] + r[2]) <= 1e-12 * np.abs(r).max(axis=0)))
+        parts = [np.array(r) for r in zip(at(-1), at(1), at(3), strict=True)]
+        return np.array(
+            [np.all(abs(r[0] - 2 * r[1] + r[2]) <= 1e-12 * abs(r).max(0)) for r in parts]
+        )
 
     def _ignores_others(
         self, points: Array, values: Values, constants: Array, moved: Array

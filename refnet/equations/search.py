@@ -56,8 +56,8 @@ class Search:
         problem, progress = self.problem, self.progress
         units, usual, share = WIDTHS[len(problem.names.variables)]
         units, damping, before = min(units, self._most_units), FIRST_DAMPING, math.inf
-        if problem.is_initial_value_problem and not problem.is_linear:
-            start, units = self._march(start, units)
+        if problem.initial_point is not None and not problem.is_linear:
+            start, units = self._march(start, units, problem.initial_point)
             damping = 1e-8
         while True:
             if progress.best is not None and progress.best.residual < ROUGH:
@@ -113,7 +113,7 @@ class Search:
                 break
         return found
 
-    def _march(self, estimate: Estimate, units: int) -> tuple[Estimate, int]:
+    def _march(self, estimate: Estimate, units: int, origin: float) -> tuple[Estimate, int]:
         """Solve an initial-value problem roughly on ever longer intervals, widening as needed.
 
         On the whole interval at once, the steps settle on a solution with another start.
@@ -121,13 +121,11 @@ class Search:
         domain, builder = self.problem.domain, self.builder
         net, reached, stride = builder.wide(units), 0.0, 1 / 16
         while True:
-            start = imitation(
-                estimate, net, builder, domain.until(reached).high[0] if reached else np.inf
-            )
+            start = imitation(estimate, net, builder, domain.shrunk(reached or 1, origin))
             if reached == 1 or self.progress.used > MARCH_SHARE:
                 return start, units
             end = min(reached + stride, 1)
-            part, damping = self.problem.until(end), 1e-7
+            part, damping = self.problem.on(domain.shrunk(end, origin)), 1e-7
             count = max(int(end * self._count(start)), FEWEST_POINTS)
             found = assess(part, start, count, self.rng)
             for _ in range(2):

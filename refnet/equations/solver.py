@@ -10,7 +10,7 @@ from refnet import activations as registry
 from refnet._support.arrays import Array, Seed, as_columns, positive_number, whole_number
 from refnet.activations import Activation
 from refnet.equations.arguments import ByName
-from refnet.equations.assessment import Assessment, assess, rms
+from refnet.equations.assessment import FEWEST_MEASUREMENTS, Assessment, assess, rms
 from refnet.equations.conditioning import Conditioning
 from refnet.equations.domain import Domain
 from refnet.equations.networks import Builder, check_activation, in_user_units
@@ -21,9 +21,8 @@ from refnet.equations.solution import SURFACE_POINTS, Solution
 from refnet.equations.starts import POINTS, first_estimate
 from refnet.nn.constraints import check_trainable
 
-# Without a tolerance it aims at the first residual in one variable, and at the second in more.
-GOALS = (1e-9, 1e-6)
-ACCEPTABLE = 1e-4  # and a residual up to this counts as converged
+# Without a tolerance: the residual that it aims at, and the largest that counts as converged.
+IN_ONE_VARIABLE, IN_SEVERAL = (1e-9, 1e-6), (1e-6, 1e-4)
 GOOD = 1e-6  # and after the wide layer has reached this, no deep network is tried
 MOST_ERROR = 1e-3  # the largest κ · residual that counts as converged
 DEEP = (12, 12, 12)
@@ -68,7 +67,7 @@ def solve(
         activation: any that is smooth enough for the equation.
         hidden: the units of each layer, all of which are then trained. By default it chooses.
         tolerance: the relative residual at which it stops, and has converged. By default it aims
-            at 1e-9 in one variable and 1e-6 in more, and 1e-4 counts as converged.
+            at 1e-9 and accepts 1e-6 in one variable, and aims at 1e-6 and accepts 1e-4 in more.
         seconds, max_steps: it stops when either runs out. None is no limit, and with
             `seconds=None` the result does not depend on the speed of the machine.
         seed: for the weights and the points.
@@ -87,7 +86,7 @@ def solve(
     region = Domain(domain, inside, periodic)
     problem = Problem(equation, region, conditions, unknowns, constants or {})
     if tolerance is None:
-        goal, acceptable = GOALS[len(region.names) > 1], ACCEPTABLE
+        goal, acceptable = IN_ONE_VARIABLE if len(region.names) == 1 else IN_SEVERAL
     else:
         goal = acceptable = positive_number(tolerance, "tolerance")
     most_error = max(MOST_ERROR, 10 * acceptable)
@@ -124,13 +123,7 @@ def solve(
     flaw = _flaw(found, condition, acceptable, most_error)
     return Solution(
         network=in_user_units(found.estimate),
-        domain=dict(
-            zip(
-                region.names,
-                zip(region.low.tolist(), region.high.tolist(), strict=True),
-                strict=True,
-            )
-        ),
+        domain={name: (float(low), float(high)) for name, (low, high) in domain.items()},
         unknowns=problem.names.unknowns,
         constants=dict(
             zip(problem.names.constants, found.estimate.constants.tolist(), strict=True)
@@ -198,11 +191,15 @@ def _flaw(
     """Why it has not converged, if it has not."""
     if not found.residual <= acceptable:
         exact = [sample for i, sample in enumerate(found.samples) if i not in found.noisy]
-        worst = max(exact, key=lambda sample: sample.size).term.residual.name
+        worst = max(exact, key=lambda sample: sample.size).term
+        is_few = 1 < (worst.place.group or 0) < FEWEST_MEASUREMENTS and not worst.place.is_sampled
+        hint = (
+            f". To be taken for noisy data, it needs {FEWEST_MEASUREMENTS} points" if is_few else ""
+        )
         return (
             f"the residual is {found.residual:.1e}, which is above {acceptable:g}, and is largest "
-            f"in {worst}. The conditions may contradict each other or the equation, or the "
-            "solution may need more time or be too sharp to resolve"
+            f"in {worst.residual.name}. The conditions may contradict each other or the equation, "
+            f"or the solution may need more time or be too sharp to resolve{hint}"
         )
     if condition.ambiguity:
         return f"the conditions do not determine one solution, as {condition.ambiguity}"

@@ -12,6 +12,7 @@ from refnet.approximation.least_squares import levenberg_marquardt
 from refnet.approximation.levenberg_marquardt import linear_step
 from refnet.equations.assessment import LEAST_SPREAD, assess
 from refnet.equations.collocation import Collocation, Estimate, Scaling
+from refnet.equations.domain import Domain
 from refnet.equations.networks import Builder, rescaled
 from refnet.equations.problem import Problem
 from refnet.nn.network import Network
@@ -47,7 +48,7 @@ def _candidates(problem: Problem, zero: Estimate, builder: Builder) -> Iterator[
         level.net.frozen |= {f"W{len(level.net.activations) - 1}"}
         level = _meeting_conditions(problem, level, builder)
         level.net.frozen = zero.net.frozen
-        yield _meeting_conditions(problem, level, builder)
+        yield _meeting_definitions(problem, _meeting_conditions(problem, level, builder), builder)
         yield level  # the curve may dip to where √u is not defined
         if size == 1:  # u² − 1 has no slope at 0, and 1/u no value
             yield fitted_to(partial(_bump, builder), zero, builder)
@@ -69,11 +70,34 @@ def _meeting_conditions(problem: Problem, estimate: Estimate, builder: Builder) 
     return estimate
 
 
-def imitation(source: Estimate, net: Network, builder: Builder, until: float = np.inf) -> Estimate:
-    """Fit `net` to the values of another estimate, which are held constant beyond `until`."""
+def _meeting_definitions(problem: Problem, estimate: Estimate, builder: Builder) -> Estimate:
+    """An unknown that the conditions leave at 0 follows from a linear equation, such as u′ = v.
+
+    A search from u = 0 would sooner bend v to fit u, and can end in a local minimum.
+    """
+    linear = problem.terms[0].residual.linear
+    if linear.all() or not linear.any() or problem.initial_point is not None:
+        return estimate
+    found = assess(problem, estimate, POINTS, builder.rng)
+    equation, *conditions = (sample.batch() for sample in found.samples)
+    equation = replace(equation, weights=equation.weights * linear[:, None])
+    estimate = rescaled(estimate, found.unknowns)
+    outputs = estimate.tape(equation.points, []).output[()]
+    # With a large scale, an unknown moves far at little cost.
+    spread = found.unknowns.spread * np.where(outputs.std(axis=0) < 0.01, 1e3, 1)
+    estimate = rescaled(estimate, replace(found.unknowns, spread=spread))
+    fit = Collocation(estimate, [equation, *conditions], Coordinates(estimate.net))
+    return linear_step(fit, 1e-6)[0].estimate
+
+
+def imitation(
+    source: Estimate, net: Network, builder: Builder, known: Domain | None = None
+) -> Estimate:
+    """Fit `net` to the values of another estimate, which are held constant outside `known`."""
+    box = known or builder.domain
 
     def values(points: Array) -> Array:
-        outputs = source.tape(np.minimum(points, until), []).output[()]
+        outputs = source.tape(np.clip(points, box.low, box.high), []).output[()]
         return source.unknowns.centre + source.unknowns.spread * outputs
 
     return fitted_to(values, replace(source, net=net), builder)
