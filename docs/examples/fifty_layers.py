@@ -21,7 +21,7 @@ gradients, *maps = figure.subplots(1, 3)
 for init, ax in zip(("lecun", "shaped"), maps, strict=True):
     net = refnet.mlp([2, *[16] * 50, 2], "b-tanh", init=init, seed=0, dtype="float32")
     report = refnet.signal(net, x)
-    gradients.semilogy(np.arange(1, 52), report.measured.gradient, label=init)
+    gradients.semilogy(report.measured.gradient, label=init)
 
     refnet.train(
         net, x, labels, loss="cross-entropy", optimizer=refnet.Adam(0.001),

@@ -3,11 +3,14 @@
 A deep network loses its signal because each layer is too far from linear. So we give each only a
 small share of the bending, by using a short stretch of σ:
 
-    σ̂(z) = γ (σ(αz + β) − m).
+    σ̂(z) = γ (σ(αz + β) − δ).
 
-β says where the stretch is, and α how long. m and γ give σ̂(z) mean 0 and variance 1 for a
+β says where the stretch is, and α how long. δ and γ give σ̂(z) mean 0 and variance 1 for a
 standard normal z, so that every layer's sums are standard normal again. All four constants fold
 into the weights and biases, and the activation stays what it was.
+
+`Stretch.of` computes δ, γ and χ for a given α and β. `_is_gentle` says whether that stretch bends
+little enough, and `_longest` finds the largest α at which it does. `_difficulty` chooses β.
 """
 
 import copy
@@ -36,9 +39,12 @@ NormalRule: TypeAlias = Callable[[ArrayLike, ArrayLike], Rule]  # of a mean and 
 
 
 class Shaping(NamedTuple):
-    """The four constants of σ̂(z) = γ (σ(αz + β) − m).
+    """The four constants of σ̂(z) = γ (σ(αz + β) − δ).
 
-    `gamma` and `mean`, which is m, are arrays if σ has parameters for each unit.
+    Attributes:
+        alpha, beta: α and β, the standard deviation and the mean of a unit's sums.
+        gamma, mean: γ and δ, which standardise a unit's outputs. They are arrays if σ has
+            parameters for each unit.
 
     >>> alpha, beta, gamma, mean = shaping("relu", 50)
     >>> round(alpha, 2), round(beta, 2), round(gamma, 2), round(mean, 2)
@@ -74,7 +80,7 @@ def shaped_layers(
 ) -> list[tuple[Array, Array]]:
     """Each layer's weights and biases, given the constants of each hidden layer.
 
-    With Q a rotation, a layer's sums are to be α (γ (h − m)) Q + β. The γ and m belong to the
+    With Q a rotation, a layer's sums are to be α (γ (h − δ)) Q + β. The γ and δ belong to the
     layer before, so the first has none, and the last has no α or β.
     """
     plain, layers = Shaping(1.0, 0.0, 1.0, 0.0), []
@@ -92,7 +98,7 @@ def shaped_layers(
 
 
 class Stretch(NamedTuple):
-    """What σ̂ does for some pairs (α, β). If units differ, all but m and γ are means over them."""
+    """What σ̂ does for some pairs (α, β). If units differ, all but δ and γ are means over them."""
 
     mean: Array
     gamma: Array
@@ -124,7 +130,7 @@ def _search(f: Activation, depth: int, _values: bytes) -> Shaping:
         for best in np.argsort(cost.round(6), kind="stable")[:8]:
             beta = BETAS[[best]]
             if np.isfinite(cost[best]):
-                alpha = _longest(partial(_is_gentle, f, depth, exact), beta, alphas[best], 2, 30)
+                alpha = _longest(partial(_is_gentle, f, depth, exact), beta, alphas[best], 5, 30)
                 if np.isfinite(alpha):
                     found = Stretch.of(f, alpha, beta, exact)
                     mean, gamma = (v[0] if v.size > 1 else v.item() for v in found[:2])

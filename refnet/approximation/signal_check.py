@@ -15,11 +15,14 @@ ROWS = 128  # enough to tell, and quick beside any training
 FAR_OFF = 1000  # a factor from the first hidden layer to the last
 MOST = 0.95
 NO_PROGRESS = 0.98  # a loss that keeps this share of another has not fallen
-ADVICE = 'Standardise the inputs and start from init="shaped"; refnet.signal shows each layer'
+ADVICE = (
+    'Standardise the inputs and start from init="shaped". refnet.signal(net, x) shows what each '
+    "layer does"
+)
 
 
 def cause(layers: LayerStatistics) -> str | None:
-    """What is wrong in the hidden layers, if anything is. Layers count from 1."""
+    """What is wrong in the hidden layers, if anything is. Layers count from 0, as W0 does."""
     spread, saturated, dead, gradient = (values[:-1] for values in layers)
     if len(spread) == 0 or spread[0] == 0:  # no hidden layer, or no signal to carry
         return None
@@ -29,16 +32,17 @@ def cause(layers: LayerStatistics) -> str | None:
     if spread[-1] < spread[0] / FAR_OFF:
         faded = spread < spread[0] / FAR_OFF
     for i in np.flatnonzero(grown | faded | (saturated >= MOST))[:1]:
+        layer = f"layer {i} (W{i}, b{i})"
         if grown[i]:
-            return f"the signal explodes: by layer {i + 1} the sums have grown a thousandfold"
+            return f"the signal explodes: by {layer} the sums have grown a thousandfold"
         if faded[i]:
             return (
-                f"the signal and the gradient vanish: by layer {i + 1} the sums are nearly the "
+                f"the signal and the gradient vanish: by {layer} the sums are nearly the "
                 "same for every row"
             )
         if dead[i] >= MOST:
-            return f"the units of layer {i + 1} are dead: they have no slope, and one output"
-        return f"the units of layer {i + 1} are saturated: they have no slope on most rows"
+            return f"the units of {layer} are dead: they have no slope, and one output"
+        return f"the units of {layer} are saturated: they have no slope on most rows"
     if gradient[0] > FAR_OFF * gradient[-1]:
         return "the gradient explodes: it grows a thousandfold on its way back to the first layer"
     if gradient[0] < gradient[-1] / FAR_OFF:

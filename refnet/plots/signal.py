@@ -42,7 +42,7 @@ def plot_signals(
                 if not is_share:
                     shown = (values > 10.0**-_DECADES) & (values < 10.0**_DECADES)
                     values = np.where(shown, values, np.nan)
-                layers = np.arange(1, len(values) + 1)
+                layers = np.arange(len(values))
                 ax.plot(layers, values, style, color=color(index), linewidth=1.2, markersize=5)
         ax.set(title=title, xlabel="layer")
         ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
@@ -50,7 +50,7 @@ def plot_signals(
             ax.set_ylim(-0.03, 1.03)
             ax.yaxis.set_major_formatter(PercentFormatter(1))
         else:
-            ax.update_datalim([(1, 0.1), (1, 10)])  # so that a level line looks level
+            ax.update_datalim([(0, 0.1), (0, 10)])  # so that a level line looks level
             ax.set_yscale("log")
     handles = [
         Line2D([], [], color=color(index), linewidth=4, label=plain_text(label))

@@ -30,12 +30,14 @@ def connected(address: str) -> Iterator[Any]:
             cause = _first_line(_root_cause(error))
             raise OSError(f"cannot reach a Dask scheduler at {address} ({cause})") from None
         with client:
-            _wait_for_a_worker(client, address)
+            # An adaptive cluster starts no worker until it has a task. It then keeps the one that
+            # holds the result, which would else be stopped and started again between two tables.
+            task = client.submit(int, pure=False)
+            _wait_for(task, address)
             yield client
 
 
-def _wait_for_a_worker(client: Any, address: str) -> None:
-    task = client.submit(int, pure=False)  # an adaptive cluster starts no worker until it has one
+def _wait_for(task: Any, address: str) -> None:
     problem = f"the Dask scheduler at {address} has had no free worker for"
     with suppress(TimeoutError):
         task.result(timeout=SECONDS_IN_SILENCE)

@@ -175,7 +175,8 @@ def compare(
         evenly_spaced = (2 * np.arange(max_rows) + 1) * len(data) // (2 * max_rows)
         data = data.take(data.shuffled_rows(rng)[evenly_spaced])
     _require_something_to_learn(data, folds, fewest_rows)
-    if data.groups is not None and len(np.unique(data.groups)) == folds and repeats > 1:
+    units = len(data) if data.groups is None else len(np.unique(data.groups))
+    if units == folds and repeats > 1:
         notices.append("There is a group for each fold, so they are dealt only once.")
         repeats = 1
 
@@ -201,7 +202,7 @@ def compare(
     tasks = [Task(entrant, i) for i in range(len(trial.folds)) for entrant in entrants.values()]
     done = _run(tasks, trial, executor, checkpoint, progress, notify)
     fold_results = {name: done[i :: len(entrants)] for i, name in enumerate(entrants)}
-    ranking = rank(fold_results, test_share=1 / (folds - 1))
+    ranking = rank(fold_results, test_share=1 / (folds - 1), units=units)
     winner, verdict = judge(ranking, activations_of(designs))
     return Comparison(
         Record(
@@ -233,8 +234,9 @@ def _run(
         if saved:
             saved.keep(numbers[place], result)
 
-    rest, label = [tasks[number] for number in numbers], "comparing" if progress else None
-    run_tasks(run_fold, rest, executor, shared=(trial,), keep=keep, progress=label, unit="fit")
+    if rest := [tasks[number] for number in numbers]:
+        label = "comparing" if progress else None
+        run_tasks(run_fold, rest, executor, shared=(trial,), keep=keep, progress=label, unit="fit")
     return [done[number] for number in range(len(tasks))]
 
 

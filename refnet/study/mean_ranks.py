@@ -15,7 +15,7 @@ from refnet._support.arrays import Array
 from refnet._support.wording import counted
 from refnet.study.baselines import BASELINES
 from refnet.study.comparison import Comparison
-from refnet.study.ranking import ALPHA
+from refnet.study.ranking import ALPHA, any_of
 from refnet.study.statistics import rank_gap_tail
 
 
@@ -92,8 +92,7 @@ def overall_verdict(
     elif failed:
         reason = f"the leading network, {best}, diverged on {failed[0]}."
     elif tied:
-        names = ", ".join(tied) if len(tied) <= 4 else f"{len(tied)} other networks"
-        reason = f"{best} leads, but cannot be told from {names}."
+        reason = f"{best} leads, but cannot be told from {any_of(tied)}."
     elif p_value >= ALPHA:
         reason = (
             f"{best} leads, but beating the {hardest} on {wins[hardest]} of {tables} tables "

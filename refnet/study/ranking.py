@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -41,8 +42,10 @@ class Entry:
     failed_folds: int
 
 
-def rank(fold_results: Mapping[str, Sequence[FoldResult]], test_share: float) -> tuple[Entry, ...]:
-    """The networks and the baselines, best first.
+def rank(
+    fold_results: Mapping[str, Sequence[FoldResult]], test_share: float, units: float = math.inf
+) -> tuple[Entry, ...]:
+    """The networks and the baselines, best first. The data have `units` independent parts.
 
     The leader is picked after seeing the scores, so Bonferroni's correction must count every test
     that could have been made: each pair of the K networks, and each of the K against a baseline.
@@ -51,21 +54,23 @@ def rank(fold_results: Mapping[str, Sequence[FoldResult]], test_share: float) ->
     order = sorted(scores, key=lambda name: scores[name].mean())
     networks = [name for name in order if name not in BASELINES]
     leading = scores[networks[0]]
+    margin = partial(margin_of_error, test_share=test_share, units=units)
     entries = []
     for name in order:
         tests = len(networks) if name in BASELINES else max(math.comb(len(networks), 2), 1)
         gaps, folds = scores[name] - leading, fold_results[name]
-        p_value = min(tests * paired_p_value(scores[name], leading, test_share=test_share), 1.0)
+        p_value = paired_p_value(scores[name], leading, test_share=test_share, units=units)
+        p_value = min(tests * p_value, 1.0)
         standing = "tied" if p_value >= ALPHA else "worse" if gaps.mean() > 0 else "better"
         accuracies = [r.accuracy for r in folds if r.accuracy is not None]
         entries.append(
             Entry(
                 name,
                 score=float(scores[name].mean()),
-                margin=margin_of_error(scores[name], test_share=test_share, alpha=ALPHA),
+                margin=margin(scores[name], alpha=ALPHA),
                 accuracy=float(np.mean(accuracies)) if accuracies else None,
                 gap=float(gaps.mean()),
-                gap_margin=margin_of_error(gaps, test_share=test_share, alpha=ALPHA / tests),
+                gap_margin=margin(gaps, alpha=ALPHA / tests),
                 p_value=p_value,
                 standing="leader" if name == networks[0] else standing,
                 diverged_runs=sum(r.diverged_runs for r in folds),
@@ -78,6 +83,14 @@ def rank(fold_results: Mapping[str, Sequence[FoldResult]], test_share: float) ->
 def leader(ranking: Sequence[Entry]) -> Entry:
     """The network with the lowest score."""
     return next(entry for entry in ranking if entry.standing == "leader")
+
+
+def any_of(networks: Sequence[str]) -> str:
+    """Their names as "a, b or c", or their number if they are many."""
+    if len(networks) > 4:
+        return f"{len(networks)} other networks"
+    *others, last = networks
+    return f"{', '.join(others)} or {last}" if others else last
 
 
 def judge(ranking: Sequence[Entry], activations: Mapping[str, str]) -> tuple[str | None, str]:
@@ -101,10 +114,9 @@ def judge(ranking: Sequence[Entry], activations: Mapping[str, str]) -> tuple[str
         names = " or the ".join(entry.name for entry in unbeaten)
         reason = f"the leading network, {best.name}, is not clearly better than the {names}."
     elif tied:
-        names = (
-            ", ".join(tied) if len(tied) <= 4 else f"{len(tied)} networks with other activations"
+        reason = (
+            f"{best.name} leads and beats both baselines, but cannot be told from {any_of(tied)}."
         )
-        reason = f"{best.name} leads and beats both baselines, but cannot be told from {names}."
     else:
         also = f" and {beaten}" if others else "; no other network was entered"
         return best.name, f"The winner is {best.name}: it beats both baselines{also}."

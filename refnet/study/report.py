@@ -73,11 +73,7 @@ def _ranking_table(record: Record) -> Table:
         "accuracy": lambda e: f"{e.accuracy:.1%}",
         "gap to leader": against_leader(lambda e: f"{number(e.gap, '+')} ± {number(e.gap_margin)}"),
         "p": against_leader(lambda e: f"{e.p_value:.3f}" if e.p_value >= 1e-3 else "<0.001"),
-        "diverged": lambda e: (
-            f"{e.diverged_runs} runs, {e.failed_folds} folds failed"
-            if e.failed_folds
-            else f"{e.diverged_runs} runs" * bool(e.diverged_runs)
-        ),
+        "diverged": _divergences,
     }
     if record.data.classes is None:
         del columns["accuracy"]
@@ -99,6 +95,13 @@ def _ranking_table(record: Record) -> Table:
     )
 
 
+def _divergences(entry: Entry) -> str:
+    runs = counted(entry.diverged_runs, "run")
+    if entry.failed_folds:
+        return f"{runs}, {counted(entry.failed_folds, 'fold')} failed"
+    return runs if entry.diverged_runs else ""
+
+
 def _formatter(margin: float) -> Callable[..., str]:
     """Write numbers to the second digit of `margin`, or with an exponent if that would be long."""
     decimals = max(1 - math.floor(math.log10(margin)), 0) if 0 < margin < math.inf else 2
@@ -110,6 +113,12 @@ def _formatter(margin: float) -> Callable[..., str]:
     return number
 
 
+def _layers(hidden: tuple[int, ...]) -> str:
+    if len(set(hidden)) == 1:
+        return f"{counted(len(hidden), 'hidden layer')} of {counted(hidden[0], 'unit')}"
+    return f"hidden layers of {', '.join(map(str, hidden[:-1]))} and {hidden[-1]} units"
+
+
 def _method(record: Record) -> list[str]:
     schedule = record.trial.schedule
     rates = ", ".join(f"{rate:g}" for rate in schedule.learning_rates)
@@ -118,8 +127,7 @@ def _method(record: Record) -> list[str]:
         f"The rows were dealt into {record.folds} folds in {record.repeats} random ways, with "
         f"seed {record.seed}. Every candidate met the same folds and seeds. The treatment "
         "of the columns and all other choices were learnt from the training rows alone.",
-        f"Each network has {' and '.join(map(str, record.hidden))} hidden units, and starts "
-        f"from {start}. It was trained "
+        f"Each network has {_layers(record.hidden)}, and starts from {start}. It was trained "
         f"with Adam, at a rate that falls along a cosine from {rates}, for up to "
         f"{schedule.epochs:,} epochs in batches of at most {schedule.batch_size}. Held-out "
         "training rows picked the weight decay and the rate, and that run was then repeated on all "

@@ -21,7 +21,8 @@ class Signal:
 
     Attributes:
         measured, predicted: each has the arrays `spread`, `saturated`, `dead` and `gradient`,
-            with an entry for each layer, the output layer last.
+            with an entry for each layer. Entry 0 is the layer of W0 and b0, and the output layer
+            comes last.
 
     >>> import numpy as np, refnet
     >>> x = np.random.default_rng(0).normal(size=(100, 8))
@@ -51,7 +52,7 @@ class Signal:
         for i in range(len(self.measured.spread)):
             cells = zip(self.measured, self.predicted, (".3g", ".0%", ".0%", ".3g"), strict=True)
             row = "".join(f"{a[i]:12{form}}{b[i]:10{form}}" for a, b, form in cells)
-            lines.append(f"{i + 1:5}{row}")
+            lines.append(f"{i:5}{row}")
         found = self.problem or "no problem was found in the hidden layers"
         return "\n".join([*lines, "", f"{found[0].upper()}{found[1:]}."])
 

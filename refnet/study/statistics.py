@@ -27,13 +27,21 @@ def standard_error(values: ArrayLike, *, test_share: float = 0.0) -> float:
     return deviation * math.sqrt(1 / values.size + test_share)
 
 
-def margin_of_error(values: ArrayLike, *, test_share: float = 0.0, alpha: float = 0.05) -> float:
-    """Half the width of Student's interval that misses the true mean with chance `alpha`."""
-    quantile = -float(special.stdtrit(np.size(values) - 1, alpha / 2))
+def margin_of_error(
+    values: ArrayLike, *, test_share: float = 0.0, units: float = math.inf, alpha: float = 0.05
+) -> float:
+    """Half the width of Student's interval that misses the true mean with chance `alpha`.
+
+    J values have J − 1 degrees of freedom, unless they were all computed from fewer independent
+    `units`, such as groups of rows. Then they have one less than there are units.
+    """
+    quantile = -float(special.stdtrit(min(np.size(values), units) - 1, alpha / 2))
     return quantile * standard_error(values, test_share=test_share)
 
 
-def paired_p_value(a: ArrayLike, b: ArrayLike, *, test_share: float = 0.0) -> float:
+def paired_p_value(
+    a: ArrayLike, b: ArrayLike, *, test_share: float = 0.0, units: float = math.inf
+) -> float:
     """The two-sided p-value of the t test that the paired scores a and b have the same mean.
 
     It is 1 where there is no evidence: fewer than two pairs, or a score that is not finite.
@@ -48,7 +56,7 @@ def paired_p_value(a: ArrayLike, b: ArrayLike, *, test_share: float = 0.0) -> fl
     error = standard_error(differences, test_share=test_share)
     if error == 0:
         return 1.0 if gap == 0 else 0.0
-    return 2 * float(special.stdtr(differences.size - 1, -gap / error))
+    return 2 * float(special.stdtr(min(differences.size, units) - 1, -gap / error))
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:

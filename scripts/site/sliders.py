@@ -84,12 +84,12 @@ STARTS = {"lecun": BLUE, "he": ORANGE, "shaped": RED}
 def signal(name, depth):
     x = np.random.default_rng(0).normal(size=(32, 64))
     nets = [refnet.mlp([64] * (depth + 2), name, init=init, seed=0) for init in STARTS]
-    found, layers = [measured(net, x) for net in nets], np.arange(1, depth + 2)
+    found, layers = [measured(net, x) for net in nets], np.arange(depth + 1)
     firsts = (
         f"{number(one.gradient[0])} ({init})" for init, one in zip(STARTS, found, strict=True)
     )
     return Frame(
-        f"The gradient reaches layer 1 with length {', '.join(firsts)}.",
+        f"The gradient reaches layer 0 with length {', '.join(firsts)}.",
         [(layers, np.log10(one.spread)) for one in found]
         + [(layers, np.log10(one.gradient)) for one in found],
     )

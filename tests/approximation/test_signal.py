@@ -102,7 +102,7 @@ def test_chi_is_the_growth_of_a_real_gradient(name):
     [
         (lambda: MeanField("relu", 0), "weight_variance"),
         (lambda: MeanField("relu", 1, -1), "bias_variance"),
-        (lambda: MeanField("relu").variance_map(-1), "q must be"),
+        (lambda: MeanField("relu").variance_map(-1), "tau must be"),
         (lambda: MeanField("relu").correlation_map(2, 1), "between -1 and 1"),
         (lambda: MeanField(refnet.activation("b-relu", theta=[1, 2])), "one for each"),
     ],

@@ -3,6 +3,7 @@
 import json
 import socket
 import time
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -121,17 +122,36 @@ def test_so_is_a_scheduler_that_is_not_there(own, tmp_path, capsys, monkeypatch)
     assert f"cannot reach a Dask scheduler at {address}" in line
 
 
-def test_an_adaptive_cluster_may_have_no_worker_when_a_sweep_starts():
+@contextmanager
+def adaptive_cluster():
     address = {"host": "127.0.0.1", "protocol": "tcp://", "scheduler_port": 0}
     quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with (
-        distributed.LocalCluster(
-            n_workers=0, threads_per_worker=1, processes=False, **address, **quiet
-        ) as local,
-        distributed.Client(local, set_as_default=False) as client,
-    ):
+    with distributed.LocalCluster(
+        n_workers=0, threads_per_worker=1, processes=False, **address, **quiet
+    ) as local:
         local.adapt(minimum=0, maximum=1, interval="50ms", wait_count=2)
+        yield local
+
+
+def test_an_adaptive_cluster_may_have_no_worker_when_a_sweep_starts():
+    with adaptive_cluster() as local, distributed.Client(local, set_as_default=False) as client:
         for _ in range(2):
             while client.nthreads():  # until it has let its worker go
                 time.sleep(0.05)
             assert run_tasks(np.dot, [2, 3], client, shared=(10,)) == [20, 30]
+
+
+def test_several_tables_on_an_adaptive_cluster_that_starts_empty(tmp_path):
+    command = ["compare", "--activations", "relu", "tanh", "--backend", "numpy", "--epochs", "5"]
+    command[1:1] = [f"{tmp_path / name}.csv:y" for name in "ab"]
+    command += ["--folds", "2", "--repeats", "1"]
+    for seed, name in enumerate("ab"):
+        rows = np.random.default_rng(seed).normal(size=(30, 2))
+        np.savetxt(tmp_path / f"{name}.csv", rows, delimiter=",", header="x,y", comments="")
+    with adaptive_cluster() as local:
+        assert not local.workers
+        there = ["--scheduler", local.scheduler_address, "--out", str(tmp_path / "dask")]
+        assert main([*command, *there]) == 0
+    assert main([*command, "--out", str(tmp_path / "threads")]) == 0
+    dask, threads = ((tmp_path / name / "results.json").read_text() for name in ("dask", "threads"))
+    assert json.loads(dask) == json.loads(threads)

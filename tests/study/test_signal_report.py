@@ -47,8 +47,8 @@ def killed():
         (lambda: deep("sigmoid", "lecun"), 1, "gradient vanish"),
         (lambda: deep("exponential", "lecun"), 1, "signal explodes"),
         (lambda: deep(refnet.activation("b-gelu", theta=0.2), "lecun"), 1, "gradient explodes"),
-        (lambda: deep("tanh", "lecun", 1), 1000, "layer 1 are saturated"),
-        (killed, 1, "layer 2 are dead"),
+        (lambda: deep("tanh", "lecun", 1), 1000, "layer 0 (W0, b0) are saturated"),
+        (killed, 1, "layer 1 (W1, b1) are dead"),
     ],
 )
 def test_each_cause_is_named(net, scale, words):

@@ -47,3 +47,10 @@ def test_holm_by_hand():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
     assert holm([0.7, 0.8]).tolist() == [1, 1]
     assert holm([]).size == 0
+
+
+def test_few_groups_give_few_degrees_of_freedom():
+    t = abs(np.mean(A - B)) / stats.sem(A - B)
+    assert paired_p_value(A, B, units=6) == pytest.approx(2 * stats.t(5).sf(t))
+    assert margin_of_error(A, units=6) == pytest.approx(stats.t(5).isf(0.025) * stats.sem(A))
+    assert paired_p_value(A, B, units=100) == paired_p_value(A, B)
