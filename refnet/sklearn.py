@@ -13,11 +13,11 @@ from refnet._support.labels import label_array, labels_of
 from refnet.activations import Activation
 from refnet.building import Init
 from refnet.model import Model, fit
-from refnet.model.dataset import ClassWeight, target_cells
 from refnet.model.frames import TableLike, as_cells, columns_of, one_column
 from refnet.model.holdout import HOLDOUT
 from refnet.model.storage import from_bytes, to_bytes
 from refnet.model.stored_activations import own_activations
+from refnet.model.targets import ClassWeight, read_target
 from refnet.nn.losses import LossLike
 
 try:
@@ -126,7 +126,8 @@ class _NetworkEstimator(BaseEstimator):  # type: ignore[misc]
             present = ~np.isnan(targets).any(axis=1)
             targets = targets[present]
         else:
-            targets, present = target_cells(one_column(y, "y", len(found)), self.model_.task)
+            column = one_column(y, "y", len(found))
+            targets, present, _ = read_target("y", column, column, self.model_.task)
         if weights is not None:
             weights = one_column(weights, "sample_weight", len(found))[present]
         return targets, np.array(found[present].tolist()), weights

@@ -11,6 +11,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet._support.files import write_atomically
 from refnet.cli.options import add_activation, parse_activation
 from refnet.cli.outputs import add_force, check_output
@@ -26,7 +27,7 @@ from refnet.model.rows import Dataset
 from refnet.model.storage import load
 from refnet.nn.losses import softmax
 
-WORTH_A_KERNEL = 2_000_000  # units times rows in a block; NumPy does fewer before one is compiled
+WORTH_A_KERNEL = 2_000_000  # units times rows; NumPy does fewer in the time that one takes to load
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,23 +59,24 @@ def run(args: argparse.Namespace) -> int:
     if not args.out:
         _say_if_respelled(model)
     with _output(args.out) as file:
-        writer = csv.writer(file, lineterminator="\n")
         done, outside_count, first_outside = 0, 0, list[int]()
         for rows in _blocks(args, model):
-            if not done:
-                is_long = len(rows) * sum(model.network.sizes) > WORTH_A_KERNEL
-                backend = "auto" if is_long else "numpy"
+            is_long = (done + len(rows)) * sum(model.network.sizes) > WORTH_A_KERNEL
+            backend = "auto" if is_long else "numpy"
             numbers = np.arange(done + 1, done + len(rows) + 1)
-            columns = [("row", numbers.tolist()), *_answers(model, rows, args.interval, backend)]
+            columns = [("row", "%d", numbers), *_answers(model, rows, args.interval, backend)]
             if model.region:
                 outside = model.outside(rows)
                 outside_count += int(outside.sum())
                 first_outside = [*first_outside, *numbers[outside].tolist()][:MOST_SHOWN]
                 if args.interval is not None:
-                    columns.append(("outside", outside.astype(int).tolist()))
+                    columns.append(("outside", "%d", outside))
+            names, formats, arrays = zip(*columns, strict=True)
             if not done:
-                writer.writerow(name for name, _ in columns)
-            writer.writerows(zip(*(cells for _, cells in columns), strict=True))
+                file.write(_as_csv(names) + "\n")
+            line = ",".join(formats) + "\n"
+            cells = zip(*(array.tolist() for array in arrays), strict=True)
+            file.write("".join([line % row for row in cells]))
             done += len(rows)
     if outside_count:
         _say(outside_notice(first_outside, outside_count, done))
@@ -104,20 +106,25 @@ def _blocks(args: argparse.Namespace, model: Model) -> Iterator[Dataset]:
 
 def _answers(
     model: Model, rows: Dataset, level: float | None, backend: str
-) -> Iterator[tuple[str, Iterable[Any]]]:
-    """The name and the cells of each column: numbers, or the label and the probabilities."""
+) -> Iterator[tuple[str, str, Array]]:
+    """The name, the format and the cells of each column: numbers, or the label and the probabilities."""
     ends = () if level is None else model.interval(rows, level, backend)
     outputs = model.outputs(rows, backend)
     if model.classes is None:
         for k, name in enumerate(model.targets):
-            yield f"predicted {name}", outputs[:, k].tolist()
+            yield f"predicted {name}", "%r", outputs[:, k]
             for side, end in zip(("low", "high"), ends, strict=False):
-                yield f"{side} {name}", end.reshape(outputs.shape)[:, k].tolist()
+                yield f"{side} {name}", "%r", end.reshape(outputs.shape)[:, k]
         return
-    labels = np.array([_inert(label) for label in model.classes], object)
-    yield f"predicted {model.target}", labels[outputs.argmax(axis=1)].tolist()
+    labels = np.array([_as_csv([_inert(label)]) for label in model.classes], object)
+    yield f"predicted {model.target}", "%s", labels[outputs.argmax(axis=1)]
     for label, column in zip(model.classes, softmax(outputs).T, strict=True):
-        yield f"p({label})", map("{:.6g}".format, column)
+        yield f"p({label})", "%.6g", column
+
+
+def _as_csv(cells: Iterable[Any]) -> str:
+    csv.writer(text := io.StringIO()).writerow(cells)
+    return text.getvalue().removesuffix("\r\n")
 
 
 def _inert(label: Any) -> Any:

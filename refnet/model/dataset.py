@@ -29,10 +29,10 @@ from refnet.model.frames import (
 from refnet.model.grouping import copies_of, row_groups
 from refnet.model.leaks import leaks
 from refnet.model.rows import Dataset, Levels
-from refnet.model.targets import ClassWeight, Target, infer_task, target_cells
+from refnet.model.targets import ClassWeight, Target
 from refnet.nn.losses import relative_weights
 
-__all__ = ["ClassWeight", "Dataset", "infer_task", "make_dataset", "target_cells"]
+__all__ = ["ClassWeight", "Dataset", "make_dataset"]
 
 
 def make_dataset(

@@ -11,9 +11,8 @@ from refnet._support.limits import within_limit
 from refnet._support.wording import listed, quoted
 from refnet.data.columns import kinds
 from refnet.data.columns.cells import CATEGORY, Conventions, declaration_of
+from refnet.data.table.options import TASKS
 from refnet.model.columns import cells_of, is_gap
-
-TASKS = ("regression", "classification")
 
 # A target of whole numbers is taken for class labels if it has at most this many values.
 MOST_INFERRED_CLASSES = 10
@@ -28,11 +27,6 @@ class Target(NamedTuple):
     values: Array
     present: Array
     notices: tuple[str, ...] = ()
-
-
-def target_cells(array: Array, task: str | None) -> tuple[Array, Array]:
-    """The targets that are there, and their rows."""
-    return read_target("y", array, array, task)[:2]
 
 
 def read_target(name: str, column: Any, array: Array, task: str | None) -> Target:

@@ -54,6 +54,7 @@ QUANTITIES = {
     "truth": (["TRUE", "false", "NA"] * 20, [1, 0, np.nan] * 20),
     "counting": (np.arange(60) + 1, np.arange(60) + 1),
     "ISO": (each("{}", DATES), DAYS),
+    "ISO without dashes": (each("{:%Y%m%d}T060000Z", DATES), DAYS + 0.25),
     "zoned": (each("{}T15:00:00+03:00", DATES), DAYS + 0.5),
     "a log": (each("{:%d/%b/%Y}:07:00:00 +0100", DATES), DAYS + 0.25),
     "the year last": (each("{0:%a %b %d} 18:00:00 UTC {0:%Y}", DATES), DAYS + 0.75),

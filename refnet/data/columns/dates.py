@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 from refnet.data.columns.cells import DATE, DAY, Cells, Conventions, Notation
@@ -39,6 +40,8 @@ def find_times(
     cells: Cells, texts: Collection[str], conventions: Conventions
 ) -> tuple[dict[str, float], Notation]:
     """The days of those `texts` that are dates, or else of those that are durations."""
+    with suppress(ValueError):  # ISO 8601 throughout, as programs write it
+        return {text: _days(datetime.fromisoformat(text)) for text in texts}, Notation(DATE)
     found = {text: match for text in texts if (match := _DATE.fullmatch(text))}
     if not found:
         spans = {text: match for text in texts if (match := _DURATION.fullmatch(text))}
@@ -52,6 +55,10 @@ def find_times(
             local = midnight - _EPOCH + _time(match)
             times[text] = (local + east if match["east"] == "-" else local - east) / _ONE_DAY
     return times, Notation(DATE, order=order)
+
+
+def _days(time: datetime) -> float:
+    return (time - (_EPOCH.replace(tzinfo=UTC) if time.tzinfo else _EPOCH)) / _ONE_DAY
 
 
 def _date(match: re.Match[str]) -> str:

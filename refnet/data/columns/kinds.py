@@ -190,18 +190,23 @@ def read_quantities(cells: Cells, conventions: Conventions) -> Column:
         for row in np.flatnonzero(np.isinf(values))[:1]:
             raise ValueError(f"{cells.place(row)} is infinite; it must be finite, or a gap")
         return Column(cells.name, values, notation=known)
+    if known.unit in (DATE, DAY):
+        return _read_times(cells, conventions, known.unit)
     numerals = find_numerals(cells.content, conventions)
-    if not numerals.words and known.unit != DATE:
+    if not numerals.words:
         return _numbers(cells, numerals, conventions)
     counts = counted_cells(cells.texts(), conventions.number_gaps)
     if all(text.lower() in _TRUTH for text in counts):
         return _looked_up(cells, {text: _TRUTH[text.lower()] for text in counts}, known)
-    if known.unit not in (DATE, DAY):
-        raise _stray(cells, next(iter(numerals.words)), _a_number(numerals))
+    raise _stray(cells, next(iter(numerals.words)), _a_number(numerals))
+
+
+def _read_times(cells: Cells, conventions: Conventions, unit: str) -> Column:
+    counts = counted_cells(cells.texts(), conventions.number_gaps)
     times, notation = find_times(cells, counts, conventions)
     for text in counts:
-        if text not in times or notation.unit != known.unit:
-            raise _stray(cells, text, "a date" if known.unit == DATE else "a duration")
+        if text not in times or notation.unit != unit:
+            raise _stray(cells, text, "a date" if unit == DATE else "a duration")
     return _looked_up(cells, times, notation)
 
 
