@@ -46,3 +46,24 @@ def extrapolate(
     """The constant term of the polynomial in the step, with these powers, through `values`."""
     terms = (np.array(steps) / steps[-1])[:, None] ** powers[: len(steps)]
     return np.tensordot(np.linalg.inv(terms)[0], np.asarray(values), 1)
+
+
+def locate_error(error: Callable[[slice], float], size: int, total: float) -> int:
+    """An entry with much of a gradient's `total` error along a direction, found by halving.
+
+    `error(part)` is the error when only that part of the `size` entries moves. Errors add up, so
+    one difference tells which half has more.
+
+    >>> errors = np.array([0.0, 0.1, 0.0, 5.0, 0.2])
+    >>> locate_error(lambda part: errors[part].sum(), 5, errors.sum())
+    3
+    """
+    low, high = 0, size
+    while high - low > 1:
+        middle = (low + high) // 2
+        first = error(slice(low, middle))
+        if abs(first) >= abs(total - first):
+            high, total = middle, first
+        else:
+            low, total = middle, total - first
+    return low

@@ -12,6 +12,7 @@ from refnet.activations import Activation, activation_names
 from refnet.activations.consistency import check_once
 from refnet.cli.functions import guess_framework, load_function
 from refnet.cli.options import add_activation, parse_activation
+from refnet.cli.outputs import add_force, check_output
 from refnet.cli.table_options import add_layout_arguments, reading_options
 from refnet.data.table.options import Options
 from refnet.oracle.elementwise.adapters import check_jax, check_torch
@@ -94,12 +95,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--results", metavar="FILE", help="judge what a program computed from refnet vectors")
     add_verdict_arguments(parser)
     add("--plot", metavar="FILE", help="draw the error against x to a .png, .svg or .pdf file")
+    add_force(parser)
     add_layout_arguments(parser, "reading a text file of --results, if it needs help")
 
 
 def run(args: argparse.Namespace) -> int:
     if args.plot and Path(args.plot).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ValueError(f"--plot {args.plot}: the name must end in .png, .svg or .pdf")
+    if args.plot:
+        check_output(Path(args.plot), "picture", force=args.force)
     with redirect_stdout(sys.stderr):  # what the user's code prints must not spoil the JSON
         report = _check_file(args) if args.results else _check_functions(args)
     status = announce(report, args)

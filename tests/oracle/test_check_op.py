@@ -95,6 +95,7 @@ def test_a_function_with_no_backward_pass_is_told_so():
     report = refnet.check_op(swiglu, "swiglu", (A, B))
     assert list(report.findings) == ["output"]
     assert "no gradient is judged" in report.notes[0]
+    assert refnet.check_op(swiglu, "swiglu", (A, B), wrt=["a"]).verdict == "inconclusive"
 
 
 def test_the_report_says_where_and_gives_inputs_that_repeat_it():

@@ -227,3 +227,11 @@ def test_misbehaviour_is_wrong(f, grad, x, message):
 def test_a_bad_point_is_refused(x, message):
     with pytest.raises(ValueError, match=message):
         refnet.gradcheck(SINE.f, SINE.grad, x)
+
+
+@pytest.mark.parametrize("scale", [0.05, 1])
+def test_a_small_narrow_term_beside_a_curved_one_is_not_accused(scale):
+    def f(x):
+        return float(np.log(x.astype(np.float16) + 3).mean()) / 100 + np.sum(x**3)
+
+    refnet.gradcheck(f, lambda x: 1 / (x + 3) / 600 + 3 * x**2, scale * X).assert_not_wrong()

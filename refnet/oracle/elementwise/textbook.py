@@ -29,7 +29,9 @@ def term_size(f: Activation, quantity: str, x: Array, eps: float = 2.0**-1000) -
     if name in sizes.in_parameter:
         return result + sizes.in_parameter[name]
     # The parameter scales x, or divides the result.
-    return result + sizes.height * (1 + sizes.rate * np.abs(x)) / (abs(f.scalar_params[name]) or 1.0)
+    return result + sizes.height * (1 + sizes.rate * np.abs(x)) / (
+        abs(f.scalar_params[name]) or 1.0
+    )
 
 
 def _formula_terms(f: ExactFormula, order: int, x: Array, reach: Array) -> Array:

@@ -39,9 +39,7 @@ class Forward(NamedTuple):
 
     outputs: Arrays
     moving: list[str]  # the outputs that take an upstream gradient
-    pull_back: Callable[
-        [Arrays], Mapping[str, Any]
-    ]  # from those to each tensor's gradient, or None
+    pull_back: Callable[[Arrays], Mapping[str, Any]]  # from those to the tensors' gradients
     declared: Sequence[str] = ()  # the inputs that it wrote to with autodiff's knowledge
 
 

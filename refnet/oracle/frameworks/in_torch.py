@@ -93,9 +93,9 @@ class Torch(Framework):
                 compiled.add(_is_inside_compile())
                 for one in result if isinstance(result, tuple) else [result]:
                     kind = one.device.type if isinstance(one, torch.Tensor) else "meta"
-                    is_on = torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(
-                        kind
-                    )
+                    if not torch.amp.is_autocast_available(kind):
+                        continue
+                    is_on = torch.is_autocast_enabled(kind)
                     if is_on and one.dtype == torch.get_autocast_dtype(kind):
                         narrow.add(str(one.dtype).removeprefix("torch."))
                 return result

@@ -15,7 +15,7 @@ from refnet.oracle.frameworks.layouts import CHUNK, REPEATED, VIEWS
 
 EXTREME = ("tiny", "huge", "zeros", "offset", "masks", "confident", "ties")
 SECOND_ORDER: dict[str, Mode] = {"double-backward": "double backward", "forward-mode": "forward"}
-KINDS = (*EXTREME, "views", "order", "frozen", "shapes", *SECOND_ORDER)
+KINDS = (*EXTREME, "views", "order", "frozen", "parameters", "shapes", *SECOND_ORDER)
 GIVEN = "the inputs as given"
 
 # As powers of two. All tensors at once grow only a little: their products would leave no digits.
@@ -203,6 +203,16 @@ class Cases:
         yield self.changed(f"zeros in {name}, a whole row too", "zeros", {name: gapped})
         offset = 32 if self.form.is_short or self._is_model else 1024
         yield self.changed(f"{name} + {offset}", "offset", {name: values + offset})
+
+    def other_parameters(self) -> Case:
+        """Random parameters of the size that initialisers give, in place of the user's."""
+        values = {}
+        for name in self.plain.floats("parameter"):
+            if (tensor := self.plain.tensors[name]).has_gradient:
+                fan_in = math.prod(tensor.values.shape[1:])
+                values[name] = self.rng.normal(size=tensor.values.shape) / math.sqrt(fan_in)
+        case = self.changed("random values for the parameters", "parameters", values)
+        return replace(case, is_extreme=True)
 
     def second_order(self, kind: str, with_huge: bool) -> Iterator[Case]:
         mode = SECOND_ORDER[kind]

@@ -71,7 +71,8 @@ def check_op(
         inplace: arguments that the function may overwrite without telling autodiff.
         surrogate: whether the reference's gradient is meant to differ from its derivative.
         skip: kinds of case to leave out: "tiny", "huge", "zeros", "offset", "masks", "confident",
-            "ties", "views", "order", "frozen", "shapes", "double-backward" or "forward-mode".
+            "ties", "views", "order", "frozen", "parameters", "shapes", "double-backward" or
+            "forward-mode".
         rtol: with `atol`, a budget, as for `check`.
         atol: see `rtol`.
         seed: for the upstream gradients, and for random numbers that the two sides draw.
@@ -95,6 +96,7 @@ def check_op(
         raise ValueError(f"order must be 1 or 2, not {order!r}")
     if sizes is not None and not callable(args):
         raise ValueError("sizes needs args to be a function of the size n")
+    kinds = [skip] if isinstance(skip, str) else skip
     options = _Options(
         wrt=wrt,
         dtype=None if dtype is None else find_format(dtype),
@@ -102,18 +104,14 @@ def check_op(
         order=order,
         inplace=inplace,
         surrogate=surrogate,
-        skip=[
-            choice(one, KINDS, "kind of case")
-            for one in ([skip] if isinstance(skip, str) else skip)
-        ],
+        skip=[choice(one, KINDS, "kind of case") for one in kinds],
         budget=as_budget(rtol, atol),
         seed=int(np.random.default_rng(seed).integers(2**31)),
     )
     shapes = Shapes(args, sizes, options.seed) if callable(args) else None
     with np.errstate(all="ignore"), seeded(options.seed):
-        return _check(
-            function, reference, shapes.first() if shapes else args, kwargs or {}, options, shapes
-        )
+        first = shapes.first() if shapes else args
+        return _check(function, reference, first, kwargs or {}, options, shapes)
 
 
 @dataclass(frozen=True)
@@ -138,27 +136,23 @@ def _check(
     options: _Options,
     shapes: Shapes | None = None,
 ) -> OpReport:
-    function, reference = (
-        initialised(one, args, kwargs, options.seed) for one in (function, reference)
-    )
+    function = initialised(function, args, kwargs, options.seed)
+    reference = initialised(reference, args, kwargs, options.seed)
 
     def read(args: Any) -> Call:
-        return replace(
-            read_call([function, reference], args, kwargs, options.dtype), seed=options.seed
-        )
+        call = read_call([function, reference], args, kwargs, options.dtype)
+        return replace(call, seed=options.seed)
 
     call = read(args)
     runner = Runner(lending(function, call), framework_of(function, args, kwargs))
     subject = Subject(runner, call, options.wrt, options.inplace)
     subject.find_framework()
-    if options.order == 2 and (
-        isinstance(subject.runner.framework, NumPy) or isinstance(function, ByHand)
-    ):
+    framework = subject.runner.framework
+    if options.order == 2 and (isinstance(framework, NumPy) or isinstance(function, ByHand)):
         raise ValueError("order=2 needs a function that PyTorch or JAX differentiates")
     title, results = reference if isinstance(reference, str) else name_of(reference), {}
     form = subject.form
     with ExitStack() as stack:
-        framework = subject.runner.framework
         survey = stack.enter_context(framework.prepared(runner.function, subject.call))
         if not isinstance(reference, str):  # its closure may hold modules too
             bare = replace(subject.call, state={}).widened()
@@ -200,12 +194,8 @@ def _check(
         notes=tuple(dict.fromkeys(subject.notes)),
         callable=subject.runner.function,
     )
-    if (
-        report.verdict == "wrong"
-        and not options.is_part
-        and module_of(function) is not None
-        and module_of(reference) is not None
-    ):
+    are_modules = module_of(function) is not None and module_of(reference) is not None
+    if report.verdict == "wrong" and are_modules and not options.is_part:
         report = replace(report, submodule=_locate(report, reference, options, form))
     return report
 

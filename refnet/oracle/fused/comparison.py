@@ -35,6 +35,9 @@ from refnet.oracle.verdicts import (
 FLOAT32 = FORMATS["float32"]
 NARROW_RANGE = "a step leaves the narrow range of float16; compute it in float32"
 OVERFLOW = "overflow, which the reference also suffers in this type"
+LONG_SUM = "rounding errors pile up, as in a long sum without a wider accumulator"
+NARROWER_STEP = "a step in a narrower type; if that is meant, name it, as in precision='bfloat16'"
+ABSORBED = "the formula itself loses such tiny inputs in a sum"
 NUDGES = 3
 VISIBLE = 1 / 16  # of a unit in 16 bits: a formula that is off by less is a fair approximation
 
@@ -44,7 +47,7 @@ class NotTried(Exception):
 
 
 @dataclass(frozen=True)
-class Terms:
+class Criteria:
     """`function` is held to `reference`, within the rounding of `form` or else the `budget`."""
 
     function: Runner
@@ -80,9 +83,8 @@ class Terms:
             raise Misbehaviour("returned other shapes than the reference")
         if any(label not in got for label in truth.expected if label.startswith("output")):
             raise Misbehaviour("returned fewer outputs than the reference")
-        return Comparison(
-            self, case, results, got, Rounding(case, self.form, near, truth, self.usual)
-        )
+        rounding = Rounding(case, self.form, near, truth, self.usual)
+        return Comparison(self, case, results, got, rounding)
 
     def _truth(self, case: Case, got: Numbers) -> tuple[Callable[[Call], Truth], Truth]:
         try:
@@ -99,7 +101,7 @@ class Terms:
 class Comparison:
     """The function's results in one case, beside the reference's."""
 
-    terms: Terms
+    criteria: Criteria
     case: Case
     results: Results
     got: Numbers
@@ -108,24 +110,22 @@ class Comparison:
     _nearby: dict[tuple[float, int], Numbers] = field(default_factory=dict)
 
     def result(self, name: str) -> CaseResult:
-        tensor = self.results.outputs.get(name) or self.results.buffers.get(
-            name.removeprefix("buffer_")
-        )
+        """The verdict on one result. It is "inconclusive" if this case cannot judge it."""
+        outputs, buffers = self.results.outputs, self.results.buffers
+        tensor = outputs.get(name) or buffers.get(name.removeprefix("buffer_"))
         has_integers = tensor is not None and not tensor.is_float
         result = self._of_integers(name) if has_integers else self._by_rounding(name)
         may_jump = has_integers or is_derivative(name)
         if result.verdict == "wrong" and may_jump and self._is_absorbed(name):
-            return CaseResult(
-                case=self.case.name, verdict="accurate", units=0.0, bound=result.bound
-            )
-        if self.terms.budget and not has_integers:
-            return self._by_budget(name, self.terms.budget, result)
+            return replace(result, verdict="inconclusive", cause=ABSORBED)
+        if self.criteria.budget and not has_integers:
+            return self._by_budget(name, self.criteria.budget, result)
         return result
 
     def rounds_like(self, form: Format) -> list[str]:
         """The results whose errors are too large for this type, but are the noise of `form`."""
         own = self.rounding
-        coarse = Rounding(self.case, form, own.truth, own.here, self.terms.usual)
+        coarse = Rounding(self.case, form, own.truth, own.here, self.criteria.usual)
         return [
             name
             for name in self.got
@@ -136,14 +136,14 @@ class Comparison:
 
     def is_misrounded(self, name: str) -> bool:
         """Whether it is not what the right formula gives in float32, rounded once."""
-        half_ulp = 0.55 * self.terms.form.ulp(self.rounding.expected[name])
+        half_ulp = 0.55 * self.criteria.form.ulp(self.rounding.expected[name])
         return bool(np.any(self._error(name) > half_ulp + 16 * self.rounding.inner_unit(name)))
 
     def in_float32(self) -> "Comparison":
         """The same numbers, handed over in a type where 16-bit rounding hides nothing."""
         name, call = f"{self.case.name}, handed over as float32", self.case.call.widened("float32")
         case = replace(self.case, name=name, call=call)
-        return replace(self.terms, form=FLOAT32).compare(case, like=self)
+        return replace(self.criteria, form=FLOAT32).compare(case, like=self)
 
     def confirmed_by(self, wide: "Comparison", name: str) -> CaseResult | None:
         """A "wrong" result, if the error here is one that the function also makes in float32."""
@@ -153,8 +153,10 @@ class Comparison:
         from_wide = size_of((self.got[name] - wide.got[name])[visible])
         from_truth = size_of((self.got[name] - wide.rounding.expected[name])[visible])
         both_break = np.any(visible & ~np.isfinite(self.got[name]) & ~np.isfinite(wide.got[name]))
-        if both_break or (from_wide < from_truth and wide._repeats(name, visible, self.terms.form)):
-            return replace(result, cause=f"{result.cause}, in {self.terms.form.name} as well")
+        if both_break or (
+            from_wide < from_truth and wide._repeats(name, visible, self.criteria.form)
+        ):
+            return replace(result, cause=f"{result.cause}, in {self.criteria.form.name} as well")
         return None
 
     def _of_integers(self, name: str) -> CaseResult:
@@ -165,7 +167,7 @@ class Comparison:
             is_valid |= self.got[name] == self._own.get(name, expected)
         allowed = np.where(is_tied, np.inf, 0.5)
         grade, cause = (ACCURATE, None) if is_valid.all() else (WRONG, "it is no valid choice")
-        if grade and self.terms.form.name == "float16" and self.case.strains_float16:
+        if grade and self.criteria.form.name == "float16" and self.case.strains_float16:
             grade, cause = IMPRECISE, NARROW_RANGE
         return replace(self._result(name, grade, cause, 2.0 * ~is_valid, allowed), units=0.0)
 
@@ -173,25 +175,15 @@ class Comparison:
         error, rounding = self._error(name), self.rounding
         if self._is_biased(name):
             half = rounding.least_unit(name) / 2
-            return self._result(
-                name,
-                WRONG,
-                self._cause(name, error > half),
-                error / half,
-                2 * rounding.bound * half,
-            )
+            cause = self._cause(name, error > half)
+            return self._result(name, WRONG, cause, error / half, 2 * rounding.bound * half)
         allowed = rounding.allowed(name, error)
         if name.removeprefix("grad_") in self.case.ties and name.startswith("grad_"):
             miscounted = self._neighbourhood.miscounted(name, self.got[name])
             if miscounted.any():
                 cause = "the gradients of tied entries do not add up to the right one"
-                return self._result(
-                    name,
-                    WRONG,
-                    cause,
-                    miscounted * (2 + error),
-                    rounding.bound * rounding.least_unit(name),
-                )
+                least = rounding.bound * rounding.least_unit(name)
+                return self._result(name, WRONG, cause, miscounted * (2 + error), least)
         if np.any(error > allowed):
             # Twice what the user's own formula loses in this type is always allowed.
             allowed = allowed * max(2 * self._own_excess(name, allowed), 1)
@@ -200,28 +192,19 @@ class Comparison:
 
     def _grade(self, name: str, allowed: Array) -> tuple[int, str | None, Array]:
         """The grade, its likely cause, and what each entry was allowed in the end."""
-        error, form, rounding = self._error(name), self.terms.form, self.rounding
+        error, form, rounding = self._error(name), self.criteria.form, self.rounding
         if not (beyond := error > allowed).any():
             return ACCURATE, None, allowed
         # A copy of the reference is not blamed for where the reference breaks on made-up inputs.
-        is_copy = self.terms.reference.is_copy
-        if self.case.is_extreme and is_copy and self._overflows_too(name):
+        if self.criteria.reference.is_copy and self._overflows_too(name):
             return IMPRECISE, OVERFLOW, allowed
         if np.any(beyond & np.isnan(self.got[name])):
             return WRONG, self._cause(name, beyond), allowed
         failing = beyond & (error > rounding.cancellation(name))
         is_excused = self.case.kind == "offset" or not failing.any()
         if not is_excused and form.name == "float16" and self.case.strains_float16:
-            return (
-                IMPRECISE,
-                NARROW_RANGE,
-                allowed,
-            )
-        if (
-            self.case.is_extreme
-            and np.any(beyond & np.isinf(self.got[name]))
-            and self._overflows_too(name)
-        ):
+            return IMPRECISE, NARROW_RANGE, allowed
+        if np.any(beyond & np.isinf(self.got[name])) and self._overflows_too(name):
             return IMPRECISE, OVERFLOW, allowed
         if not is_excused and self._repeats(name, failing, form):
             return WRONG, self._cause(name, failing), allowed
@@ -239,40 +222,29 @@ class Comparison:
             return IMPRECISE, CANCELLATION, allowed
         if np.any(failing & (error > rounding.outer_limit(name))):
             return WRONG, self._cause(name, failing, is_noise=True), allowed
-        return (
-            IMPRECISE,
-            "rounding errors pile up, as in a long sum without a wider accumulator",
-            allowed,
-        )
+        return IMPRECISE, LONG_SUM, allowed
 
     def _by_budget(self, name: str, budget: Budget, unbudgeted: CaseResult) -> CaseResult:
-        expected, tiny, error = (
-            self.rounding.expected[name],
-            self.terms.form.tiny,
-            self._error(name),
-        )
-        excused = self.rounding.doubt(name) + tiny * (np.abs(expected) < tiny)
+        rounding, error = self.rounding, self._error(name)
+        expected, tiny = rounding.expected[name], self.criteria.form.tiny
+        excused = rounding.doubt(name) + tiny * (np.abs(expected) < tiny)
         if self.case.is_extreme:
             # The budget was set with the user's inputs in mind. Here rounding is allowed too.
-            growth = size_of(expected) / (self.terms.usual.get(name) or np.inf)
+            growth = size_of(expected) / (self.criteria.usual.get(name) or np.inf)
             budget = replace(budget, atol=budget.atol * max(1, growth, *self.case.growth.values()))
-            excused = (
-                self.rounding.bound * self.rounding.unit(name)
-                if unbudgeted.verdict == "wrong"
-                else error
-            )
+            is_wrong = unbudgeted.verdict == "wrong"
+            excused = rounding.bound * rounding.unit(name) if is_wrong else error
         allowed = budget.allowed(expected) + excused
         if np.any(error > allowed) and unbudgeted.verdict == "accurate":  # at a tie, say
             signed = np.where(error > allowed, self.got[name] - expected, 0)
             jump = self._neighbourhood.jump(name, signed)
-            allowed = allowed + 2 * jump * (
-                jump > self.rounding.bound * self.rounding.least_unit(name)
-            )
+            is_jump = jump > rounding.bound * rounding.least_unit(name)
+            allowed = allowed + np.where(is_jump, 2 * jump, 0)
         excess = np.nan_to_num(error / allowed)
         grade = WRONG if excess.max() > 1 else ACCURATE
         cause = (unbudgeted.cause or "the budget is tighter than rounding") if grade else None
         result = self._result(name, grade, cause, excess, allowed)
-        units = error[result.index] / self.rounding.least_unit(name)[result.index]
+        units = error[result.index] / rounding.least_unit(name)[result.index]
         return replace(result, units=float(units))
 
     def _is_absorbed(self, name: str) -> bool:
@@ -280,7 +252,7 @@ class Comparison:
 
         In max(x + 1), a tiny x leaves nothing but ties, which the reference in float64 cannot see.
         """
-        call, form, reference = self.case.call, self.terms.form, self.terms.reference
+        call, form, reference = self.case.call, self.criteria.form, self.criteria.reference
         if self.case.kind != "tiny" or not reference.is_at_home or np.isnan(self.got[name]).any():
             return False
         tiny = {k: call.tensors[k] for k, growth in self.case.growth.items() if growth < 1}
@@ -294,18 +266,16 @@ class Comparison:
 
     def _is_biased(self, name: str) -> bool:
         """Whether a 16-bit result is off as a whole, though no one entry need stand out."""
-        if not (self.terms.form.is_short and self.case.kind == "ordinary"):
+        if not (self.criteria.form.is_short and self.case.kind == "ordinary"):
             return False
         known = np.isfinite(self.rounding.expected[name])
-        typical = size_of(self._error(name)[known]) > 1.2 * size_of(
-            self.rounding.least_unit(name)[known]
-        )
-        if not (typical and self._repeats(name, known, self.terms.form)):
+        error = size_of(self._error(name)[known])
+        unit = size_of(self.rounding.least_unit(name)[known])
+        if not (error > 1.2 * unit and self._repeats(name, known, self.criteria.form)):
             return False
-        own = (
-            self.rounding.error(name, self._own[name])[known] if name in self._own else np.zeros(1)
-        )
-        return size_of(self._error(name)[known]) > 2 * size_of(own)
+        if name not in self._own:
+            return True
+        return error > 2 * size_of(self.rounding.error(name, self._own[name])[known])
 
     def _repeats(self, name: str, where: Array, form: Format) -> bool:
         """Whether the errors at these entries stay when the inputs move by more than rounding."""
@@ -323,7 +293,7 @@ class Comparison:
             call = self.case.call
             call = nudged(call, call.floats("input", "parameter"), size, seed, at_zero=size)
             try:
-                got, expected = self.terms.function(call), self.rounding.truth(call).expected
+                got, expected = self.criteria.function(call), self.rounding.truth(call).expected
                 self._nearby[size, seed] = {
                     k: got[k] - expected[k]
                     for k in got
@@ -345,7 +315,7 @@ class Comparison:
     @cached_property
     def _own(self) -> Numbers:
         """The results of the user's formula when it is itself run in the types under test."""
-        own = self.terms.reference.rounded_as(self.terms.form, self.case.call)
+        own = self.criteria.reference.rounded_as(self.criteria.form, self.case.call)
         return {
             k: one for k, one in own.items() if k in self.got and one.shape == self.got[k].shape
         }
@@ -357,7 +327,8 @@ class Comparison:
         return float(np.max(excess, where=np.isfinite(self._own[name]), initial=0.0))
 
     def _overflows_too(self, name: str) -> bool:
-        return name in self._own and not np.isfinite(self._own[name]).all()
+        """Whether the case is extreme, and the user's formula breaks on it in this type."""
+        return self.case.is_extreme and not np.isfinite(self._own.get(name, 0.0)).all()
 
     def _cause(self, name: str, failing: Array, is_noise: bool = False) -> str:
         got, expected = self.got[name][failing], self.rounding.expected[name][failing]
@@ -367,14 +338,9 @@ class Comparison:
             return "no gradient is returned; if none is meant, name the others in wrt"
         if not got.any():
             return "the result is 0 where the true one is not"
-        if (
-            is_noise
-            and not self.terms.form.is_short
-            and size_of(got - expected) < size_of(self.rounding.expected[name]) / 30
-        ):
-            return (
-                "a step in a narrower type; if that is meant, name it, as in precision='bfloat16'"
-            )
+        is_small = size_of(got - expected) < size_of(self.rounding.expected[name]) / 30
+        if is_noise and is_small and not self.criteria.form.is_short:
+            return NARROWER_STEP
         factor = float(np.median(got / expected))
         if len(got) < 4 or not size_of(got - factor * expected) < size_of(got - expected) / 4:
             return "the formula differs from the reference"
@@ -408,5 +374,5 @@ class Comparison:
             region=tuple((int(axis.min()), int(axis.max()) + 1) for axis in failing.T if axis.size),
             rejects_zeros=bool(np.any((sizes > passing) & (sizes < np.inf))),
             call=self.case.call,
-            framework=self.terms.function.framework,
+            framework=self.criteria.function.framework,
         )

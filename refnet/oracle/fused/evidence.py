@@ -38,7 +38,7 @@ def doubt_the_reference(search: Search) -> None:
 def doubt_weak_passes(search: Search) -> None:
     """Doubt each result for which zeros would have passed too."""
     results = {name: some for name, some in search.results.items() if name != "call"}
-    shown = {name for name, some in results.items() if any(one.rejects_zeros for one in some)}
+    shown = results.keys() - search.unproven()
     for name, some in results.items():
         if name in shown and not _is_swamped(search, name, some):
             continue
@@ -46,9 +46,9 @@ def doubt_weak_passes(search: Search) -> None:
         has_company = any(is_derivative(one) == is_derivative(name) for one in shown)
         if name not in shown and has_company and _is_zero(search, name):
             if not name.startswith("buffer_"):
-                search.subject.notes.append(f"{name} is 0 whatever the inputs")
+                search.subject.notes.append(f"{name} is 0 in every case, as it should be")
             continue
-        if search.terms.budget:
+        if search.criteria.budget:
             remedy = "give a tighter budget"
         else:
             remedy = "use a wider type, or inputs for which the result is larger and steadier"
@@ -84,8 +84,6 @@ def _is_zero(search: Search, name: str) -> bool:
         if not np.any(np.abs(values) > here.doubt.get(name, 0.0)):
             return True
         moved = truth(nudged(call, call.floats("input", "parameter"), 2.0**-12, 0)).expected[name]
-        is_small = size_of(values) < 1e4 * search.reference.form.eps * search.terms.usual.get(
-            name, 0
-        )
-        return is_small and size_of(moved - values) > size_of(values) / 10
+        noise = 1e4 * search.reference.form.eps * search.criteria.usual.get(name, 0)
+        return size_of(values) < noise and size_of(moved - values) > size_of(values) / 10
     return False

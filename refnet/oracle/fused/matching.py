@@ -6,13 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.oracle.calling import Misbehaviour
 from refnet.oracle.frameworks import NO_GRADIENT, Call, NumPy, Tensor
-from refnet.oracle.frameworks.modules import module_of
+from refnet.oracle.frameworks.modules import module_of, parameters_of
 from refnet.oracle.fused.arguments import own_name
 from refnet.oracle.fused.cases import TOGETHER, Cases, size_of, upstream_for
 from refnet.oracle.fused.named import Named, readings
-from refnet.oracle.fused.pairing import changing_buffers, paired_formula, paired_module
+from refnet.oracle.fused.pairing import (
+    changing_buffers,
+    paired_formula,
+    paired_module,
+    parameters_as_keywords,
+)
 from refnet.oracle.fused.reference import Reference, find_reference
 from refnet.oracle.fused.subject import Runner, Subject
 
@@ -24,7 +30,13 @@ def matched_reference(subject: Subject, function: Any, given: Any) -> Reference:
     if module_of(given) is not None:
         paired = paired_module(given, subject.call, function)
         _without(subject, function, [name for name in buffers if name not in paired.names])
-        reference = find_reference(paired, subject)
+        reference, theirs = find_reference(paired, subject), parameters_of(paired.module)
+        for name, own in () if subject.has_wrt else paired.names.items():
+            if own in theirs and theirs[own].requires_grad and not state[name].has_gradient:
+                subject.doubts[f"grad_{name}"] = (
+                    "the reference trains this parameter, but the module has it frozen; if that is"
+                    " meant, freeze it in the reference too"
+                )
         with suppress(Misbehaviour):
             for name in changing_buffers(given, subject.call) if state else ():
                 if name not in paired.names.values():
@@ -42,7 +54,7 @@ def matched_reference(subject: Subject, function: Any, given: Any) -> Reference:
     if not meanings:
         _without(subject, function, [name for name in state if name not in buffers])
         meanings = readings(given, function, subject.call) if isinstance(given, str) else [given]
-    return _best_fit(subject, meanings)
+    return find_reference(_best_fit(subject, meanings), subject)
 
 
 def share_out(subject: Subject, reference: Reference) -> dict[str, Tensor]:
@@ -70,26 +82,25 @@ def share_out(subject: Subject, reference: Reference) -> dict[str, Tensor]:
 
     floats = [label for label, y in ours.items() if y.is_float]
     is_manual = isinstance(subject.runner.framework, NumPy)
-    needed = [
-        k
-        for k in floats
-        if theirs[k].has_gradient or (reference.is_differenced and not reference.is_at_home)
-    ]
+    is_plain_formula = reference.is_differenced and not reference.is_at_home
+    needed = [label for label in floats if is_plain_formula or theirs[label].has_gradient]
     moving = [label for label in floats if ours[label].has_gradient]
     if not (subject.call.differentiated and floats):
         moving = []
     elif not moving and is_manual:
-        subject.notes.append("no gradient is judged: return (outputs, backward), or pass backward=")
+        advice = "no gradient is judged: return (outputs, backward), or pass backward="
+        if subject.has_wrt:
+            subject.doubts["gradients"] = advice
+        else:
+            subject.notes.append(advice)
     elif not moving and needed:
         subject.lacks_gradient = f"{NO_GRADIENT}; to judge its outputs alone, pass wrt=()"
     elif not moving:
         subject.doubts["gradients"] = (
             "neither side has any; to judge the outputs alone, pass wrt=()"
         )
-    else:
-        for label in (
-            label for label in needed if label not in moving and not reference.is_differenced
-        ):
+    elif not reference.is_differenced:
+        for label in (label for label in needed if label not in moving):
             subject.doubts[label] = (
                 "a gradient flows back from it in the reference, but not in the function;"
                 " if that is meant, detach it in the reference too"
@@ -98,9 +109,8 @@ def share_out(subject: Subject, reference: Reference) -> dict[str, Tensor]:
         subject.notes.append(
             "the reference's gradients come from differences, at the most suspect entries"
         )
-    if fixed := [
-        k for k in subject.call.floats("table", "mask") if subject.call.tensors[k].values.size > 1
-    ]:
+    call = subject.call
+    if fixed := [k for k in call.floats("table", "mask") if call.tensors[k].values.size > 1]:
         subject.notes.append(
             f"not scaled, being a mask, probabilities or a table: {', '.join(fixed)}"
         )
@@ -129,34 +139,33 @@ def _without(subject: Subject, function: Any, names: list[str]) -> None:
     subject.notes.append(f"the reference is not given {', '.join(names)}")
 
 
-def _best_fit(subject: Subject, meanings: list[Any]) -> Reference:
+def _best_fit(subject: Subject, meanings: list[Named]) -> Named:
     """Of the things that a name can mean, the one whose outputs are nearest to the function's."""
-    usable, errors = [], []
-    for meaning in meanings:
-        try:
-            usable.append(find_reference(meaning, subject))
-        except ValueError as error:
-            errors.append(error)
-    if not usable:
-        raise errors[0]
-    best = usable[0]
-    if len(usable) > 1:
-        cases = Cases(subject.call, {}, subject.form, np.random.default_rng(0))
-        tiny = [cases.scaled(cases.varied, power) for power in (-20, *TOGETHER[:2]) if cases.varied]
-        misfits = [_misfits(subject.runner, usable, case.call) for case in (cases.ordinary, *tiny)]
-        best = usable[int(np.argmin(np.sum(misfits, axis=0)))]
-    if isinstance(named := best.function, Named) and named is not meanings[0]:
-        chosen = ",".join(f"{key}={named.options[key]}" for key in named.assumed)
+    if len(meanings) == 1:
+        return meanings[0]
+    cases = Cases(subject.call, {}, subject.form, np.random.default_rng(0))
+    tiny = [cases.scaled(cases.varied, power) for power in (-20, *TOGETHER[:2]) if cases.varied]
+    misfits = [_misfits(subject.runner, meanings, case.call) for case in (cases.ordinary, *tiny)]
+    best = meanings[int(np.argmin(np.sum(misfits, axis=0)))]
+    if best is not meanings[0]:
+        chosen = ",".join(f"{key}={best.options[key]}" for key in best.assumed)
         subject.notes.append(
-            f"{chosen} was not given, and fits best; to insist, write it as {named.name}:{chosen}"
+            f"{chosen} was not given, and fits best; to insist, write it as {best.name}:{chosen}"
         )
     return best
 
 
-def _misfits(function: Runner, references: list[Reference], call: Call) -> list[float]:
+def _misfits(function: Runner, meanings: list[Named], call: Call) -> Array:
+    """The relative distance of each meaning's output. It is infinite if the shapes do not fit."""
     try:
         got = function(call)["output"]
-        expected = [reference.outputs_at(call)["output"] for reference in references]
-    except Misbehaviour:
-        return [0.0] * len(references)
-    return [size_of(got - one) / ((size_of(got) + size_of(one)) or 1) for one in expected]
+    except (Misbehaviour, KeyError):
+        return np.zeros(len(meanings))
+    misfits = np.full(len(meanings), np.inf)
+    plain = parameters_as_keywords(call.widened().differentiating(()))
+    for i, meaning in enumerate(meanings):
+        with suppress(Misbehaviour):
+            expected = NumPy().evaluate(meaning, plain, {})["output"]
+            if expected.shape == got.shape:
+                misfits[i] = size_of(got - expected) / (size_of(got) + size_of(expected) or 1)
+    return misfits

@@ -11,6 +11,7 @@ from refnet._support.arrays import Array
 from refnet.oracle.calling import Misbehaviour
 from refnet.oracle.formats import FORMATS, Format, coarsest
 from refnet.oracle.frameworks import Call, NumPy, Stateful, Tensor
+from refnet.oracle.frameworks.modules import plain_name
 from refnet.oracle.fused.cases import nudged, sampled, scale_of, size_of, upstream_for
 from refnet.oracle.fused.named import Named
 from refnet.oracle.fused.pairing import TakingParameters, parameters_as_keywords
@@ -72,7 +73,7 @@ class Reference:
             name for name in (*first.declared, *first.overwritten) if name in call.inputs
         ]
         self.is_at_home = runner.framework.name == home.name and not isinstance(function, Named)
-        self.is_copy = _code_of(function) is _code_of(subject.runner.function)
+        self.is_copy = _code_of(function) == _code_of(subject.runner.function)
         self.is_differenced = not any(y.has_gradient for y in first.outputs.values())
 
         values = {label: np.asarray(y.values, float) for label, y in self.outputs.items()}
@@ -206,9 +207,9 @@ class Reference:
 
 
 def _code_of(function: Any) -> Any:
-    """A module's class, or else the function itself."""
+    """The classes of a module and its submodules, or else the function itself."""
     if isinstance(function, Stateful):
-        return type(function.module)
+        return {plain_name(name): type(part) for name, part in function.module.named_modules()}
     return function.formula if isinstance(function, TakingParameters) else function
 
 

@@ -56,10 +56,8 @@ class CaseResult:
 
     def __getstate__(self) -> dict[str, Any]:
         try:
-            pickle.dumps(
-                self.call
-                and self.call.split(lambda _, leaf: None if isinstance(leaf, Tensor) else leaf)
-            )
+            if self.call:
+                pickle.dumps(self.call.split(lambda _, x: None if isinstance(x, Tensor) else x))
         except (pickle.PicklingError, AttributeError, TypeError):  # a lambda among the arguments
             return vars(self) | {"call": None}
         return vars(self)
@@ -104,13 +102,12 @@ class OpFinding:
         ]
         more = f"; and {len(others) - LISTED} more" if len(others) > LISTED else ""
         also = [f"also with {'; '.join(others[:LISTED])}{more}"] if others else []
-        share = (
-            f"{len(others) + 1} of {count} cases"
-            if worst.index is not None
-            else f"{count} case{'s' * (count > 1)}"
-        )
-        if self.verdict == "wrong" and len(others) == LISTED and worst.index is not None:
+        if worst.index is None:  # only the calls that failed are counted
+            share = "1 case" if count == 1 else f"{count} cases"
+        elif self.verdict == "wrong" and len(others) == LISTED:
             share = f"{LISTED + 1} of the first {count} cases"
+        else:
+            share = f"{len(others) + 1} of {count} cases"
         return [f"{self.verdict} in {share}", *worst.describe(), *also]
 
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from refnet.oracle.calling import Misbehaviour, Refusal
+from refnet.oracle.calling import Misbehaviour, Refusal, identical
 from refnet.oracle.formats import coarsest
 from refnet.oracle.frameworks import Call
 from refnet.oracle.fused.cases import SECOND_ORDER, Case, Cases, scale_of, size_of
-from refnet.oracle.fused.comparison import FLOAT32, Comparison, NotTried, Terms
+from refnet.oracle.fused.comparison import FLOAT32, Comparison, Criteria, NotTried
 from refnet.oracle.fused.logits import logit_cases
 from refnet.oracle.fused.reference import Reference
 from refnet.oracle.fused.report import LISTED, CaseResult
@@ -41,7 +41,9 @@ class Search:
         form = coarsest([cases.form, reference.form])
         if form != cases.form:
             subject.notes.append(f"held to {form.name} only, as the reference works in that type")
-        self.terms = Terms(subject.runner, reference, form, usual_sizes(reference, cases), budget)
+        self.criteria = Criteria(
+            subject.runner, reference, form, usual_sizes(reference, cases), budget
+        )
         if form.name == "float64":
             self._allow_for_float32()
 
@@ -59,10 +61,20 @@ class Search:
             self._try(logit_cases(cases, reference, self.ordinary.got if self.ordinary else {}))
         if "ties" not in self.skip:
             self._try(tie_cases(cases, reference))
+        # Behind a dead unit or a gate near 0, nothing has been compared yet.
+        if cases.plain.floats("parameter") and self.unproven():
+            self._try([cases.other_parameters()])
         for kind in SECOND_ORDER if order == 2 else ():
             some = list(cases.second_order(kind, with_huge="huge" not in self.skip))
-            usual = self.terms.usual | (_second_order_sizes(self.terms, some[0]) if some else {})
-            self._try(some, replace(self.terms, usual=usual))
+            usual = self.criteria.usual | (
+                _second_order_sizes(self.criteria, some[0]) if some else {}
+            )
+            self._try(some, replace(self.criteria, usual=usual))
+
+    def unproven(self) -> list[str]:
+        """The results for which zeros would have passed in every case so far."""
+        results = {name: some for name, some in self.results.items() if name != "call"}
+        return [k for k, some in results.items() if not any(one.rejects_zeros for one in some)]
 
     def try_shape(self, n: int, call: Call) -> None:
         """`call` is like the subject's, but of another size."""
@@ -79,21 +91,20 @@ class Search:
         usual = usual_sizes(reference, cases)
         # Over one or two entries, a norm's gradient cancels to almost nothing. Its terms do not.
         if n <= 3:
-            usual |= {k: size for k, size in self.terms.usual.items() if usual.get(k, 0) < size / 4}
+            usual |= {
+                k: size for k, size in self.criteria.usual.items() if usual.get(k, 0) < size / 4
+            }
         self._try(
-            [replace(cases.ordinary, name=name, kind="shapes")], replace(self.terms, usual=usual)
+            [replace(cases.ordinary, name=name, kind="shapes")], replace(self.criteria, usual=usual)
         )
 
-    def _try(self, cases: Iterable[Case], terms: Terms | None = None) -> None:
+    def _try(self, cases: Iterable[Case], criteria: Criteria | None = None) -> None:
         for case in (one for one in cases if one.kind not in self.skip):
-            if (
-                self.ordinary
-                and all(map(self._is_settled, self.ordinary.got))
-                and not case.call.tangents
-            ):
+            is_settled = self.ordinary and all(map(self._is_settled, self.ordinary.got))
+            if is_settled and not case.call.tangents:
                 return
             try:
-                found = self._compare(case, terms or self.terms)
+                found = self._compare(case, criteria or self.criteria)
             except (Refusal, NotTried) as why:
                 if case.kind == "given" and str(why).startswith("the reference"):
                     raise ValueError(f"with {case.name}, {why}") from None
@@ -107,36 +118,32 @@ class Search:
                 self.results["call"].append(self.subject.failure(case, str(fault)))
             else:
                 for name, result in found:
-                    self.results[name].append(result)
+                    if result.verdict == "inconclusive":
+                        self.not_tried[str(result.cause)].append(f"{name} with {case.name}")
+                    # Where the true result is still 0, the size of its terms is not known.
+                    elif case.kind != "parameters" or result.rejects_zeros:
+                        self.results[name].append(result)
 
-    def _compare(self, case: Case, terms: Terms) -> list[tuple[str, CaseResult]]:
-        like, same = self.ordinary if case.is_variant else None, {}
-        results = terms.run(case) if like else None
+    def _compare(self, case: Case, criteria: Criteria) -> list[tuple[str, CaseResult]]:
+        like, same = self.ordinary if case.is_variant else None, []
+        results = criteria.run(case) if like else None
         if like and results:  # a result that does not depend on the variation has passed
             got = as_numbers(results, case.call)
-            same = {
-                k: got[k]
-                for k in got
-                if np.array_equal(got[k], like.got.get(k, ()), equal_nan=True)
-            }
-        comparison = terms.compare(case, results, like)
+            same = [k for k in got if k in like.got and identical(got[k], like.got[k])]
+        comparison = criteria.compare(case, results, like)
         found = {
             name: comparison.result(name)
             for name in comparison.got
             if name not in same and not self._is_settled(name)
         }
         is_wrong = any(result.verdict == "wrong" for result in found.values())
-        if (
-            is_wrong
-            and self.reference.is_random
-            and not self.reference.draws_like(terms.function, case.call)
-        ):
+        if is_wrong and self._draws_differ(case):
             raise NotTried(OTHER_DRAWS)
         if case.kind == "ordinary":
             self.ordinary = comparison
         if case.kind == "given":
             self._look_for_gaps(comparison)
-        if terms.form == self.subject.form and terms.form.is_short and not terms.budget:
+        if criteria.form == self.subject.form and criteria.form.is_short and not criteria.budget:
             found |= self._second_opinion(comparison, found)
         passed = CaseResult(
             case=case.name, verdict="accurate", units=0.0, bound=comparison.rounding.bound
@@ -152,6 +159,10 @@ class Search:
             *((k, passed) for k in same if not self._is_settled(k)),
             *(("call", one) for one in faults[:1]),
         ]
+
+    def _draws_differ(self, case: Case) -> bool:
+        reference = self.reference
+        return reference.is_random and not reference.draws_like(self.subject.runner, case.call)
 
     def _is_settled(self, name: str) -> bool:
         return sum(one.verdict == "wrong" for one in self.results.get(name, ())) > LISTED
@@ -179,28 +190,20 @@ class Search:
         with suppress(Misbehaviour, NotTried):  # a kernel need not take float32
             wide = short.in_float32()
             confirmed = {k: result for k in suspects if (result := short.confirmed_by(wide, k))}
-            if (
-                confirmed
-                and self.reference.is_random
-                and not self.reference.draws_like(self.terms.function, wide.case.call)
-            ):
-                return {}
-            if confirmed:
+            if confirmed and not self._draws_differ(wide.case):
                 # One that works in 16 bits whatever it is given has no second opinion to offer.
-                ordinary = self.terms.compare(self.cases.ordinary).in_float32()
-                return {
-                    k: confirmed[k]
-                    for k in confirmed.keys() - ordinary.rounds_like(self.terms.form)
-                }
+                ordinary = self.criteria.compare(self.cases.ordinary).in_float32()
+                narrow = ordinary.rounds_like(self.criteria.form)
+                return {name: one for name, one in confirmed.items() if name not in narrow}
         return {}
 
     def _allow_for_float32(self) -> None:
         """A function that works in float32 inside is imprecise, and is then held to float32."""
         with suppress(Misbehaviour, NotTried):  # these are met again, and reported
-            comparison = replace(self.terms, budget=None).compare(self.cases.ordinary)
+            comparison = replace(self.criteria, budget=None).compare(self.cases.ordinary)
             if names := comparison.rounds_like(FLOAT32):
-                self.terms = replace(self.terms, form=FLOAT32)
-            for name in () if self.terms.budget else names:
+                self.criteria = replace(self.criteria, form=FLOAT32)
+            for name in () if self.criteria.budget else names:
                 cause = "a step is computed in float32"
                 self.results[name].append(
                     replace(comparison.result(name), verdict="imprecise", cause=cause)
@@ -230,11 +233,11 @@ def usual_sizes(reference: Reference, cases: Cases) -> dict[str, float]:
     return sizes
 
 
-def _second_order_sizes(terms: Terms, case: Case) -> dict[str, float]:
+def _second_order_sizes(criteria: Criteria, case: Case) -> dict[str, float]:
     """A second derivative may cancel to nothing too. Its terms are about as large as the first."""
     try:
-        expected = terms.reference.near(case.call, {})(case.call).expected
+        expected = criteria.reference.near(case.call, {})(case.call).expected
     except Misbehaviour:
         return {}
-    first = {name: terms.usual.get(name.replace("grad2", "grad", 1), 0.0) for name in expected}
+    first = {name: criteria.usual.get(name.replace("grad2", "grad", 1), 0.0) for name in expected}
     return {name: max(size_of(values), first[name]) for name, values in expected.items()}

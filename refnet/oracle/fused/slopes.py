@@ -12,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet._support.differences import RATIO, derivative
+from refnet._support.differences import RATIO, derivative, locate_error
 from refnet.oracle.formats import Format
 from refnet.oracle.frameworks import Call
 from refnet.oracle.frameworks.base import renamed
@@ -28,9 +28,8 @@ SAFETY = 4  # a bound on an error is this many times the error seen
 class Slopes:
     """Differences at a few telling entries of each argument. `form` is as fine as `forward` is.
 
-    Differences for every entry would take too long. But along any direction, one difference gives
-    the summed error of a claimed gradient. Halving the direction, and keeping the half with more of
-    that error, leads to a bad entry if there is one.
+    Differences for every entry would take too long. So a random direction through all of them is
+    halved until it leads to a bad entry, if there is one.
     """
 
     def __init__(self, forward: Forward, call: Call, claimed: Numbers, form: Format) -> None:
@@ -72,21 +71,12 @@ class Slopes:
         step = _step(call.tensors[name].values, self._form)
         direction = step * self._rng.choice([-1, 1], claimed.size)
 
-        def error(low: int, high: int) -> float:
+        def error(part: slice) -> float:
             move = np.zeros(claimed.shape)
-            move.flat[low:high] = direction[low:high]
+            move.flat[part] = direction[part]
             return _central(self._forward, call, {name: move}) - float(np.vdot(claimed, move))
 
-        low, high = 0, claimed.size
-        whole = error(low, high)
-        while high - low > 1:
-            middle = (low + high) // 2
-            first = error(low, middle)
-            if abs(first) >= abs(whole - first):
-                high, whole = middle, first
-            else:
-                low, whole = middle, whole - first
-        return low
+        return locate_error(error, claimed.size, error(slice(None)))
 
 
 def contradicted(forward: Forward, call: Call, claimed: Numbers, form: Format) -> dict[str, bool]:
@@ -136,14 +126,9 @@ def along_tangents(
 
     def result(name: str, t: float) -> Array:
         if t not in runs:
-            runs[t] = run(
-                call.with_tensors(
-                    {
-                        k: replace(call.tensors[k], values=one)
-                        for k, one in _moved(call, tangents, t).items()
-                    }
-                )
-            )
+            values = _moved(call, tangents, t)
+            moved = {k: replace(call.tensors[k], values=one) for k, one in values.items()}
+            runs[t] = run(call.with_tensors(moved))
         return runs[t][name]
 
     slopes, doubts = {}, {}

@@ -96,16 +96,16 @@ class Subject:
         inputs = [k for k in call.floats("input", "table", "parameter") if k in call.inputs]
         asking = [name for name in call.differentiated if name in call.inputs]
         trainable = [name for name in call.differentiated if name in call.state]
-        self._is_told = wrt is not None or bool(asking)
+        self.has_wrt = wrt is not None
+        self._is_told = self.has_wrt or bool(asking)
         wanted = [*(asking or inputs), *trainable] if wrt is None else _named("wrt", wrt, call)
         self.call = call.differentiating(wanted)
         floats = call.floats("input", "table", "parameter")
         self.form = coarsest(
             FORMATS[call.tensors[k].dtype] for k in floats or call.floats("buffer")
         )
-        if wrt is None and (
-            left_out := [k for k in [*floats, *call.floats("mask")] if k not in wanted]
-        ):
+        left_out = [name for name in [*floats, *call.floats("mask")] if name not in wanted]
+        if left_out and wrt is None:
             self.notes.append(
                 f"not differentiated, as a mask or without requires_grad: {', '.join(left_out)}"
             )
@@ -122,8 +122,8 @@ class Subject:
             self.leave_out(refused)
             self.notes.append(f"the function refuses to give a gradient for {', '.join(refused)}")
         self.first = self.runner.results(self.call)
-        if self.first.declared:
-            self.notes.append(f"it works in place on {', '.join(self.first.declared)}")
+        if written := [name for name in self.first.declared if name in self.call.inputs]:
+            self.notes.append(f"it works in place on {', '.join(written)}")
 
     def failure(self, case: Case | None, text: str) -> CaseResult:
         """A call that went wrong as a whole. Without a case it is the user's own."""

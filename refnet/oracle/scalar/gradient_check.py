@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from refnet._support.arrays import Array, Seed, positive_number, whole_number
+from refnet._support.differences import locate_error
 from refnet.oracle.calling import Misbehaviour, Refusal, require_callable
 from refnet.oracle.formats import FORMATS
 from refnet.oracle.scalar.gradient_report import Entry, GradcheckReport
@@ -94,8 +95,8 @@ class _Search:
         self.objective, self.resolution, self.rng = objective, resolution, rng
         self.value, self.claimed = objective.value(objective.x), objective.gradient(objective.x)
         self.notes = []
-        if objective.omitted:
-            self.notes.append(f"not checked, as grad leaves them out: {_listed(objective.omitted)}")
+        if omitted := ", ".join(map(str, objective.omitted)):
+            self.notes.append(f"not checked, as grad leaves them out: {omitted}")
         self.arrays = [
             np.arange(span.start, span.stop)
             for key, span in objective.spans.items()
@@ -152,22 +153,24 @@ class _Search:
             return False
 
         def moved(value: float) -> Array:
-            return np.where(np.arange(objective.x.size) == index, value, objective.x)
+            point = objective.x.copy()
+            point[index] = value
+            return point
+
+        def height(value: float) -> float:
+            return objective.value(moved(value))
 
         def slope(value: float) -> float:
             return float(objective.gradient(moved(value))[index])
 
         x, name = objective.x[index], "grad"
-        if stairs := find_stairs(
-            lambda t: objective.value(moved(t)), x, x_eps, objective.value_eps
-        ):
+        narrower = [one for one in FORMATS.values() if one.eps > x_eps and entry.got != 0]
+        if stairs := find_stairs(height, x, x_eps, objective.value_eps):
             name, self.stair_height = "f", 3 * stairs.height
-        elif forms := [
-            one
-            for one in FORMATS.values()
-            if one.eps > x_eps and entry.got == one.round(entry.expected)
-        ]:
+        elif forms := [one for one in narrower if entry.got == one.round(entry.expected)]:
             stairs = Stairs(abs(mismatch), forms[0].eps)  # a constant has only one stair
+        elif abs(mismatch) > self.largest / 4:  # no rounding of the gradient is that coarse
+            return False
         elif not (stairs := find_stairs(slope, x, x_eps, objective.grad_eps, abs(mismatch) / 100)):
             return False
         objective.x_eps = np.maximum(objective.x_eps, stairs.eps)
@@ -252,7 +255,8 @@ class _Search:
                 obstacle = f"f has a kink, a jump or a sharp bend as {entry.key} moves"
         else:
             obstacle = f"rounding noise of {self.setting.noise:.1g} in f hides anything finer"
-        return self._report("inconclusive", f"{agreement}; " * bool(bound < 1) + obstacle, entry)
+        reason = f"{agreement}; {obstacle}" if bound < 1 else obstacle
+        return self._report("inconclusive", reason, entry)
 
     def _is_unresolved(self, trial: _Trial) -> bool:
         """Whether the trial leaves its array in doubt, measured by that array's own slopes."""
@@ -269,14 +273,12 @@ class _Search:
         if len(indices) == 1:
             return trial
         steps = [difference.step for difference in trial.estimate.differences[1:]]
-        mismatch = trial.estimate.mismatch
-        while (half := len(indices) // 2) > 0:
-            first = Line(self.setting, indices[:half], direction[:half], 0.0).mismatch_at(steps)
-            if abs(first) >= abs(mismatch - first):
-                indices, direction, mismatch = indices[:half], direction[:half], first
-            else:
-                indices, direction, mismatch = indices[half:], direction[half:], mismatch - first
-        return self._try(indices, np.ones(1))
+
+        def mismatch(part: slice) -> float:
+            return Line(self.setting, indices[part], direction[part], 0.0).mismatch_at(steps)
+
+        place = locate_error(mismatch, len(indices), trial.estimate.mismatch)
+        return self._try(indices[[place]], np.ones(1))
 
     def _entry(self, trial: _Trial) -> Entry:
         index, estimate = int(trial.line.indices[0]), trial.estimate
@@ -286,7 +288,3 @@ class _Search:
 
     def _report(self, verdict: str, reason: str, worst: Entry | None = None) -> GradcheckReport:
         return GradcheckReport(verdict, reason, worst, tuple(dict.fromkeys(self.notes)))
-
-
-def _listed(keys: list[str]) -> str:
-    return ", ".join(map(str, keys))

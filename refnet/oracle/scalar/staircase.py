@@ -14,8 +14,9 @@ from refnet._support.arrays import Array
 from refnet.oracle.calling import Misbehaviour
 
 # Relative to the place: a length that holds some stairs, and a step that mostly stays on one.
-IN_FLOAT64 = [(length, length * 2e-4) for length in (2e-6, 1e-4, 5e-3, 0.1)]
+IN_FLOAT64 = [(length, length * 2e-4) for length in (2e-6, 1e-4, 5e-3, 0.1, 0.6)]
 IN_FLOAT32 = [(0.02, 2.0**-14), (0.1, 2.0**-11), (0.5, 2.0**-10)]
+DEGREE = 4  # of the polynomial through the slopes, whose integral is the change that they explain
 PLACES = (0.77, 0.031, 13.3)
 TIMES = np.cumsum(np.sqrt([0, 7, 13, 5, 11, 17, 6, 14, 10])) / 25  # uneven, so that no period fits
 
@@ -34,30 +35,37 @@ def find_stairs(
     the type of x, whose own stairs do not count.
     """
     is_single = x_eps > np.finfo(float).eps
-    for place in (x, *np.copysign(PLACES, x), *np.copysign(PLACES, -x)):
+    size = abs(function(x))
+    for place in (x, 0.93 * x, *np.copysign(PLACES, x), *np.copysign(PLACES, -x)):
         for length, step in (IN_FLOAT32 if is_single else IN_FLOAT64) if place else ():
-            for start in (place, place * 0.93):
-                points = start + abs(place) * (length * TIMES[:, None] + step * np.arange(6))
-                points = points.astype(np.float32).astype(float) if is_single else points
-                if (height := _unexplained(function, points, max(eps, x_eps))) > least:
-                    return Stairs(height, min(length, 0.1) / 16)
+            points = place + abs(place) * (length * TIMES[:, None] + step * np.arange(6))
+            points = points.astype(np.float32).astype(float) if is_single else points
+            if (height := _unexplained(function, points, max(eps, x_eps), size)) > least:
+                return Stairs(height, min(length, 0.1) / 16)
     return None
 
 
-def _unexplained(function: Callable[[float], float], points: Array, eps: float) -> float:
-    """The change between rows of `points` that their slopes leave over, if that is beyond doubt."""
+def _unexplained(
+    function: Callable[[float], float], points: Array, eps: float, size: float
+) -> float:
+    """The change between rows of `points` that their slopes leave over, if that is beyond doubt.
+
+    Where the function is less than its usual `size`, it may be a difference of terms that large.
+    """
     try:
         values = np.array([[function(t) for t in row] for row in points])
     except Misbehaviour:
         return 0.0
     # The median is not misled by a row that crosses the edge of a stair.
     slopes = np.median(np.diff(values) / np.diff(points), axis=1)
-    gaps = np.diff(points[:, 0])
-    rises = np.diff(values[:, 2] + values[:, 3]) / 2
-    left_over = np.abs(
-        rises / np.diff(points[:, 2] + points[:, 3]) * 2 - (slopes[1:] + slopes[:-1]) / 2
-    )
-    bend = np.abs(np.diff(np.diff(slopes) / gaps)).max() * gaps.max()
-    doubt = 10 * bend + 16 * eps * np.abs(values).max() / np.diff(points).min()
+    if not np.isfinite(slopes).all():
+        return 0.0
+    middles, heights = points[:, 2:4].mean(axis=1) - points[0, 0], values[:, 2:4].mean(axis=1)
+    smooth = np.polynomial.Polynomial.fit(middles, slopes, DEGREE)
+    left_over = np.abs(np.diff(heights - smooth.integ()(middles)))
+    misfit = np.abs(slopes - smooth(middles)).max()
+    rounding = 16 * eps * max(np.abs(values).max(), size) / np.diff(points).min()
+    truncation = np.ptp(slopes) * (np.diff(points).max() / np.diff(middles).min()) ** 2
+    doubt = (30 * misfit + rounding + truncation) * np.diff(middles)
     # One jump may be the formula's own.
-    return float(np.max(left_over * gaps)) if np.sum(left_over > doubt) > 1 else 0.0
+    return float(left_over.max()) if np.sum(left_over > doubt) > 1 else 0.0

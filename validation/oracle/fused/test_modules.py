@@ -64,12 +64,48 @@ def test_the_submodule_is_named_and_nothing_is_touched():
     before = [copy.deepcopy(one.state_dict()) for one in (ours, theirs)]
     report = refnet.check_op(ours, theirs, X, skip=KINDS)
     assert (failing(report), report.submodule) == ({"grad_2.0.weight": "wrong"}, "2.0")
-    assert "grad_2.0.bias is 0 whatever the inputs" in report.notes
+    assert "grad_2.0.bias is 0 in every case, as it should be" in report.notes
     torch.testing.assert_close([ours.state_dict(), theirs.state_dict()], before, rtol=0, atol=0)
     assert torch.equal(torch.get_rng_state(), states[0]) and random.getstate() == states[1]
     assert ours[0].bias.grad is gradient and ours[0].weight.grad is None
     pending.backward()
     assert str(pickle.loads(pickle.dumps(report))) == str(report)
+
+
+@pytest.mark.parametrize("place", [1, 2])
+def test_a_gradient_behind_dead_units_or_a_closed_gate_is_compared(place):
+    layers = nn.Sequential(nn.Linear(4, 5), nn.Linear(5, 5), nn.ReLU(), nn.Linear(5, 2))
+    if place == 1:
+        layers[1].bias.data -= 500
+    else:
+        layers[3].weight.data *= 1e-9
+    reference = copy.deepcopy(layers)
+    refnet.check_op(layers, reference, X).assert_accurate()
+    layers[1].weight.register_hook(torch.neg)
+    assert failing(refnet.check_op(layers, reference, X)) == {"grad_1.weight": "wrong"}
+
+
+def test_a_parameter_that_only_the_reference_trains():
+    ours, theirs = nn.Linear(4, 3), nn.Linear(4, 3)
+    ours.bias.requires_grad_(False)
+    assert failing(refnet.check_op(ours, theirs, X, skip=KINDS)) == {"grad_bias": "inconclusive"}
+    theirs.bias.requires_grad_(False)
+    assert refnet.check_op(ours, theirs, X, skip=KINDS)
+
+
+def test_overflow_is_excused_only_in_a_copy_of_the_reference():
+    class Textbook(nn.Module):
+        def forward(self, x):
+            return x.exp() / x.exp().sum(-1, keepdim=True)
+
+    class Kernel(Textbook):
+        pass
+
+    found = [
+        refnet.check_op(nn.Sequential(one()), nn.Sequential(Textbook()), X).verdict
+        for one in (Textbook, Kernel)
+    ]
+    assert found == ["imprecise", "wrong"]
 
 
 def test_a_buffer_that_is_updated_wrongly():
