@@ -20,6 +20,7 @@ LEAST_CORRELATION = 0.3
 FEWEST_ROWS, MOST_ROWS = 20, 2500
 MOST_SINGLY, MOST_TOGETHER = 30, 6  # inputs. Among more, neighbours are no longer near.
 NEIGHBOURS = 64
+EXPLODED = 1e6  # a hidden unit's output, on standardised inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +79,10 @@ class Detail:
         biases[:sharp] = rng.uniform(-0.2, 0.2, sharp) - np.sum(places.T * weights[:, :sharp], 0)
 
         last = len(net.activations) - 1
-        h = net.layer_outputs(data.x)[-2].astype(float)
+        with np.errstate(all="ignore"):
+            h = net.layer_outputs(data.x)[-2].astype(float)
+        if not np.abs(h).max() < EXPLODED:  # as layers of repu can; the training then fails
+            return
         y = 4 * np.eye(data.outputs)[data.y] if data.classes else data.y.reshape(len(data), -1)
         h_mean, y_mean = (np.average(a, axis=0, weights=data.weights) for a in (h, y))
         weighted = (h - h_mean).T * data.shares

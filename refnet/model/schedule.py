@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from refnet._support.arrays import choice, float_dtype, positive_number, whole_number
 from refnet._support.limits import within_limit
+from refnet.building import MOST_UNSHAPED
 from refnet.model.rows import Dataset
 from refnet.nn.losses import Loss
 from refnet.nn.network import Network
@@ -18,6 +19,7 @@ from refnet.nn.optimizers import Adam
 from refnet.training import BACKENDS, History, train
 
 LEARNING_RATES = (0.02,)
+DEEP_RATES = (0.02, 0.004, 0.0008)  # the size of a shaped start's weights depends on the activation
 FAST_RATE = 0.08  # tried too where the least decay does best: sharp detail needs large weights
 SLOW_RATES = (0.003, 0.0001)  # for a start that already has such detail
 CHECKS = 10  # how often a run is looked at, and so the fewest epochs that it has by default
@@ -69,7 +71,8 @@ class Schedule:
         values = (learning_rates, epochs, batch_size, dtype)
         given = tuple(name for name, value in zip(names, values, strict=True) if value is not None)
         if learning_rates is None:
-            learning_rates = [_for_depth(rate, depth) for rate in LEARNING_RATES]
+            usual = DEEP_RATES if depth > MOST_UNSHAPED else LEARNING_RATES
+            learning_rates = [_for_depth(rate, depth) for rate in usual]
         listed = np.array(learning_rates, object)
         rates = tuple(dict.fromkeys(positive_number(r, "a learning rate") for r in listed.flat))
         if not rates:
