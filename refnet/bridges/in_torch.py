@@ -146,6 +146,8 @@ class Module(torch.nn.Module):  # type: ignore[misc]
             raise ValueError(f"{self._pipeline.description} takes real numbers, not {x.dtype}")
         x = x if x.is_floating_point() else x.to(torch.get_default_dtype())
         arrays = {key: getattr(self, key) for key in self._pipeline.arrays}
+        if "W0" in arrays:  # .float() and its kin change the arrays' type
+            self._pipeline.check_precision(torch.finfo(arrays["W0"].dtype).eps)
         for key, value in params.items():
             arrays[key] = value if torch.is_tensor(value) else x.new_tensor(value)
         return self._pipeline(_Torch(), arrays, x)

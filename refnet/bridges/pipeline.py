@@ -18,6 +18,8 @@ Thing = str | Activation | Network | ProductNetwork | Model | Solution
 Arrays = Mapping[str, Any]
 
 _COARSEST = 0.01  # the step between two values that an input can take, as a share of its spread
+_MOST_ROUNDING = 0.001  # of one term of a model's output, as a share of the target's spread
+_LARGE_WEIGHT = 100  # with none so large, a narrow type loses only the digits that one expects
 
 
 class Framework(Protocol):
@@ -41,6 +43,9 @@ class Pipeline:
 
     def check_resolution(self, eps: float) -> None:
         """Raise a ValueError if inputs that were rounded to `eps` no longer tell rows apart."""
+
+    def check_precision(self, eps: float) -> None:
+        """Raise a ValueError if arrays that were rounded to `eps` no longer give the outputs."""
 
     def keywords(self) -> list[str]:
         """What a call may give other values for."""
@@ -144,10 +149,22 @@ class Fitted(Pipeline):
         parts = (part for part in (self.network, self.squash, self.link) if part)
         self.arrays = {key: array for part in parts for key, array in part.arrays.items()}
         self.trained = self.network.trained
+        last = model.network.params[f"W{len(model.network.sizes) - 2}"]
+        # The outputs are standardised, so this many times their size cancels in the last sum.
+        self.cancellation = float(np.abs(last).max())
+        self.own_eps = float(np.finfo(model.network.dtype).eps)
         for name, scaling in {"x": model.x_scaling, "y": model.y_scaling}.items():
             if scaling is not None:
                 self.arrays[f"{name}_mean"] = scaling.mean.copy()
                 self.arrays[f"{name}_spread"] = scaling.spread.copy()
+
+    def check_precision(self, eps: float) -> None:
+        if eps > self.own_eps and self.cancellation > max(_MOST_ROUNDING / eps, _LARGE_WEIGHT):
+            raise ValueError(
+                f"{self.description} has output weights of up to {self.cancellation:.1g} that "
+                "cancel, so in a narrower type its outputs would be noise. Keep the module in its "
+                "own type, which takes inputs of any type, or fit with dtype='float32'"
+            )
 
     def check_resolution(self, eps: float) -> None:
         steps, spread = eps * np.abs(self.arrays["x_mean"]), self.arrays["x_spread"]

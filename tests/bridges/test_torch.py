@@ -218,3 +218,15 @@ def test_the_result_can_be_changed_in_place():
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_model_whose_weights_cancel_refuses_a_narrower_type():
+    x = np.random.default_rng(0).random((40, 2))
+    y, rows = np.sin(x[:, 0] + x[:, 1]), torch.tensor(x, dtype=torch.float32)
+    exact = refnet.to_torch(refnet.fit(x, y))
+    assert exact(rows).detach().numpy()[:, 0] == pytest.approx(y, abs=1e-5)
+    with pytest.raises(ValueError, match="dtype='float32'"):
+        exact.float()(rows)
+    for settings in {"dtype": "float32"}, {"epochs": 300}:
+        module = refnet.to_torch(refnet.fit(x, y, **settings)).float()
+        assert module(rows).detach().numpy()[:, 0] == pytest.approx(y, abs=0.05)
