@@ -38,13 +38,16 @@ def spline(k: Any, u: Any) -> tuple[Any, Any]:
     """The centred B-spline Sₖ and its slope. At −|u| at most half of its powers are non-zero."""
     value = ascent = 0.0
     inside = (k + 1) / 2 - abs(u)  # rounded once, as the powers would magnify separate roundings
-    for i in range(5 if isinstance(k, Traced) else int(k) // 2 + 1):
+    # From the last term to the first, each inside the one before: once one is 0, the rest are.
+    for i in reversed(range(5 if isinstance(k, Traced) else int(k) // 2 + 1)):
         x = np.maximum(inside - i, 0)
         power = _whole_power(x, k - 1)
-        lower = _weight(k, i) * np.where(k > 1, power, np.where(x > 0, 1, 0))
+        if isinstance(k, Traced) or k == 1:  # x⁰ is 1 even where the term is off
+            power = np.where(x > 0, power, 0)
+        lower = _weight(k, i) * power
+        value, ascent = lower * x + value, lower + ascent
         if i > 1:
-            (lower,) = only_if(x > 0, lower)
-        value, ascent = value + lower * x, ascent + lower
+            value, ascent = only_if(inside > i, value, ascent)
     if not isinstance(k, Traced) and k > 1:  # it is smooth, so at u = 0 the ascent is 0 itself
         return value, -k * np.copysign(ascent, u)
     return value, -k * np.sign(u) * ascent
@@ -57,7 +60,7 @@ def power_bell(q: Any, u: Any, is_single: bool) -> tuple[Any, ...]:
         return spline(m, u)
     border = (m + 1) / 2 + 1.5
     near = only_if(
-        (u > -(m + 1) / 2) & (u <= border), *_shifted_powers(q, m, np.minimum(u, border))
+        (u > -(m + 1) / 2) & (u <= border), *_shifted_powers(q, m, np.minimum(u, border), is_single)
     )
     far = only_if(u > border, *_far_tail(q, m, np.maximum(u, border), is_single))
     value, slope, q_slope = (np.where(u > border, b, a) for a, b in zip(near, far, strict=True))
@@ -67,20 +70,23 @@ def power_bell(q: Any, u: Any, is_single: bool) -> tuple[Any, ...]:
     return np.where(np.isnan(u), u, value), slope, q_slope
 
 
-def _shifted_powers(q: Any, m: Any, u: Any) -> list[Any]:
+def _shifted_powers(q: Any, m: Any, u: Any, is_single: bool) -> list[Any]:
     """The sum of weighted (u + (m + 1)/2 − i)₊^q, and its derivatives in u and in q."""
     sums = [0.0] * 3
     # From the last term to the first, each inside the one before: once one is 0, the rest are.
     for i in reversed(range(10 if isinstance(m, Traced) else int(m) + 2)):
         shifted, weight = u + ((m + 1) / 2 - i), _weight(m, i)
         x, is_on = np.maximum(shifted, 1e-30), (shifted > 0) & (weight != 0)
-        # Only the fraction of the exponent goes through exp, which magnifies log's rounding.
-        lower = np.where(is_on, weight, 0) * _whole_power(x, m - 1) * np.exp((q - m) * np.log(x))
-        terms = lower * x, q * lower, lower * x * np.log(x)
+        if is_single:  # the sum is taken in float64, which leaves digits to spare
+            power = np.exp((q - 1) * np.log(x))
+        else:  # only the fraction of the exponent goes through exp, which magnifies log's rounding
+            power = _whole_power(x, m - 1) * np.exp((q - m) * np.log(x))
+        lower = np.where(is_on, weight, 0) * power
+        terms = lower * x, lower, lower * x * np.log(x)
         sums = [term + later for term, later in zip(terms, sums, strict=True)]
         if i > 0:
             sums = only_if(is_on, *sums)
-    return sums
+    return [sums[0], q * sums[1], sums[2]]
 
 
 @cache

@@ -16,7 +16,15 @@ from typing import Any
 import numpy as np
 from llvmlite import binding, ir
 
-from refnet.kernels.simd.machine import CACHE_LINE, CPU, FEATURES, TRIPLE, DType, lane_count
+from refnet.kernels.simd.machine import (
+    CACHE_LINE,
+    CPU,
+    FEATURES,
+    REGISTER_BYTES,
+    TRIPLE,
+    DType,
+    lane_count,
+)
 
 ENTRY = "routine"  # the name of the one function that a piece of machine code offers
 WORD = ir.IntType(64)
@@ -71,6 +79,7 @@ class Code:
         kind = ir.FunctionType(ir.VoidType(), [WORD] * arguments)
         function = ir.Function(self.module, kind, ENTRY)
         function.attributes.add("nounwind")
+        function.attributes.alignstack = REGISTER_BYTES  # or spilled registers straddle cache lines
         self.builder = ir.IRBuilder(function.append_basic_block())
         self.arguments = [Value(self, argument) for argument in function.args]
 
