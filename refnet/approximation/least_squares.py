@@ -151,7 +151,8 @@ class NetworkFit:
     def jacobian(self) -> Jacobian:
         """One backward pass from each output writes that output's block of rows."""
         outputs, size = self.y.shape[1], self.coordinates.size
-        rows, diagonal = np.empty((self.y.size, size)), np.full(size, np.sqrt(self.ridge))
+        rows = np.empty((self.y.size, size), order="F")  # each parameter's column is filled at once
+        diagonal = np.full(size, np.sqrt(self.ridge))
         for block, output in zip(np.split(rows, outputs), np.eye(outputs), strict=True):
             backward(self.net, self.tape, {(): self.scales * output}, self.coordinates.split(block))
         self.coordinates.convert(self.net, rows, self.residuals, diagonal)

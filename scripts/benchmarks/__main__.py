@@ -4,12 +4,22 @@ import argparse
 import os
 import platform
 import sys
+import time
 from importlib.metadata import version
 from pathlib import Path
 
 from refnet._support.threads import available_cores
 from refnet.kernels.simd.machine import REGISTER_BYTES
-from scripts.benchmarks import against_peers, alone, approximation, commands, small_data, tables
+from scripts.benchmarks import (
+    against_peers,
+    alone,
+    approximation,
+    commands,
+    least_squares,
+    shares,
+    small_data,
+    tables,
+)
 from scripts.manual_parts._blocks import replace_block
 
 # Each returns the Markdown for the block of its name in docs/performance.md.
@@ -19,10 +29,12 @@ TIMINGS = {
     "studies": commands.studies,
     "table-networks": against_peers.table_networks,
     "ten-networks": against_peers.ten_networks,
+    "profile": shares.profile,
     "one-model": against_peers.one_model,
     "sweep": against_peers.sweep,
     "trained-q": against_peers.trained_q,
     "mnist": against_peers.mnist,
+    "least-squares": least_squares.least_squares,
     "features": alone.features,
     "scaling": alone.scaling,
 }
@@ -51,9 +63,10 @@ _PACKAGES = "numpy", "numba", "jax", "pandas", "scikit-learn"
 
 def _options():
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    choices = f"{', '.join(BENCHMARKS)} (default: all up to scaling, which are the timings)"
+    parser.add_argument("names", nargs="*", metavar="NAME", help=choices)
     parser.add_argument("--rounds", type=int, default=3, help="turns for each contestant")
-    parser.add_argument("--targets", type=int, default=10, help="of each family, in the sweep")
+    parser.add_argument("--targets", type=int, default=4, help="of each family, in the sweep")
     parser.add_argument("--mnist", metavar="DIR", help="the MNIST files, else they are downloaded")
     parser.add_argument("--avx2", action="store_true", help="keep every library from AVX-512")
     parser.add_argument("--torch", action="store_true", help="race PyTorch too")
@@ -83,10 +96,11 @@ def main():
     sys.stdout.reconfigure(line_buffering=True)
     page = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
     print(_machine())
-    for name in options.names or BENCHMARKS:
+    for name in options.names or TIMINGS:
         print(f"\n## {BENCHMARKS[name].__doc__}\n")
+        start = time.perf_counter()
         result = BENCHMARKS[name](options)
-        print(f"\n{result}")
+        print(f"\n{result}\n\n{name} took {time.perf_counter() - start:.0f} s")
         if options.docs and name in TIMINGS:
             replace_block(page, "machine", _machine())
             replace_block(page, name, result)

@@ -118,7 +118,7 @@ def _cores(options):
     return [Row("the sweep on two cores", "one", cases)]
 
 
-def _peak_bytes(run):
+def peak_bytes(run):
     """Of what the run allocates, which is not the data. It may reuse no earlier run's plan."""
     tracemalloc.start()
     with mock.patch.object(base, "_idle", {}):
@@ -146,7 +146,7 @@ def scaling(options):
     for label, of_size in work.items():
         small, large = of_size(1), of_size(10)
         case = _in_turns(options, label, large, small)
-        before, after = (_peak_bytes(run) / 2**20 for run in (small, large))
+        before, after = (peak_bytes(run) / 2**20 for run in (small, large))
         memory = f"{before:.2f} MB", f"{after:.2f} MB"
         rows.append([label, duration(case.seconds), f"{1 / case.ratio:.1f}", *memory])
     return table(("ten times the", "time", "over the time before", "memory before", "after"), rows)

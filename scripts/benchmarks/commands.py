@@ -135,7 +135,7 @@ def start_up(options):
 
 def studies(options):
     """`refnet reproduce` and `refnet compare`, which have no peer"""
-    work = {"`reproduce`, without MNIST": (("reproduce", "--force"), ("--targets", "1"))}
+    work = {"`reproduce`, without MNIST": (("reproduce",), ("--targets", "1"))}
     if data := os.environ.get("REFNET_TEST_DATA"):
         for name in "mcycle.csv", "winequality-red.csv":
             command = "compare", Path(data, "tables", name).resolve(), "--target", "-1"

@@ -224,19 +224,19 @@ def _new_machine(reloc: str = "pic", codemodel: str = "small") -> Any:
 target_machine = cache(_new_machine)
 
 
-def linked(machine_code: bytes) -> Routine:
+def linked(machine_code: bytes, name: str) -> Routine:
     # That memory manager keeps the constants within the small code model's reach.
     engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _new_machine(), use_lmm=True)
     engine.add_object_file(binding.ObjectFileRef.from_data(machine_code))
     engine.finalize_object()
-    return Routine(engine.get_function_address(ENTRY), engine)
+    return Routine(name, engine.get_function_address(ENTRY), engine)
 
 
 class Routine:
     """A compiled function of integers, at `address` for as long as its `owner` lives."""
 
-    def __init__(self, address: int, owner: object) -> None:
-        self.address, self.owner = address, owner
+    def __init__(self, name: str, address: int, owner: object) -> None:
+        self.name, self.address, self.owner = name, address, owner
 
     def __call__(self, *arguments: int) -> None:
         _prototype(len(arguments))(self.address)(*arguments)

@@ -44,7 +44,7 @@ def cached(write: Callable[..., Compilable]) -> Callable[..., Routine]:
                 code = source.machine_code()
                 if source.stands_alone:
                     _write(name, code)
-            return linked(code)
+            return linked(code, write.__name__)
 
     return routine
 

@@ -74,7 +74,6 @@ class Plan:
         # The step's number, counted from 1, and the schedule's factor for it.
         self.step, self.rate = Private(self._clock), Private(self._clock[:, 1:])
         self._tables: list[Array] = []
-        self._calls: list[Array] = []
 
     def run(
         self, rates: Array, rng: np.random.Generator | None, steps: int = 0, stage: int = EPOCH
@@ -118,6 +117,7 @@ class Plan:
             for i, task in enumerate(phase):
                 tasks.append((i == 0, stop, stop := stop + len(task)))
         self._tasks = np.array(tasks, np.int64)
+        self._calls: list[Array] = []
         for thread in range(self.threads):
             table = np.zeros((len(calls), 2 + ARGUMENTS), np.int64)
             for row, one in zip(table, calls, strict=True):
