@@ -66,7 +66,7 @@ def _options():
     choices = f"{', '.join(BENCHMARKS)} (default: all up to scaling, which are the timings)"
     parser.add_argument("names", nargs="*", metavar="NAME", help=choices)
     parser.add_argument("--rounds", type=int, default=3, help="turns for each contestant")
-    parser.add_argument("--targets", type=int, default=4, help="of each family, in the sweep")
+    parser.add_argument("--targets", type=int, default=10, help="of each family, in the sweep")
     parser.add_argument("--mnist", metavar="DIR", help="the MNIST files, else they are downloaded")
     parser.add_argument("--avx2", action="store_true", help="keep every library from AVX-512")
     parser.add_argument("--torch", action="store_true", help="race PyTorch too")

@@ -112,7 +112,7 @@ def _sweep(targets, dtype="float64", workers=None):
 def _cores(options):
     """The whole sweep on two workers against one"""
     cases = [
-        _in_turns(options, dtype, *(partial(_sweep, options.targets, dtype, n) for n in (2, 1)))
+        _in_turns(options, dtype, *(partial(_sweep, 5, dtype, n) for n in (2, 1)))
         for dtype in DTYPES
     ]
     return [Row("the sweep on two cores", "one", cases)]
