@@ -139,3 +139,12 @@ def test_a_siren_learns_fine_detail():
 def test_a_deep_sine_network_is_shaped():
     sizes = [2, *[4] * 7, 1]
     assert same(refnet.mlp(sizes, "sine", seed=0), refnet.mlp(sizes, "sine", init="shaped", seed=0))
+
+
+@pytest.mark.parametrize(
+    ("f", "depth", "most"), [(refnet.activation("b-gelu", theta=0.1), 6, 0.5), ("repu", 16, 1.05)]
+)
+def test_fit_finds_a_rate_for_a_deep_network_and_survives_an_overflow(f, depth, most):
+    x = np.random.default_rng(1).normal(size=(400, 4))
+    y = np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2]
+    assert refnet.fit(x, y, f, hidden=[16] * depth).error < most * y.std()

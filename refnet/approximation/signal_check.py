@@ -14,7 +14,9 @@ from refnet.nn.network import Network
 ROWS = 128  # enough to tell, and quick beside any training
 FAR_OFF = 1000  # a factor from the first hidden layer to the last
 MOST = 0.95
-NO_PROGRESS = 0.98  # a loss that keeps this share of another has not fallen
+NO_PROGRESS = 0.9  # a loss that keeps this share of a constant's is hardly better
+FEWEST_EPOCHS = 3  # a shorter call may be one turn of the caller's own loop
+STALLED = "training has stalled, and the network hardly beats a constant"
 ADVICE = (
     'Standardise the inputs and start from init="shaped". refnet.signal(net, x) shows what each '
     "layer does"
@@ -59,10 +61,8 @@ def obstacle(net: Network, x: Array) -> str | None:
 def report_stall(
     net: Network, start: Mapping[str, Array], samples: Samples, loss: Loss, losses: Array
 ) -> None:
-    """Say why, if training that began at the arrays `start` has got no further than a constant."""
-    if len(net.activations) == 1 or len(losses) < 5:
-        return
-    if losses[-1] < NO_PROGRESS * losses[len(losses) * 3 // 4 - 1]:
+    """Say why, if training that began at the arrays `start` hardly beats a constant."""
+    if len(net.activations) == 1 or len(losses) < FEWEST_EPOCHS:
         return
     rows = _some_rows(len(samples.x))
     x, y = samples.x[rows], samples.y[rows]
@@ -71,14 +71,17 @@ def report_stall(
         constant = np.tile(outputs.mean(axis=0), (len(x), 1))
         if loss(outputs, y, None)[0] < NO_PROGRESS * loss(constant, y, None)[0]:
             return
+    now = measured(net, x)
+    if not cause(now):  # it may only need more epochs, or there may be nothing to learn
+        return
     at_start = net.copy()
     at_start.params.update(start)
     if found := obstacle(at_start, x):
-        notice(f"training stalled because, from the start, {found}")
-    elif (measured(net, x).saturated[:-1] >= MOST).any():
+        notice(f"{STALLED}. From the start, {found}")
+    elif (now.saturated[:-1] >= MOST).any():
         notice(
-            "training stalled because its steps have left a layer's units dead or saturated; "
-            "lower the learning rate"
+            f"{STALLED}. Its steps have left a layer's units dead or saturated, so lower the "
+            "learning rate"
         )
 
 

@@ -98,7 +98,21 @@ def test_a_stalled_run_names_its_cause(said):
     refnet.train(refnet.mlp([48, 4, 1], "tanh", seed=0), 0 * x, y, backend="numpy", **options)
     assert said == []
     refnet.train(deep("sigmoid", "lecun", 8), x, x, backend="numpy", **options)
-    assert "stalled because, from the start, the signal and the gradient vanish" in said[0]
+    assert "From the start, the signal and the gradient vanish" in said[0]
+
+
+@pytest.mark.parametrize(
+    ("f", "init", "words"),
+    [
+        ("b-tanh", "lecun", "gradient vanish"),
+        ("relu", lambda inputs, units, rng: rng.normal(size=(inputs, units)), "signal explodes"),
+    ],
+)
+def test_so_does_one_whose_loss_still_falls_towards_a_constant(said, f, init, words):
+    x, net = X[:40], deep(f, init, 8)
+    losses = refnet.train(net, x, x + 5, epochs=10, backend="numpy").loss
+    assert losses[-1] < 0.98 * losses[6]
+    assert words in said[0]
 
 
 def test_so_does_one_that_killed_its_units(said):
@@ -106,7 +120,7 @@ def test_so_does_one_that_killed_its_units(said):
     net.params["W1"][:] = 1
     options = {"optimizer": refnet.Adam(1.0), "schedule": "cosine", "backend": "numpy"}
     refnet.train(net, x, x[:, 0] - 10, **options)
-    assert "its steps have left a layer's units dead" in said[0]
+    assert "Its steps have left a layer's units dead" in said[0]
 
 
 def test_so_does_one_that_diverged():
