@@ -23,7 +23,7 @@ def error(predict, f, fresh):
 
 
 def project(x, y, **options):
-    return refnet.fit(x, y, solver="projection", **options)
+    return refnet.fit(x, y, solver="projection", holdout=0, **options)
 
 
 @pytest.fixture(scope="module")
@@ -175,11 +175,11 @@ def test_whole_numbers_taken_for_classes_are_told_the_way_out():
         project(X[:, 0], np.arange(400) % 3)
 
 
-def test_predict_takes_a_product_network_and_says_that_it_has_no_kernel(model, said):
+def test_predict_runs_a_product_networks_bells_on_the_kernels(model):
     for backend in ("auto", "numba"):
         found = refnet.predict(model.network, X[:, :2], backend)
-        assert np.array_equal(found, model.network(X[:, :2]))
-        assert len(said()) == (backend == "numba")
+        # The kernels round differently, and the large weights of an exact fit magnify that.
+        np.testing.assert_allclose(found, model.network(X[:, :2]), atol=1e-6)
 
 
 @pytest.mark.parametrize(

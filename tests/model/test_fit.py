@@ -70,7 +70,7 @@ def test_which_parameters_each_architecture_trains():
 
 def test_projection_beats_the_paper_with_its_ten_nodes():
     x, fresh = np.linspace(-1, 1, 2000), rng.uniform(-1, 1, 2000)
-    model = refnet.fit(x, example_target(x), solver="projection", hidden=10)
+    model = refnet.fit(x, example_target(x), solver="projection", hidden=10, holdout=0)
     assert np.mean((model.predict(fresh) - example_target(fresh)) ** 2) < 0.004
 
 
@@ -171,8 +171,8 @@ def test_a_data_frame_is_matched_by_name():
         ({"y": [math.nan] * 200}, "NaN"),
         ({"y": np.array(["a", 2] * 100, object)}, "2 at row 1"),
         ({"y": ["a"] * 200}, "only one class"),
-        ({"y": [f"id{i}" for i in range(200)]}, "too many for classes"),
-        ({"y": ["a", "b"] * 100, "task": "regression"}, "holds text"),
+        ({"y": [f"id{i}" for i in range(200)]}, "hardly any value of the target occurs twice"),
+        ({"y": ["a", "b"] * 100, "task": "regression"}, "'a' is not a number"),
         ({"inputs": ["a", "a"]}, "called 'a'"),
         ({"inputs": ["a"]}, "2 columns"),
         ({"activation": "threshold"}, "slope is 0"),
