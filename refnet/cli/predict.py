@@ -107,7 +107,7 @@ def _blocks(args: argparse.Namespace, model: Model) -> Iterator[Dataset]:
 def _answers(
     model: Model, rows: Dataset, level: float | None, backend: str
 ) -> Iterator[tuple[str, str, Array]]:
-    """The name, the format and the cells of each column: numbers, or the label and the probabilities."""
+    """Each column's name, format and cells: numbers, or the label and the probabilities."""
     ends = () if level is None else model.interval(rows, level, backend)
     outputs = model.outputs(rows, backend)
     if model.classes is None:

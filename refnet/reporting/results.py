@@ -5,7 +5,6 @@ import json
 import math
 import platform
 from collections.abc import Mapping
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,8 @@ FORMAT_VERSION = 1
 
 def package_versions() -> dict[str, str]:
     """The versions that the numbers depend on, found without importing the packages."""
+    from importlib import metadata  # slow to import, and most commands write no results
+
     packages = {name: metadata.version(name) for name in ("numpy", "scipy", "numba", "matplotlib")}
     return {"refnet": __version__, "python": platform.python_version(), **packages}
 

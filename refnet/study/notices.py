@@ -28,8 +28,7 @@ def data_notices(data: Dataset, folds: int) -> list[str]:
         notices.append("The rows count by their weights, in training and in the scores.")
     count = len(data) if data.groups is None else len(np.unique(data.groups))
     if count < 0.95 * len(data):
-        caution = " With so few, the intervals may be too narrow." if count < 4 * folds else ""
-        notices.append(f"Each of the {count:,} groups stays within one fold.{caution}")
+        notices.append(f"Each of the {count:,} groups stays within one fold.")
     if constant := [repr(name) for name in constant_inputs(data)]:
         notices.append(f"Inputs that never vary have no effect: {listed(constant, most=8)}.")
     if data.classes is not None:

@@ -166,7 +166,9 @@ def test_compressed_tables(tmp_path, suffix, monkeypatch):
 
 
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
-@pytest.mark.parametrize("odd", ["# 1,2,3", ",,", "", "a,note,y", '9.5,"two\n3, lines",'])
+@pytest.mark.parametrize(
+    "odd", ["# 1,2,3", ",,", "", "---,---,---", "a,note,y", '9.5,"two\n3, lines",']
+)
 def test_an_odd_line_reads_alike_wherever_in_a_block_it_falls(read, monkeypatch, odd, quoting):
     monkeypatch.setattr(source, "BLOCK_ROWS", 25)
     monkeypatch.setattr(delimited, "SAMPLE_LINES", 5)

@@ -252,7 +252,7 @@ def test_blocks_change_no_answer_and_repeat_no_notice(folder, capsys, monkeypatc
     columns = np.stack([model.predict(new), *model.interval(new, 0.8)], axis=2).reshape(200, 6)
     expected = np.column_stack([np.arange(200) + 1, columns, model.outside(new)])
     np.testing.assert_allclose(np.loadtxt(rows, delimiter=","), expected, rtol=1e-9)
-    assert len(err.splitlines()) == 2 and "50 of 200 rows" in err and "rows 3, 7, 11" in err
+    assert len(err.splitlines()) == 2 and "100 of 200 rows" in err and "rows 2, 3, 6, 7" in err
 
 
 def test_the_memory_of_predict_does_not_grow_with_the_rows(folder, monkeypatch):

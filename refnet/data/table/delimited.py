@@ -12,14 +12,7 @@ from refnet.data.table.footer import LONGEST_FOOTER, split_footer
 from refnet.data.table.header import Sample, find_top, find_top_of_text
 from refnet.data.table.lines import Line
 from refnet.data.table.options import DELIMITERS, Options
-from refnet.data.table.records import (
-    Dialect,
-    Record,
-    cells_in_rows,
-    has_comment,
-    is_comment,
-    read_records,
-)
+from refnet.data.table.records import Dialect, Record, cells_in_rows, is_comment, read_records
 from refnet.data.table.source import Block, Source, folded_name
 
 # The layout is judged from the top of the file: so many lines, or fewer if they are long.
@@ -80,9 +73,10 @@ class Delimited(Source):
 
     def _regular_cells(self, lines: Sequence[str]) -> list[str] | None:
         """The cells of all the lines at once, row after row, if each is plainly a row of data."""
-        width, (delimiter, quote, mark) = self._sample.width, self.dialect
-        has_empty = not all(map(str.strip, lines, repeat(f"{delimiter}{quote} \t")))
-        if width == 1 or has_empty or has_comment(lines, mark):
+        width, mark = self._sample.width, self.dialect.comment
+        has_empty = not all(map(str.strip, lines, repeat("\"' \t,;|-=+:")))  # or a row of dashes
+        has_comment = mark and mark in "".join(lines) and any(is_comment(t, mark) for t in lines)
+        if width == 1 or has_empty or has_comment:
             return None
         cells = cells_in_rows(lines, self.dialect, width)
         if cells and self._header and self._header.cells[0] in map(str.strip, cells[::width]):

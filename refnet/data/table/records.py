@@ -52,13 +52,6 @@ def is_comment(line: str, mark: str) -> bool:
     return _RULER.fullmatch(line) is not None
 
 
-def has_comment(lines: Sequence[str], mark: str) -> bool:
-    """Whether any of the lines `is_comment`; most often one search of them all settles that."""
-    text = "\n".join(lines)
-    is_possible = any(sign in text for sign in (mark or "---", "---", "===", "```"))
-    return is_possible and any(is_comment(line, mark) for line in lines)
-
-
 def read_records(lines: Iterator[Line], dialect: Dialect) -> Iterator[Record]:
     """Split each line into cells, which keep their padding, and mark the comments."""
     delimiter, quote, mark = dialect
