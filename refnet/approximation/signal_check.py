@@ -33,7 +33,9 @@ def cause(layers: LayerStatistics) -> str | None:
     faded = np.zeros(len(spread), bool)
     if spread[-1] < spread[0] / FAR_OFF:
         faded = spread < spread[0] / FAR_OFF
-    for i in np.flatnonzero(grown | faded | (saturated >= MOST))[:1]:
+    # Sums that shrink towards a flat point of σ look saturated, but the shrinking is the cause.
+    flat = (saturated >= MOST) & (spread > spread[0] / 10)
+    for i in np.flatnonzero(grown | faded | flat)[:1]:
         layer = f"layer {i} (W{i}, b{i})"
         if grown[i]:
             return f"the signal explodes: by {layer} the sums have grown a thousandfold"

@@ -1,7 +1,6 @@
 """An example comparison, and the results on public tables if REFNET_TEST_DATA has them."""
 
 import os
-import time
 from pathlib import Path
 
 import numpy as np
@@ -37,14 +36,11 @@ def _example(docs: Path) -> None:
 
 
 def _public_tables(docs: Path, folder: Path) -> None:
-    header = ["table", "rows", "score", "leader", LINEAR, "winner", "seconds"]
+    header = ["table", "rows", "score", "leader", LINEAR, "winner"]
     rows = []
     for title, name, options in TABLES:
         data = refnet.read_table(folder / name, mixed=True, **options)
-        refnet.compare(data.x, data.y, epochs=1, repeats=1)  # compile outside the timing
-        start = time.process_time()
         found = refnet.compare(data.x, data.y)
-        seconds = time.process_time() - start
         best, linear = leader(found.ranking), next(e for e in found.ranking if e.name == LINEAR)
         cells = [
             title,
@@ -53,7 +49,6 @@ def _public_tables(docs: Path, folder: Path) -> None:
             f"{best.score:#.3g} ({best.name})",
             f"{linear.score:#.3g} ({linear.standing})",
             found.winner or "none",
-            f"{seconds:.0f}",
         ]
         rows.append(cells)
     replace_block(docs / "comparing-method.md", "public-tables", table(header, rows))

@@ -45,6 +45,7 @@ def killed():
     ("net", "scale", "words"),
     [
         (lambda: deep("sigmoid", "lecun"), 1, "gradient vanish"),
+        (lambda: deep("tanhshrink", "lecun"), 1, "gradient vanish"),
         (lambda: deep("exponential", "lecun"), 1, "signal explodes"),
         (lambda: deep(refnet.activation("b-gelu", theta=0.2), "lecun"), 1, "gradient explodes"),
         (lambda: deep("tanh", "lecun", 1), 1000, "layer 0 (W0, b0) are saturated"),
