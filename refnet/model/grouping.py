@@ -64,7 +64,8 @@ def copies_of(x: Array, y: Array, categories: Collection[int]) -> Array | None:
 def _is_measured(values: Array, copies: float) -> bool:
     """Whether new rows would have new values. Twelve months in many `copies` are all there are."""
     distinct = np.unique(values[~np.isnan(values)])
-    return len(distinct) >= FEWEST_GROUPS and (np.any(distinct % 1) or len(distinct) >= 2 * copies)
+    has_fractions = bool(np.any(distinct % 1))
+    return len(distinct) >= FEWEST_GROUPS and (has_fractions or len(distinct) >= 2 * copies)
 
 
 def same_rows(columns: list[Array]) -> Array:

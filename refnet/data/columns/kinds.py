@@ -71,7 +71,7 @@ class Column:
 
 def table_conventions(columns: Iterable[Cells], given: Conventions) -> Conventions:
     """`given`, with the decimal mark and the gaps that the columns of numbers show."""
-    marks, gap_words = set(), set()
+    marks, gap_words = set[str](), set[str]()
     for cells in columns:
         if isinstance(cells.content, str) and cells.declared != CATEGORY:
             top = cells.content[:_TOP].split("\n")

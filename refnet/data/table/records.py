@@ -63,7 +63,7 @@ def read_records(lines: Iterator[Line], dialect: Dialect) -> Iterator[Record]:
             yield Record(number, [] if is_blank else line.split(separator), comment)
             continue
         try:
-            cells, spanned = parse([line], dialect), []
+            cells, spanned = parse([line], dialect), list[str]()
             if cells[-1].endswith("\n") and quote == "'":  # an apostrophe, as in '90s
                 cells = line.split(separator)
             elif cells[-1].endswith("\n") and not comment:
