@@ -119,10 +119,11 @@ class Assessment:
 
 
 def points_for(term: Term, count: int, problem: Problem) -> int:
-    """A face gets fewer points than the `count` of the interior."""
+    """A face gets fewer points than the `count` of the interior, and the boundary is many faces."""
     if term.place.dimensions == len(problem.names.variables):
         return count
-    return max(count // {0: 100, 1: 12, 2: 6, 3: 5}[term.place.dimensions], 16)
+    share = {0: 1 / 100, 1: 1 / 12, 2: 1 / 6, 3: 1 / 5}[term.place.dimensions]
+    return max(int(count * share * (4 if term.place.is_boundary else 1)), 16)
 
 
 @np.errstate(all="ignore")
