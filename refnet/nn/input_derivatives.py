@@ -149,7 +149,8 @@ def _dot(a: Jet, b: Jet) -> Array:
 def _sum_of_outer_products(h: Jet, dz: Jet, out: Array) -> None:
     """W acts on every entry of the jet, so for each sample dW = Σ h[index] ⊗ dz[index]."""
     if len(h) == 1:  # a matrix product over one term is slow
-        np.einsum("si,su->siu", h[()], dz[()], out=out)
+        # With the samples adjacent, as in a Jacobian in column order, the inner loop is long.
+        np.einsum("si,su->siu", np.asfortranarray(h[()]), np.asfortranarray(dz[()]), out=out)
     else:
         left = np.stack(np.broadcast_arrays(*h.values()), axis=1)
         right = np.stack([dz[index] for index in h], axis=1)

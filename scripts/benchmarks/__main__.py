@@ -15,6 +15,7 @@ from scripts.benchmarks import (
     alone,
     approximation,
     commands,
+    equations,
     least_squares,
     shares,
     small_data,
@@ -44,6 +45,8 @@ BENCHMARKS = TIMINGS | {
     "development-tables": tables.development_tables,
     "small-data": small_data.small_data,
     "approximation": approximation.approximation,
+    "equations": equations.equations,
+    "bells-in-equations": equations.bells_in_equations,
 }
 
 # What confines each library to AVX2. It must be set before they are imported.
