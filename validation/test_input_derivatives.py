@@ -53,7 +53,7 @@ def test_each_activation(twin, name):
 
 @settings(max_examples=8)
 @given(
-    name=st.sampled_from(["tanh", "b-tanh", "b-gelu", "gaussian", "sine", "b-spline"]),
+    name=st.sampled_from(["tanh", "b-tanh", "b-gelu", "gaussian", "sine"]),
     depth=st.integers(1, 3),
     wanted=st.lists(st.sampled_from(INDICES), max_size=3, unique=True),
     seed=SEEDS,

@@ -1,9 +1,9 @@
 """A wave that steepens into a front
 
 In Burgers' equation, ∂u/∂t + u ∂u/∂x = ν ∂²u/∂x², each part of a wave moves at a speed equal to its
-height. A sine wave therefore steepens, until the small viscosity ν = 0.01/π holds it at a front that
-is a hundredth wide. `refnet.solve` moves its points to the front. The script stops at a loose
-tolerance to be quick; without it, the search goes on to many more digits.
+height. A sine wave therefore steepens, until the small viscosity ν = 0.01/π holds it at a front
+that is a hundredth wide. `refnet.solve` moves its points to the front. The script stops at a
+loose tolerance to be quick; without it, the search goes on to many more digits.
 """
 
 import numpy as np

@@ -85,8 +85,13 @@ class Sample:
         pair = KDTree(scaled).query(scaled, 2)[1]
         neighbour = np.where(pair[:, 0] == np.arange(len(points)), pair[:, 1], pair[:, 0])
         correlation = np.mean(r * r[:, neighbour]) / np.mean(r * r)
-        limit = min(0.6, 4 / np.sqrt(r.size))
-        return bool(abs(correlation) < limit and np.median(np.abs(r).max(axis=0)) > 0.2 * rms(r))
+        if not abs(correlation) < min(0.6, 4 / np.sqrt(r.size)):
+            return False
+        # Noise may also be in proportion to what is measured.
+        entries = self.at.slopes.entries.items()
+        level = sum((np.abs(slope * self.at.values[e]) for e, slope in entries), np.zeros_like(r))
+        shares = self.at.r / (level + 1e-3 * level.max(axis=1, keepdims=True))
+        return any(np.median(np.abs(v).max(axis=0)) > 0.2 * rms(v) for v in (r, shares))
 
 
 @dataclass(frozen=True)

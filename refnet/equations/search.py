@@ -23,7 +23,7 @@ from refnet.equations.assessment import Assessment, Sample, assess, points_for
 from refnet.equations.collocation import Batch, Collocation, Estimate
 from refnet.equations.networks import Builder, rescaled
 from refnet.equations.problem import Problem
-from refnet.equations.progress import Progress
+from refnet.equations.progress import Progress, Stop
 from refnet.equations.starts import imitation
 
 POINTS_PER_PARAMETER, FEWEST_POINTS = 3, 200
@@ -50,6 +50,19 @@ class Search:
         self.problem, self.builder, self.progress = problem, builder, progress
         self.rng = builder.rng
         self.factors = np.ones(len(problem.terms))  # on each term's weights
+
+    def run(self, first: Assessment, hidden: Sequence[int], may_choose: bool, enough: float) -> str:
+        """Search, and say why it stopped. A residual of `enough` needs no deep network."""
+        try:
+            self.progress.record(first)
+            if may_choose:
+                self.widen(first.estimate)
+            best = self.progress.best or first
+            if best.residual > enough:
+                self.deepen((best if best.residual < 0.1 else first).estimate, hidden, may_choose)
+        except Stop as reason:
+            return str(reason)
+        return "it made no more progress"
 
     def widen(self, start: Estimate) -> None:
         """Fit only the output layer, in which the unknowns are linear, and double the units."""
@@ -216,7 +229,10 @@ class Search:
         for i, sample in enumerate(found.samples):
             if i in found.noisy:
                 least = math.sqrt(self.progress.goal / sample.size) / 10
-                self.factors[i] = max(self.factors[i] / 30, least)
+                # They must still outweigh what the network misses of the equation, or the search
+                # would drift to whichever solution is the easiest to represent.
+                balance = min(3 * found.residual / sample.size, 1e-3)
+                self.factors[i] = max(self.factors[i] / 30, least, balance)
             else:
                 self.factors[i] = min(30 * self.factors[i], 1)
         estimate = rescaled(found.estimate, found.unknowns)

@@ -15,7 +15,7 @@ from refnet.equations.conditioning import Conditioning
 from refnet.equations.domain import Domain
 from refnet.equations.networks import Builder, check_activation, in_user_units
 from refnet.equations.problem import Problem
-from refnet.equations.progress import Progress, Stop
+from refnet.equations.progress import Progress
 from refnet.equations.search import MOST_PARAMETERS, Search
 from refnet.equations.solution import SURFACE_POINTS, Solution
 from refnet.equations.starts import POINTS, first_estimate
@@ -98,20 +98,13 @@ def solve(
     check_trainable(builder.deep(layers))
 
     run = Progress(problem, goal, most_error, seconds, max_steps, rng, progress)
-    search = Search(problem, builder, run)
     try:
         start = first_estimate(problem, builder, None if guess is None else _guess(guess, problem))
         first = assess(problem, start, POINTS, rng)
         _check_finite(first)
-        run.record(first)
-        if hidden is None:
-            search.widen(start)
-        best = run.best or first
-        if tolerance is not None or best.residual > GOOD:
-            search.deepen(best.estimate if best.residual < 0.1 else start, layers, hidden is None)
-        stopped = "it made no more progress"
-    except Stop as reason:
-        stopped = str(reason)
+        enough = GOOD if tolerance is None else 0
+        stopped = Search(problem, builder, run).run(first, layers, hidden is None, enough)
+        run.checked()  # so that a first Ctrl-C during the check loses nothing
     except KeyboardInterrupt:
         if run.best is None:
             raise

@@ -12,7 +12,7 @@ from scripts.manual_parts._blocks import replace_block, table
 PAGE = Path(__file__).parents[2] / "docs" / "equations.md"
 TEST_POINTS = 20_000
 LEAST_SECONDS, USUAL_HIDDEN = 5, (20, 20, 20)  # for JAX
-ACTIVATIONS, HIDDEN, STEPS, SEEDS = ("tanh", "b-tanh", "b-gelu"), (10, 10), 200, range(3)
+ACTIVATIONS, HIDDEN, STEPS, SEEDS = ("tanh", "b-tanh"), (10, 10), 200, range(3)
 
 
 def _error(problem, solution, constants):
@@ -76,7 +76,7 @@ def equations(options):
 def bells_in_equations(options):
     """Bells with a trained θ against tanh, after the same number of steps"""
     rows = []
-    for name in "boundary layer", "Poisson", "heat", "Burgers":
+    for name in "boundary layer", "Poisson", "Burgers":
         problem, cells = PROBLEMS[name], []
         for f in ACTIVATIONS:
             settings = {"hidden": HIDDEN, "max_steps": STEPS, "seconds": None, "tolerance": 1e-14}

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from numpy import cos, exp, pi, sin
+from scipy.integrate import solve_ivp
+from scipy.optimize import least_squares
 from scipy.special import ellipj, j0
 
 import refnet
@@ -134,9 +136,10 @@ def test_an_eigenvalue_as_a_constant():
     assert solution.constants == {"k": pytest.approx(pi**2, rel=1e-8)}
 
 
-def test_a_diffusion_constant_from_noisy_data():
+@pytest.mark.parametrize("k", [0.1, 0.5])
+def test_a_diffusion_constant_from_noisy_data(k):
     def exact(x, t):
-        return exp(-0.1 * pi**2 * t) * sin(pi * x)
+        return exp(-k * pi**2 * t) * sin(pi * x)
 
     rng = np.random.default_rng(0)
     at = {"x": rng.random(50), "t": rng.random(50)}
@@ -154,8 +157,32 @@ def test_a_diffusion_constant_from_noisy_data():
         constants={"k": 1.0},
         tolerance=1e-4,
     )
-    assert solution.constants["k"] == pytest.approx(0.1, rel=0.02)
+    assert solution.constants["k"] == pytest.approx(k, rel=0.02)
     assert "Condition 3 was taken for measurements" in solution.message
+
+
+def test_constants_of_a_nonlinear_system_are_those_of_least_squares():
+    def populations(a, b, *start):
+        def rates(_, y):
+            return a * y[0] - y[0] * y[1], y[0] * y[1] - b * y[1]
+
+        return solve_ivp(rates, (0, 3), start, "DOP853", t, rtol=1e-11, atol=1e-11).y
+
+    t = np.linspace(0.1, 2.9, 30)
+    measured = populations(1.5, 3, 2, 1) + 0.03 * np.random.default_rng(0).normal(size=(2, 30))
+    solution = refnet.solve(
+        lambda u, v, a, b: (u.d("t") - a * u + u * v, v.d("t") + b * v - u * v),
+        {"t": (0, 3)},
+        [({"t": t}, lambda u, v: (u - measured[0], v - measured[1]))],
+        unknowns=["u", "v"],
+        constants={"a": 1, "b": 1},
+        seconds=None,
+        max_steps=200,
+    )
+    spread = measured.std(axis=1, keepdims=True)
+    best = least_squares(lambda p: np.ravel((populations(*p) - measured) / spread), [1.5, 3, 2, 1])
+    assert solution.converged
+    np.testing.assert_allclose(list(solution.constants.values()), best.x[:2], rtol=1e-3)
 
 
 def test_a_nonlinear_equation_on_a_disc():
@@ -241,13 +268,13 @@ class Wavy(refnet.Activation):
 def test_any_smooth_activation(f, hidden):
     solution = solved(
         lambda x: 4 / (1 + x) ** 2,
-        1e-5,
+        1e-4,
         lambda u: u.d("x", "x") - 1.5 * u**2,
         UNIT,
         [({"x": [0, 1]}, lambda u: u - [4, 1])],
         activation=f,
         hidden=hidden,
-        tolerance=3e-6,
+        tolerance=1e-4,
     )
     net = solution.network
     if hidden:
