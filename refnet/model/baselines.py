@@ -25,7 +25,7 @@ def linear_baseline(data: Dataset, seed: int) -> Network:
 
     Unpenalised it would overfit a wide table, and a network would beat it by early stopping alone.
     """
-    penalty, _ = _best_penalty(data, parts_of(data, HOLDOUT, seed)[:1])
+    penalty, _ = _best_penalty(data, first_parts(parts_of(data, HOLDOUT, seed), CHOOSING_ROWS))
     return next(_linear(data, [penalty]))
 
 

@@ -100,9 +100,7 @@ def from_bytes(content: bytes, given: Sequence[Activation]) -> Saved:
     return _read(_arrays(io.BytesIO(content)), given)
 
 
-def load(
-    path: str | os.PathLike[str], *, activation: Own | Sequence[Own] | None = None
-) -> Saved:
+def load(path: str | os.PathLike[str], *, activation: Own | Sequence[Own] | None = None) -> Saved:
     """The model, solution or network that `save` wrote. Any other file gets a ValueError.
 
     Args:
