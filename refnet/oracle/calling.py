@@ -16,6 +16,7 @@ _FRAMEWORK_FILE = re.compile(r"[/\\](numpy|scipy|torch|jax)[/\\]")
 # How compiled code and the frameworks word it. Python's "unsupported operand" is a plain mistake.
 _UNSUPPORTED = re.compile(
     r"unsupported(?! operand)|not (\w+ )?support(?! item)|only support|not implemented|can't apply"
+    r"|use_reentrant=True"
     r"|must be (a )?(contiguous|multiple|divisible|power|aligned|at (least|most)|one of)"
     r"|(expect|require)(s|d|ed) .*(contiguous|dtype|scalar type|retain_graph=False)",
     re.IGNORECASE,

@@ -24,7 +24,7 @@ def generate(docs: Path) -> None:
 
 
 def scores() -> str:
-    groups = [first_batch.BUGS, first_batch.SOUND, second_batch.BUGS, second_batch.SOUND]
+    groups = [first_batch.BUGS + second_batch.BUGS, first_batch.SOUND + second_batch.SOUND]
     cases = [case for group in groups for case in group]
     verdicts = {case.name: case.check().verdict for case in cases}
     rejected = {"`refnet.check`": {name for name in verdicts if verdicts[name] == "wrong"}}
@@ -42,13 +42,7 @@ def scores() -> str:
     rows += [
         [label, *(score(names, group) for group in groups)] for label, names in rejected.items()
     ]
-    header = [
-        "",
-        "batch 1: bugs caught",
-        "sound, rejected",
-        "batch 2: bugs caught",
-        "sound, rejected",
-    ]
-    missed = [case.name for case in groups[0] + groups[2] if verdicts[case.name] != "wrong"]
+    header = ["", "bugs found", "sound functions rejected"]
+    missed = [case.name for case in groups[0] if verdicts[case.name] != "wrong"]
     listed = "; ".join(f"{name} (`{verdicts[name]}`)" for name in missed) or "none"
     return f"{table(header, rows)}\n\nThe bugs that refnet does not call `wrong`: {listed}."

@@ -1,6 +1,7 @@
 """The table of docs/checkers.md on `check_op` and its peers."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -12,21 +13,28 @@ from validation.oracle.framework_functions import DTYPES
 from validation.oracle.fused import first_batch, kernels, own_operations, peers, second_batch
 
 GROUPS = {
-    "bugs, batch 1": first_batch.BUGS,
-    "bugs, batch 2": second_batch.BUGS,
+    "planted bugs": first_batch.BUGS + second_batch.BUGS,
     "sound kernels": kernels.SOUND,
 }
 OURS = "`check_op`"
+REJECTIONS = ("wrong", "inconclusive")
 
 
 def check_op_rejects(kernel, dtype):
-    return refnet.check_op(kernel, kernel.name, kernel.args(dtype)).verdict == "wrong"
+    """Doubt does not count as finding a bug, but counts as rejecting a sound kernel."""
+    verdict = refnet.check_op(kernel, kernel.name, kernel.args(dtype)).verdict
+    return verdict in REJECTIONS if type(kernel) in kernels.SOUND else verdict == "wrong"
+
+
+def gradcheck_rejects(kernel, dtype):
+    return peers.gradcheck_rejects(kernel, peers.leaves(kernel.args(dtype)))
 
 
 CHECKERS = {
     OURS: check_op_rejects,
-    "PyTorch's `gradcheck`": peers.gradcheck_rejects,
-    "float64 comparison": peers.comparison_rejects,
+    "`torch.autograd.gradcheck`": gradcheck_rejects,
+    "`allclose` at 1e-2": partial(peers.comparison_rejects, rtol=1e-2, atol=1e-2),
+    "`assert_close`": peers.comparison_rejects,
 }
 
 
@@ -47,14 +55,15 @@ def generate(docs: Path) -> None:
                 ]
     rows.append(own("PyTorch", own_operations.of_torch(), torch.tensor))
     rows.append(own("JAX", own_operations.of_jax(), jax.numpy.asarray))
-    text = f"{table(['', 'rejected by', *DTYPES], rows)}\n\nMissed: {'; '.join(missed) or 'none'}."
+    misses = f"The bugs that `check_op` misses: {'; '.join(missed) or 'none'}."
+    text = f"{table(['', 'rejected by', *DTYPES], rows)}\n\n{misses}"
     replace_block(docs / "checkers.md", "fused", text)
 
 
 def own(framework, operations, convert):
     def rejected(function, reference, kinds, dtype):
         args = own_operations.arguments(kinds, convert)
-        return refnet.check_op(function, reference, args, dtype=dtype).verdict == "wrong"
+        return refnet.check_op(function, reference, args, dtype=dtype).verdict in REJECTIONS
 
     counts = [sum(rejected(*one, dtype) for one in operations.values()) for dtype in DTYPES]
     return [f"{len(operations)} of {framework}'s own", OURS, *counts]

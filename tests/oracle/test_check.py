@@ -163,6 +163,27 @@ def test_a_check_that_zeros_would_pass_is_inconclusive(options):
     assert "zeros would have passed" in str(report)
 
 
+class Mixture(refnet.Activation):
+    name = "mixture"
+    a = refnet.Parameter([1.0, 0.25], trained=True, shared=True)
+
+    def value(self, x):
+        return self.a[0] * np.sin(x) + self.a[1] * np.cos(x)
+
+    def slope(self, x):
+        return self.a[0] * np.cos(x) - self.a[1] * np.sin(x)
+
+    def d_a(self, x):
+        return [np.sin(x), np.cos(x)]
+
+
+def test_a_vector_parameter_is_checked_entry_by_entry():
+    assert refnet.check(Mixture(), param_grads={"a[1]": np.cos})
+    report = refnet.check(Mixture(), param_grads={"a": lambda x: [np.sin(x), -np.cos(x)]})
+    verdicts = {name: finding.verdict for name, finding in report.findings.items()}
+    assert verdicts == {"grad_a[0]": "accurate", "grad_a[1]": "wrong"}
+
+
 def test_a_refused_type_is_inconclusive():
     def fussy(x):
         raise NotImplementedError("float16")

@@ -229,7 +229,7 @@ def test_bad_input_is_refused(change, message):
         refnet.check_op(**{"function": product, "reference": "bilinear", "args": (A, B), **change})
 
 
-def test_trees_and_generators():
+def test_trees_and_generators(tmp_path):
     def noisy(pair, rng, factor=1.0):
         (a,), b, mask = pair["a"], pair["b"], rng.random(A.shape) > 0.5
         gradients = lambda dy: {"a": [dy["y"] * b * mask], "b": factor * dy["y"] * a * mask}  # noqa: E731
@@ -242,6 +242,7 @@ def test_trees_and_generators():
         "wrong",
     ]
     assert rng.random() == np.random.default_rng(0).random()
+    assert_script_repeats(report, tmp_path)
 
 
 def chaotic(x):
@@ -289,6 +290,11 @@ def test_a_report_is_pickled_and_writes_a_script(tmp_path):
     report = refnet.check_op(in_memory_order, "bilinear", (A, B))
     copy = pickle.loads(pickle.dumps(report))
     assert (str(copy), copy.worst.inputs.args[0].strides) == (str(report), (8, 32))
-    report.write_script(tmp_path / "repeat.py")
-    done = subprocess.run([sys.executable, tmp_path / "repeat.py"], capture_output=True, text=True)
+    assert_script_repeats(report, tmp_path)
+
+
+def assert_script_repeats(report, folder):
+    pytest.importorskip("cloudpickle")
+    report.write_script(folder / "repeat.py")
+    done = subprocess.run([sys.executable, folder / "repeat.py"], capture_output=True, text=True)
     assert done.returncode == 1 and f"is {report.worst.got} and should be" in done.stdout

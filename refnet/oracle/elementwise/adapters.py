@@ -16,7 +16,7 @@ from refnet.activations.parameter import split_entry
 from refnet.oracle.calling import Misbehaviour, require_callable
 from refnet.oracle.elementwise.checking import DomainLike, Examination, examination
 from refnet.oracle.elementwise.probes import DEFAULT_DOMAIN
-from refnet.oracle.elementwise.quantities import Reference, parameter_quantity
+from refnet.oracle.elementwise.quantities import Reference, entries_of
 from refnet.oracle.elementwise.report import CheckReport, Finding
 from refnet.oracle.formats import Format
 from refnet.oracle.frameworks import NO_GRADIENT, Call, Function, Jax, Tensor, Torch
@@ -182,16 +182,13 @@ def _check(
 ) -> CheckReport:
     require_callable(function, "function")
     names = [params] if isinstance(params, str) else list(params)
-    vectors = {name: exam.f.params[name] for name in names if np.ndim(exam.f.params.get(name, 0))}
-    entries = [f"{name}[{i}]" for name, vector in vectors.items() for i in range(len(vector))]
-    scalars = [name for name in names if name not in vectors] + entries
-    quantities = {parameter_quantity(exam.f, name): name for name in scalars}
+    scalars = [entry for name in names for entry in entries_of(exam.f, name)]
     given = (split_entry(name)[0] for name in scalars)
     settings = {name: exam.f.params[name] for name in given}
     value = _Pass(framework, function, exam.form, settings, device)
     passes = {"value": value, "grad": replace(value, wrt="x")}
     passes |= {"grad2": replace(value, wrt="x", twice=True)} if grad2 else {}
-    passes |= {quantity: replace(value, wrt=name) for quantity, name in quantities.items()}
+    passes |= {f"grad_{name}": replace(value, wrt=name) for name in scalars}
     with framework.prepared(function, Call(value.arguments(np.linspace(-1, 1, 3)), 1)):
         return exam.report(_findings(exam, passes, framework.is_mutable))
 

@@ -14,7 +14,7 @@ from refnet.oracle.elementwise.probes import DEFAULT_DOMAIN, as_domain, probes
 from refnet.oracle.elementwise.quantities import (
     Reference,
     centre_and_width,
-    parameter_quantity,
+    entries_of,
     single_activation,
 )
 from refnet.oracle.elementwise.report import CheckReport, Finding
@@ -48,7 +48,7 @@ def check(
         value: σ(x), as a function from a 1-D array to one of the same shape.
         grad: σ′(x), likewise.
         grad2: σ″(x).
-        param_grads: the derivative in each parameter, by its name.
+        param_grads: the derivative in each parameter, by its name. For a vector it returns a list.
         dtype: that of the inputs: "float64", "float32" or "float16".
         domain: what the verdict covers, a bound on |x| or (low, high). The rest gets notes.
         rtol: with `atol`, a budget. An error up to atol + rtol · |expected| is then "accurate",
@@ -68,12 +68,18 @@ def check(
     given = {"value": value, "grad": grad, "grad2": grad2}
     functions = {name: function for name, function in given.items() if function is not None}
     for parameter, function in (param_grads or {}).items():
-        functions[parameter_quantity(exam.f, parameter)] = function
+        require_callable(function, f"grad_{parameter}")
+        for i, entry in enumerate(entries_of(exam.f, parameter)):
+            functions[f"grad_{entry}"] = function if entry == parameter else _entry(function, i)
     if not functions:
         raise ValueError("nothing to check: pass value, grad, grad2 or param_grads")
     for quantity, function in functions.items():
         require_callable(function, quantity)
     return exam.report({name: exam.finding(name, one) for name, one in functions.items()})
+
+
+def _entry(function: Function, index: int) -> Function:
+    return lambda x: function(x)[index]
 
 
 def examination(

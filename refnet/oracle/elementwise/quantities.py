@@ -7,6 +7,7 @@ import numpy as np
 
 from refnet._support.arrays import Array
 from refnet.activations import Activation, Bell, Sigmoidal, activation
+from refnet.activations.parameter import split_entry
 from refnet.oracle.elementwise.exact.formula import ExactFormula
 from refnet.oracle.formats import Format
 
@@ -32,18 +33,18 @@ def rough(f: Activation) -> Activation:
     return f.rough() if isinstance(f, ExactFormula) else f
 
 
-def parameter_quantity(f: Activation, parameter: str) -> str:
-    """The name of the derivative in `parameter`."""
-    if parameter not in f.scalar_params:
-        has = f"it has {', '.join(f.scalar_params)}" if f.scalar_params else "it has none"
-        raise ValueError(f"{f.name} has no parameter {parameter!r}; {has}")
-    return f"grad_{parameter}"
+def entries_of(f: Activation, parameter: str) -> list[str]:
+    """The scalars that a name stands for: itself, or for a vector "a[0]", "a[1]" and so on."""
+    if entries := [name for name in f.scalar_params if parameter in (name, split_entry(name)[0])]:
+        return entries
+    has = f"it has {', '.join(f.scalar_params)}" if f.scalar_params else "it has none"
+    raise ValueError(f"{f.name} has no parameter {parameter!r}; {has}")
 
 
 def quantities_of(f: Activation) -> list[str]:
     """Every quantity for which `f` has a formula. A user's class may lack some."""
     known = []
-    for quantity in [*ORDERS, *(parameter_quantity(f, name) for name in f.scalar_params)]:
+    for quantity in [*ORDERS, *(f"grad_{name}" for name in f.scalar_params)]:
         try:
             reference(f, quantity, np.ones(1))
         except ValueError:

@@ -257,11 +257,7 @@ def _require_shape(got: Array, wanted: Array, where: str = "") -> None:
 
 def _by_tensor(gradients: Any, call: Call) -> Mapping[str, Any]:
     """Name what a backward pass returned: a tree for each argument, or for each that has floats."""
-    floats = [
-        name
-        for name, tree in call.arguments.items()
-        if any(isinstance(one, Tensor) and one.is_float for one in leaves(tree, name).values())
-    ]
+    floats = call.float_arguments
     if len(floats) == 1:  # its tree may come bare
         bare = leaves(gradients, floats[0])
         if bare.keys() <= leaves(call.arguments[floats[0]], floats[0]).keys():

@@ -80,6 +80,12 @@ class Call:
     def differentiated(self) -> list[str]:
         return [name for name, tensor in self.tensors.items() if tensor.has_gradient]
 
+    @cached_property
+    def float_arguments(self) -> list[str]:
+        """The arguments that are, or hold, tensors of floats."""
+        floats = {name for name, tensor in self.inputs.items() if tensor.is_float}
+        return [name for name, tree in self.arguments.items() if floats & leaves(tree, name).keys()]
+
     def floats(self, *roles: Role) -> list[str]:
         """The tensors of floats that have one of these roles."""
         return [name for name, one in self.tensors.items() if one.is_float and one.role in roles]

@@ -22,7 +22,7 @@ from refnet.oracle.frameworks import (
 )
 from refnet.oracle.frameworks.calls import Role
 from refnet.oracle.frameworks.modules import buffers_of, module_of, parameters_of
-from refnet.oracle.frameworks.randomness import is_key, seeded
+from refnet.oracle.frameworks.randomness import is_key, renewed, seeded
 from refnet.oracle.frameworks.trees import leaves, map_leaves
 
 MOST_INPUTS = 6  # more, as in a tree of weights, are taken for parameters
@@ -164,4 +164,4 @@ def _read(name: str, thing: Any) -> Any:
         if not tensor.values.size:
             raise ValueError(f"{name} is empty")
         return tensor
-    return thing
+    return renewed(thing, 0)  # the caller may go on to use a generator

@@ -12,6 +12,12 @@ from refnet.oracle.fused.slopes import contradicted
 from refnet.oracle.fused.subject import is_derivative
 
 
+UNUSED = (
+    "these arguments make no use of this parameter, so zeros would have passed too; give some that"
+    " do, or name the other gradients in wrt"
+)
+
+
 def doubt_the_reference(search: Search) -> None:
     """Set aside the gradients that are not the derivatives of the reference's own outputs."""
     reference, subject = search.reference, search.subject
@@ -44,6 +50,9 @@ def doubt_weak_passes(search: Search) -> None:
             continue
         # Zeros are right for a bias before a norm. All that must not pass is nothing but zeros.
         has_company = any(is_derivative(one) == is_derivative(name) for one in shown)
+        if name not in shown and _is_unused(search, name):
+            search.subject.doubts.setdefault(name, UNUSED)
+            continue
         if name not in shown and has_company and _is_zero(search, name):
             if not name.startswith("buffer_"):
                 search.subject.notes.append(f"{name} is 0 in every case, as it should be")
@@ -66,6 +75,17 @@ def _is_swamped(search: Search, name: str, results: list[CaseResult]) -> bool:
     return bool(
         np.any(np.abs(rounding.expected[name]) > rounding.bound * rounding.least_unit(name))
     )
+
+
+def _is_unused(search: Search, name: str) -> bool:
+    """Whether it is a parameter's gradient, and exactly 0. Terms that cancel leave some noise."""
+    call = search.cases.ordinary.call.widened()
+    if name.removeprefix("grad_") not in call.state or search.reference.is_differenced:
+        return False
+    with suppress(Misbehaviour):
+        nearby = (nudged(call, call.floats("input", "parameter"), 2.0**-12, i) for i in range(8))
+        return not any(search.reference.run(one)[name].any() for one in nearby)
+    return False
 
 
 def _is_zero(search: Search, name: str) -> bool:

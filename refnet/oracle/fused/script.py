@@ -11,7 +11,7 @@ import numpy as np
 
 from refnet._support.files import write_atomically
 from refnet._support.user_code import user_modules
-from refnet.oracle.frameworks import ByHand, Call, Framework, NumPy, Stateful, require
+from refnet.oracle.frameworks import NO_GRADIENT, ByHand, Call, Framework, NumPy, Stateful, require
 from refnet.oracle.frameworks.base import arguments_for
 from refnet.oracle.fused.report import OpReport
 
@@ -23,6 +23,7 @@ HEAD = '''\
 {summary}
 """
 
+import dataclasses
 import pickle
 import random
 import sys
@@ -39,15 +40,28 @@ random.seed({seed})
 np.random.seed({seed})
 
 
-def arrays_in(tree):
-    if isinstance(tree, dict | list | tuple):
-        parts = tree.values() if isinstance(tree, dict) else tree
-        return [array for part in parts for array in arrays_in(part)]
-    return [] if tree is None else [tree]
+def mapped(change, tree, label="output"):
+    tree = vars(tree) if dataclasses.is_dataclass(tree) else tree
+    if isinstance(tree, dict):
+        return {{key: mapped(change, part, f"{{label}}[{{key}}]") for key, part in tree.items()}}
+    if isinstance(tree, list | tuple):
+        return tuple(mapped(change, dict(enumerate(tree)), label).values())
+    return None if tree is None else change(label, tree)
+
+
+def arrays_in(tree, label="output"):
+    found = {{}}
+    mapped(found.setdefault, tree, label)
+    return found
 
 
 def named(outputs):
-    return dict(zip({outputs!r}, arrays_in(outputs)))
+    """The arrays under the report's labels, without JAX's random keys."""
+    found = arrays_in(outputs)
+    for label in [*found]:
+        if str(getattr(found[label], "dtype", "")).startswith(("key", "uint32")):
+            del found[label]
+    return found if len(found) > 1 else {{"output": found.popitem()[1]}}
 
 
 '''
@@ -70,7 +84,7 @@ def gradients(outputs, upstream, leaves=leaves, **options):
 
 
 """
-FORWARD = "results = named(function(*args, **kwargs))\n"
+FORWARD = "outputs = function(*args, **kwargs)\nresults = named(outputs)\n"
 BETWEEN = 'pending = function(*case["between"][0], **case["between"][1])\n'
 TORCH_PASSES = {
     "backward": 'results |= {f"grad_{k}": g for k, g in gradients(results, upstream).items()}\n',
@@ -122,12 +136,23 @@ moves = jax.jvp(forward, ({k: tensors[k] for k in tangents},), (tangents,))[1]
 results |= {label.replace("output", "jvp"): move for label, move in moves.items()}
 """,
 }
-RETURNS_BACKWARD = "*outputs, backward = function(*args, **kwargs)\nresults = named(outputs)\n"
+RETURNS_BACKWARD = """\
+*outputs, backward = function(*args, **kwargs)
+outputs = outputs[0] if len(outputs) == 1 else outputs
+results = named(outputs)
+"""
 SEPARATE_BACKWARD = 'backward = lambda dy: case["backward"](dy, *args, **kwargs)\n'
 BY_HAND = """\
-sent = [upstream.get(label) for label in results]
-found = backward(sent[0] if len(sent) == 1 else tuple(sent))
-results |= {{f"grad_{{k}}": g for k, g in zip({floats!r}, arrays_in(found))}}
+found = backward(upstream.get("output", mapped(lambda label, _: upstream.get(label), outputs)))
+results |= {{f"grad_{{name}}": 0 * tensors[name] for name in wrt}}
+floats, names = {floats!r}, {names!r}  # the arguments that hold floats, and all
+if len(floats) == 1:
+    results |= arrays_in(found, f"grad_{{floats[0]}}")
+if not isinstance(found, dict):
+    found = found if isinstance(found, list | tuple) else [found]
+    found = dict(zip(floats if len(found) <= len(floats) else names, found))
+for name, tree in found.items():
+    results |= arrays_in(tree, f"grad_{{name}}")
 """
 SNAPSHOT = "before = [(one, one.tolist()) for one in [*tensors.values(), *upstream.values()]]\n"
 UNCHANGED = """\
@@ -165,12 +190,8 @@ def _text(report: OpReport) -> str:
         imports += '\njax.config.update("jax_enable_x64", True)\n'
     summary = "\n".join([f"{report.subject}: {name}", *worst.describe()])
     # The function may be pickled by name, from a module that is not installed.
-    folders = [
-        str(Path(one).resolve())
-        for one in sys.path
-        if not one.startswith((sys.prefix, sys.base_prefix))
-    ]
-    outputs = [label for label in report.findings if label.startswith("output")] or ["output"]
+    installed = (sys.prefix, sys.base_prefix)
+    folders = [str(Path(one).resolve()) for one in sys.path if not one.startswith(installed)]
     text = HEAD.format(
         mark=MARK,
         summary=summary.replace("\\", "\\\\").replace('"', '\\"'),
@@ -178,7 +199,6 @@ def _text(report: OpReport) -> str:
         folders=list(dict.fromkeys(folders)),
         wrt=[] if call.mode == "forward" else call.differentiated,
         seed=call.seed,
-        outputs=outputs,
     )
     if not is_manual:
         text += TORCH.format(seed=call.seed) if framework.name == "PyTorch" else JAX
@@ -201,16 +221,13 @@ def _text(report: OpReport) -> str:
     if call.between:
         text += BETWEEN
     if call.upstream and is_manual:
-        text += BY_HAND.format(floats=[k for k, one in call.inputs.items() if one.is_float])
+        text += BY_HAND.format(floats=call.float_arguments, names=[*call.arguments])
     elif call.upstream:
         text += (TORCH_PASSES if framework.name == "PyTorch" else JAX_PASSES).get(call.mode, "")
     if worst.index is None:
-        needs_gradient = "cannot differentiate" in (worst.cause or "")
-        return (
-            text
-            + UNCHANGED
-            + ('assert results["output"].requires_grad\n' if needs_gradient else "")
-        )
+        if NO_GRADIENT in (worst.cause or ""):
+            text += "assert any(output.requires_grad for output in results.values())\n"
+        return text + UNCHANGED
     return text + COMPARE.format(
         name=name, index=worst.index, expected=repr(worst.expected), allowed=worst.allowed
     )
@@ -221,11 +238,11 @@ def _pickled_case(function: Any, call: Call, framework: Framework) -> bytes:
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[name-defined,misc]
         def reducer_override(self, thing: Any) -> Any:
-            if (
-                type(thing) is np.ndarray
-                and thing.base is not None
-                and not thing.flags.c_contiguous
-            ):
+            if (jax := sys.modules.get("jax")) and isinstance(thing, jax.custom_vjp):
+                # Its __new__ takes the function, which pickle does not know.
+                return object.__new__, (type(thing),), vars(thing)
+            is_view = type(thing) is np.ndarray and thing.base is not None
+            if is_view and not thing.flags.c_contiguous:
                 offset = thing.ctypes.data - thing.base.ctypes.data  # NumPy would drop the strides
                 return np.ndarray, (thing.shape, thing.dtype, thing.base, offset, thing.strides)
             return super().reducer_override(thing)

@@ -169,9 +169,9 @@ class _Search:
             name, self.stair_height = "f", 3 * stairs.height
         elif forms := [one for one in narrower if entry.got == one.round(entry.expected)]:
             stairs = Stairs(abs(mismatch), forms[0].eps)  # a constant has only one stair
-        elif abs(mismatch) > self.largest / 4:  # no rounding of the gradient is that coarse
-            return False
-        elif not (stairs := find_stairs(slope, x, x_eps, objective.grad_eps, abs(mismatch) / 100)):
+        elif abs(mismatch) < self.largest / 4:  # no rounding of the gradient is coarser
+            stairs = find_stairs(slope, x, x_eps, objective.grad_eps, abs(mismatch) / 100)
+        if not stairs:
             return False
         objective.x_eps = np.maximum(objective.x_eps, stairs.eps)
         self.notes.append(f"{name} moves in small jumps, as if it used a narrower type inside")

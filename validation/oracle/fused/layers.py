@@ -76,11 +76,11 @@ LAYERS = {
     **_alike("Upsample UpsamplingNearest2d UpsamplingBilinear2d", ((9, 11),), lambda: [image(2)]),
     **_alike("Unflatten", (1, (3, 4)), lambda: [normal(5, 12)]),
     **_alike("Fold", ((4, 5), 2), lambda: [normal(3, 8, 12)]),
-    **_alike("Embedding", (10, 6), lambda: [torch.randint(10, (4, 5))]),
-    **_alike("EmbeddingBag", (10, 6), lambda: [torch.randint(10, (4, 5))]),
+    **_alike("Embedding EmbeddingBag", (10, 6), lambda: [torch.randperm(20).view(4, 5) % 10]),
     **_alike("CosineSimilarity PairwiseDistance", (), lambda: [normal(5, 12), normal(5, 12)]),
     **_alike("RNN LSTM GRU", (6, 5, 2), lambda: [normal(4, 3, 6)]),
-    **_alike("RNNCell LSTMCell GRUCell", (6, 5), lambda: [normal(3, 6)]),
+    **_alike("RNNCell GRUCell", (6, 5), lambda: [normal(3, 6), normal(3, 5)]),
+    **_alike("LSTMCell", (6, 5), lambda: [normal(3, 6), (normal(3, 5), normal(3, 5))]),
     **_alike("MultiheadAttention", (8, 2), lambda: [normal(5, 2, 8) for _ in range(3)]),
     **_of_each_rank("Conv ConvTranspose", 4, 5, 3),
     **_of_each_rank("LazyConv LazyConvTranspose", 5, 3),
@@ -170,8 +170,13 @@ def made(name, dtype="float32", training=True, seed=0):
             layer(*args)
     kind = getattr(torch, dtype)
     layer = layer.to(kind).train(training)
-    args = [a.to(kind) if torch.is_tensor(a) and a.is_floating_point() else a for a in args]
-    return layer, copy.deepcopy(layer), tuple(args)
+    return layer, copy.deepcopy(layer), converted(tuple(args), kind)
+
+
+def converted(thing, kind):
+    if isinstance(thing, tuple):
+        return tuple(converted(part, kind) for part in thing)
+    return thing.to(kind) if torch.is_tensor(thing) and thing.is_floating_point() else thing
 
 
 def plant(layer, fault, place):

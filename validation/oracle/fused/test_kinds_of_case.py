@@ -160,11 +160,11 @@ def assert_script_fails(report, folder, error=AssertionError):
     text = (folder / "repeat.py").read_text()
     assert "import refnet" not in text
     with pytest.raises(error), torch.random.fork_rng([]):
-        runpy.run_path(folder / "repeat.py")
+        runpy.run_path(f"{folder}/repeat.py")
     if report.worst.index is not None:  # and it is the very same number
         (folder / "repeat.py").write_text(text.rpartition("assert")[0])
         with torch.random.fork_rng([]):
-            np.testing.assert_equal(runpy.run_path(folder / "repeat.py")["got"], report.worst.got)
+            np.testing.assert_equal(runpy.run_path(f"{folder}/repeat.py")["got"], report.worst.got)
 
 
 def test_the_script_of_a_module_with_dropout(tmp_path):
@@ -249,7 +249,26 @@ def test_a_kernel_is_no_reference_for_itself():
     assert check(surrogate=True)
 
 
-def test_trees_keys_and_second_derivatives_in_jax(tmp_path):
+def test_a_checkpoint_that_autograd_grad_cannot_enter_is_not_tried():
+    from torch.utils.checkpoint import checkpoint
+
+    with pytest.warns(UserWarning, match="None of the inputs"):
+        report = refnet.check_op(partial(checkpoint, torch.sin, use_reentrant=True), torch.sin, X)
+    assert report.verdict == "inconclusive"
+
+
+def test_the_script_of_a_custom_vjp(tmp_path):
+    jax = pytest.importorskip("jax")
+    sine = jax.custom_vjp(lambda x: jax.numpy.sin(x))
+    sine.defvjp(lambda x: (sine(x), x), lambda x, dy: (-dy * jax.numpy.cos(x),))
+    args = jax.random.key(0), jax.numpy.asarray(X)
+    report = refnet.check_op(
+        lambda key, x: (key, sine(x)), lambda key, x: (key, jax.numpy.sin(x)), args, skip=KINDS
+    )
+    assert_script_fails(report, tmp_path)
+
+
+def test_trees_keys_and_second_derivatives_in_jax():
     jax = pytest.importorskip("jax")
 
     def layer(params, x, key, factor=1.0):

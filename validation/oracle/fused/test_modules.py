@@ -85,6 +85,12 @@ def test_a_gradient_behind_dead_units_or_a_closed_gate_is_compared(place):
     assert failing(refnet.check_op(layers, reference, X)) == {"grad_1.weight": "wrong"}
 
 
+def test_a_parameter_that_the_arguments_do_not_use_is_no_pass():
+    pair = nn.GRUCell(4, 3), nn.GRUCell(4, 3)
+    assert failing(refnet.check_op(*pair, X)) == {"grad_weight_hh": "inconclusive"}
+    assert refnet.check_op(*pair, (X, X[:, :3]), skip=KINDS)
+
+
 def test_a_parameter_that_only_the_reference_trains():
     ours, theirs = nn.Linear(4, 3), nn.Linear(4, 3)
     ours.bias.requires_grad_(False)
