@@ -18,8 +18,8 @@ from validation.oracle.fused import layers, peers
 def generate(docs: Path) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # PyTorch's, about the layers' settings
-        replace_block(docs / "checkers.md", "faults", faults())
         replace_block(docs / "checkers.md", "layers", copies())
+        replace_block(docs / "checkers.md", "faults", faults())
 
 
 def copies() -> str:

@@ -23,7 +23,7 @@ from refnet.oracle.fused.report import CaseResult, OpFinding, OpReport
 from refnet.oracle.fused.search import OTHER_DRAWS, Search
 from refnet.oracle.fused.shapes import Shapes
 from refnet.oracle.fused.subject import Names, Runner, Subject
-from refnet.oracle.fused.submodules import first_to_part
+from refnet.oracle.fused.submodules import first_wrong_submodule
 from refnet.oracle.verdicts import Budget, as_budget
 
 
@@ -253,4 +253,4 @@ def _locate(report: OpReport, reference: Function, options: _Options, form: Form
         return _check(ours, theirs, args, kwargs, inner).verdict == "wrong"
 
     assert isinstance(report.callable, Stateful) and worst.call
-    return first_to_part(report.callable, Stateful(reference, {}), worst.call, is_wrong)
+    return first_wrong_submodule(report.callable, Stateful(reference, {}), worst.call, is_wrong)

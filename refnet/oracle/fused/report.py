@@ -151,7 +151,7 @@ class OpReport(FindingsReport):
         write_script(self, path)
 
     def _details(self) -> list[str]:
-        where = [f"the two first part in the submodule {self.submodule}"] if self.submodule else []
+        where = [f"the first wrong submodule is {self.submodule}"] if self.submodule else []
         return where + super()._details()
 
     def __getstate__(self) -> dict[str, Any]:

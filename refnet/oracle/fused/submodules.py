@@ -1,4 +1,4 @@
-"""Finding the submodule at which two models part.
+"""Finding the first submodule in which a model differs from its reference.
 
 Each submodule is checked alone, on the inputs that it got inside the model. That finds a fault in
 a backward pass or a buffer as well as one in an output, and never blames a layer for bad inputs.
@@ -15,7 +15,7 @@ from refnet.oracle.frameworks.modules import plain_name
 from refnet.oracle.frameworks.trees import map_leaves
 
 
-def first_to_part(
+def first_wrong_submodule(
     ours: Stateful, theirs: Stateful, call: Call, is_wrong: Callable[..., bool]
 ) -> str | None:
     """The first submodule to finish that `is_wrong(own, reference's, args, kwargs)`."""

@@ -183,5 +183,5 @@ def plant(layer, fault, place):
     """Spoil the gradient of one parameter, and return its name. `place` wraps around."""
     parameters = list(layer.named_parameters())
     name, parameter = parameters[place % len(parameters)]
-    parameter.register_hook(FAULTS[fault])
+    parameter.register_hook(lambda gradient: None if gradient is None else FAULTS[fault](gradient))
     return name
