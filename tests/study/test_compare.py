@@ -257,3 +257,10 @@ def test_real_tables_are_fitted_well(file, target, tuned_scikit_learn, real_data
     table = refnet.read_table(real_data / "tables" / file, target=target)
     best = refnet.compare(table.x, table.y, "b-tanh", architectures="mlp").ranking[0]
     assert best.score == pytest.approx(tuned_scikit_learn, rel=0.05)
+
+
+def test_the_linear_baseline_does_not_trust_a_few_easy_rows():
+    """With its penalty chosen on one held-out part, it was overconfident on a fold in four."""
+    quick = {"epochs": 1, "learning_rates": 0.01, "repeats": 1, "backend": "numpy"}
+    scores = refnet.compare(*refnet.load_glass(), "linear", **quick).scores
+    assert np.all(np.less(scores[LINEAR], scores[CONSTANT]))
