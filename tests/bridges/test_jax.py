@@ -97,7 +97,7 @@ def test_rows_keep_their_digits_without_64_bit_mode_or_are_refused():
     model = refnet.fit(t, np.sin(t / 200), "tanh", hidden=3, epochs=3, holdout=0, dtype="float32")
     with jax.enable_x64(False):
         np.testing.assert_allclose(to_jax(model)(t), model.outputs(t), atol=1e-5)
-        with pytest.raises(ValueError, match="feature 0 varies by 1.*steps of about 2"):
+        with pytest.raises(ValueError, match=r"feature 0 varies by 1.*steps of about 2"):
             jax.jit(to_jax(model))(t)
 
 

@@ -11,7 +11,6 @@ from refnet.oracle.fused.search import Search
 from refnet.oracle.fused.slopes import contradicted
 from refnet.oracle.fused.subject import is_derivative
 
-
 UNUSED = (
     "these arguments make no use of this parameter, so zeros would have passed too; give some that"
     " do, or name the other gradients in wrt"

@@ -25,7 +25,7 @@ def derivatives(f):
 
 
 def fast(f, wrt, x):
-    """The formula with its parameters as symbols, and each step in the type that a kernel gives it."""
+    """The formula with its parameters as symbols, and each step in a kernel's type."""
     program = with_fast_forms(trace_activation(f, [wrt], f.params), x.dtype == np.float32)
     symbols, form = symbol_values(f), _Form(program, None, False)
     with np.errstate(all="ignore"):
