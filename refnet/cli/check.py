@@ -30,14 +30,17 @@ def add_probe_arguments(parser: argparse.ArgumentParser) -> None:
     """The arguments that decide the probes, which `refnet vectors` shares."""
     add_activation(parser, "activation", "; or a NumPy formula, as mine.py:serf")
     parser.add_argument(
-        "--dtype", choices=FORMATS, default="float64", help="of the inputs (default: float64)"
+        "--dtype",
+        choices=FORMATS,
+        default="float64",
+        help="the floating-point type of the inputs (default: float64)",
     )
     parser.add_argument(
         "--domain",
         type=_domain,
         default=DEFAULT_DOMAIN,
         metavar="BOUND",
-        help="the verdict covers |x| up to BOUND (default: 1e4); or write --domain=LOW,HIGH",
+        help="test inputs with |x| up to BOUND, or write --domain=LOW,HIGH (default: 1e4)",
     )
 
 
@@ -56,10 +59,14 @@ def parse_reference(text: str) -> Reference:
 def add_verdict_arguments(parser: argparse.ArgumentParser) -> None:
     """The arguments that `refnet check-op` shares."""
     add = parser.add_argument
-    add("--rtol", type=float, help="a budget: errors up to ATOL + RTOL·|expected| pass, no others")
-    add("--atol", type=float, help="see --rtol")
+    add(
+        "--rtol",
+        type=float,
+        help="your own tolerance: an error passes if it is at most ATOL + RTOL·|expected|",
+    )
+    add("--atol", type=float, help="the absolute part of that tolerance")
     add("--device", default="cpu", help="where PyTorch runs the function (default: cpu)")
-    add("--strict", action="store_true", help="exit with 1 on imprecise as well as on wrong")
+    add("--strict", action="store_true", help="exit with status 1 for imprecise, as for wrong")
     add("--json", action="store_true", help="print the report as JSON")
 
 
@@ -74,29 +81,44 @@ def announce(report: Report, args: argparse.Namespace) -> int:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_probe_arguments(parser)
     add = parser.add_argument
-    meaning = "the value, as MODULE:NAME or FILE.py:NAME; without it, the class's slope is judged"
+    meaning = (
+        "your implementation, as MODULE:NAME or FILE.py:NAME; without it, the derivatives of the"
+        " activation's own class are tested"
+    )
     add("function", nargs="?", help=meaning)
-    add("--grad", metavar="FUNCTION", help="the slope in NumPy; PyTorch and JAX use autodiff")
+    add(
+        "--grad",
+        metavar="FUNCTION",
+        help="your first derivative in NumPy; PyTorch and JAX differentiate automatically",
+    )
     add(
         "--grad2",
         nargs="?",
         const=AUTODIFF,
         metavar="FUNCTION",
-        help="the second derivative in NumPy, or without FUNCTION by autodiff",
+        help="also test the second derivative: FUNCTION in NumPy, or else the automatic one",
     )
     add(
         "--param",
         action="append",
         default=[],
         metavar="NAME[=FUNCTION]",
-        help="the derivative in a parameter, likewise; may be repeated",
+        help="also test the derivative in the parameter NAME, as for --grad2; may be repeated",
     )
-    add("--framework", choices=("numpy", "torch", "jax"), help="default: told from the function")
-    add("--results", metavar="FILE", help="judge what a program computed from refnet vectors")
+    add(
+        "--framework",
+        choices=("numpy", "torch", "jax"),
+        help="what the function is written in (default: detected)",
+    )
+    add(
+        "--results",
+        metavar="FILE",
+        help="test the results that another program computed from `refnet vectors`",
+    )
     add_verdict_arguments(parser)
     add("--plot", metavar="FILE", help="draw the error against x to a .png, .svg or .pdf file")
     add_force(parser)
-    add_layout_arguments(parser, "reading a text file of --results, if it needs help")
+    add_layout_arguments(parser, "reading a text file of --results (these are usually detected)")
 
 
 def run(args: argparse.Namespace) -> int:

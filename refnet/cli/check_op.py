@@ -34,33 +34,69 @@ _OBJECT = re.compile(r"(.+\.py|[\w.]+):[A-Za-z_][\w.]*")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("function", help="as MODULE:NAME or FILE.py:NAME; or FILE.py in KernelBench's form")
+    add(
+        "function",
+        help="your operation, as MODULE:NAME or FILE.py:NAME, or a FILE.py in KernelBench's form",
+    )
     add(
         "reference",
         nargs="?",
-        help="a formula, likewise, or a name such as swiglu or rmsnorm:eps=1e-5; or a second"
-        " FILE.py in KernelBench's form",
+        help="what to compare with: a function given in the same way, a name such as swiglu or"
+        " rmsnorm:eps=1e-5, or a second FILE.py in KernelBench's form",
     )
     add(
         "args",
         nargs="*",
         metavar="ARG",
-        help="8x64 or 64x for normal numbers, 8xn for many sizes n, 8:10 for 8 labels below 10, a"
-        " constant, NAME=ARG; or alone, FILE.py:NAME for a tuple of arguments or a function that"
-        " returns one, which may take n",
+        help="the arguments. A shape such as 8x64 or 64x gives random numbers, and 8xn tries many"
+        " sizes n. 8:10 gives 8 labels below 10, and a number stands for itself. NAME=ARG passes"
+        " one by keyword. Or give only FILE.py:NAME, which names a tuple of arguments, or a"
+        " function that returns one and may take n",
     )
-    add("--backward", metavar="FUNCTION", help="backward(upstream, *args), in place of autodiff")
-    add("--dtype", choices=FORMATS, help="of the floats (default: as given, or float32)")
-    add("--framework", choices=FRAMEWORKS, help="default: told from the function")
+    add(
+        "--backward",
+        metavar="FUNCTION",
+        help="your backward(upstream, *args), to test in place of automatic differentiation",
+    )
+    add(
+        "--dtype",
+        choices=FORMATS,
+        help="the floating-point type of the arguments (default: as given, or float32)",
+    )
+    add(
+        "--framework",
+        choices=FRAMEWORKS,
+        help="what the function is written in (default: detected)",
+    )
     add("--wrt", type=_names, metavar="A,B", help="the arguments whose gradients are judged")
     add("--precision", choices=PRECISIONS, help="a narrower type that the function computes in")
-    add("--order", type=int, choices=(1, 2), default=1, help="2 for second derivatives too")
+    add("--order", type=int, choices=(1, 2), default=1, help="2 also tests second derivatives")
     add("--sizes", type=_sizes, metavar="N,N", help="the values of n to try")
-    add("--inplace", type=_names, default=(), metavar="A,B", help="arguments it may overwrite")
-    add("--surrogate", action="store_true", help="the reference's gradient is no true derivative")
-    add("--skip", type=_names, default=(), metavar="A,B", help=f"of the cases {', '.join(KINDS)}")
+    add(
+        "--inplace",
+        type=_names,
+        default=(),
+        metavar="A,B",
+        help="the arguments that the function may overwrite",
+    )
+    add(
+        "--surrogate",
+        action="store_true",
+        help="the reference's gradient is deliberately not its true derivative",
+    )
+    add(
+        "--skip",
+        type=_names,
+        default=(),
+        metavar="A,B",
+        help=f"kinds of test input to leave out, from {', '.join(KINDS)}",
+    )
     add("--save", metavar="FILE", help="write the inputs of the worst case to a .npz file")
-    add("--script", metavar="FILE", help="write a .py file that repeats a failure, and its .pkl")
+    add(
+        "--script",
+        metavar="FILE",
+        help="write a .py script that repeats a failure, with its data in a .pkl file",
+    )
     add_force(parser)
     add_verdict_arguments(parser)
     add_seed(parser)

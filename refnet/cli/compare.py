@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"where {PAGE} and {RESULTS} go (default: {ONE_FOLDER}, or {MANY_FOLDER} for several)",
     )
     add_force(parser)
-    note = f"or all (default: {' '.join(DEFAULT_ACTIVATIONS)})"
+    note = f"; or all (default: {' '.join(DEFAULT_ACTIVATIONS)})"
     add_activation(parser, "--activations", note, nargs="+")
     parser.add_argument(
         "--architectures",
@@ -54,12 +54,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         default=(),
         metavar="PARAMETER",
-        help="such as beta: train it in each activation that has it",
+        help="a parameter such as beta, to train in each activation that has it",
     )
     for flag, default, meaning in (
-        ("--folds", FOLDS, "the parts that the rows are dealt into"),
-        ("--repeats", REPEATS, "how often they are dealt"),
-        ("--max-rows", MAX_ROWS, "a longer table is sampled down to this"),
+        ("--folds", FOLDS, "the number of folds in the cross-validation"),
+        ("--repeats", REPEATS, "how often the cross-validation is repeated"),
+        ("--max-rows", MAX_ROWS, "use a random sample of this size from a longer table"),
     ):
         parser.add_argument(
             flag, type=int, default=default, metavar="N", help=f"{meaning} (default: {default})"

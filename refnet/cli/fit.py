@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="write a page of held-out predictions, residuals and each input's effect",
     )
     add_force(parser)
-    add_activation(parser, note="(default: the solver's own)")
+    add_activation(parser, note=" (default: the solver's own)")
     parser.add_argument(
         "--architecture",
         choices=ARCHITECTURES,

@@ -38,7 +38,7 @@ def add_network_arguments(parser: argparse.ArgumentParser) -> None:
         "--batch-size",
         type=int,
         metavar="ROWS",
-        help="the most rows in a step (default: more for more rows)",
+        help="the largest batch (default: more for more rows)",
     )
     add_seed(parser)
     add_dtype(parser, default=None)

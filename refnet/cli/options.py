@@ -31,7 +31,7 @@ def add_dtype(parser: argparse.ArgumentParser, default: str | None = "float64") 
         "--dtype",
         choices=("float32", "float64"),
         default=default,
-        help="the type to train in" + (f" (default: {default})" if default else ""),
+        help="the floating-point type to train in" + (f" (default: {default})" if default else ""),
     )
 
 
@@ -40,24 +40,31 @@ def add_backend(parser: argparse.ArgumentParser) -> None:
         "--backend",
         choices=BACKENDS,
         default="auto",
-        help="auto, the default, uses Numba wherever a kernel exists",
+        help="numpy runs the plain NumPy loop, and numba the compiled kernels"
+        " (default: auto, which uses the kernels wherever they can run)",
     )
 
 
 def add_workers(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument(
-        "--workers", type=int, metavar="N", help="threads for sweeps (default: one a core)"
+        "--workers",
+        type=int,
+        metavar="N",
+        help="how many models to train at a time (default: one for each core)",
     )
-    where.add_argument("--scheduler", metavar="ADDRESS", help="run sweeps on this Dask cluster")
+    where.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster")
 
 
 def add_activation(
     parser: argparse._ActionsContainer, name: str = "--activation", note: str = "", **how: Any
 ) -> None:
     """Add a flag or a positional argument that names activations, for `parse_activation`."""
-    meaning = f"such as mish, b-gelu:theta=0.5, mine.py:Serf or mine.py:b-Serf {note}"
-    parser.add_argument(name, metavar="ACTIVATION", help=meaning.strip(), **how)
+    meaning = (
+        "a name such as mish or b-gelu:theta=0.5, or a class of your own such as mine.py:Serf,"
+        f" whose bell is mine.py:b-Serf{note}"
+    )
+    parser.add_argument(name, metavar="ACTIVATION", help=meaning, **how)
 
 
 def parse_activation(text: str) -> Activation:

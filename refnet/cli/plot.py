@@ -19,7 +19,7 @@ UNITS, ROWS = 64, 500  # of the networks that --depth draws
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_activation(parser, "activations", "(default: the nAI paper's seven bells)", nargs="*")
+    add_activation(parser, "activations", " (default: the nAI paper's seven bells)", nargs="*")
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="a .png, .svg or .pdf (default: open a window)"
     )
@@ -42,13 +42,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--depth",
         type=int,
         metavar="LAYERS",
-        help=f"draw the signal through so many layers of {UNITS} units, and order and chaos",
+        help=f"draw what this many layers of {UNITS} units do to the signal and the gradient",
     )
     parser.add_argument(
         "--init",
         nargs="+",
         choices=INITS,
-        help="the starts to draw with --depth (default: lecun shaped)",
+        help="the initialisations to draw with --depth (default: lecun shaped)",
     )
     add_force(parser)
 

@@ -33,7 +33,7 @@ WORTH_A_KERNEL = 2_000_000  # units times rows; NumPy does fewer in the time tha
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, help="the .npz file that `refnet fit` wrote")
     add_table_arguments(parser, target=False)
-    add_activation(parser, note="(only for a model that uses a class of your own)", action="append")
+    add_activation(parser, note="; needed only if the model uses such a class", action="append")
     parser.add_argument(
         "--out", type=Path, metavar="FILE", help="where the CSV goes (default: standard output)"
     )
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--interval",
         type=float,
         metavar="LEVEL",
-        help="such as 0.9: add the ends of an interval that holds this share of new targets, and "
+        help="add the ends of an interval that holds this share of new targets, such as 0.9, and "
         "mark the rows that are outside the training data",
     )
 

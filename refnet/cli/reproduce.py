@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=int,
         default=Settings.targets,
         metavar="N",
-        help=f"random regression targets of each family (default: {Settings.targets})",
+        help=f"random functions of each family in the regression (default: {Settings.targets})",
     )
     add_seed(parser)
     add_dtype(parser, default=None)

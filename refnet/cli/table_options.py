@@ -20,9 +20,9 @@ def add_table_arguments(
 
     If the table is `optional`, `args.table` is None without one. With `several` it is a list.
     """
-    meaning = "a text file with one row a line, such as a CSV; it may be compressed"
+    meaning = "a table in a text file, such as a CSV; it may be compressed"
     if several:
-        meaning += ". Several, each with its target, are ranked across"
+        meaning += ". Give several, each with its target, to rank the activations over all of them"
         parser.add_argument("table", nargs="+", metavar="TABLE[:TARGET]", help=meaning)
     else:
         parser.add_argument("table", nargs="?" if optional else None, help=meaning)
@@ -35,17 +35,21 @@ def add_table_arguments(
             metavar="COLUMN",
             help="what to predict: a name, or a number from 1 (-1 is the last); fit takes several",
         )
-        add("--task", choices=TASKS, help="(default: inferred from the target)")
-    default = "all but ids" if target else "matched to the model's by name"
+        add(
+            "--task",
+            choices=TASKS,
+            help="whether the target holds numbers or classes (default: inferred from its values)",
+        )
+    default = "all except identifiers" if target else "matched to the model's by name"
     add(
         "--inputs",
         action="extend",
         type=_comma_separated,
         metavar="A,B,...",
-        help=f"names, numbers or ranges such as 2-10 (default: {default})",
+        help=f"the input columns, as names, numbers or ranges such as 2-10 (default: {default})",
     )
 
-    add = add_layout_arguments(parser, "reading the file, if it needs help").add_argument
+    add = add_layout_arguments(parser, "reading the file (these are usually detected)").add_argument
     add("--decimal", metavar="NAME", help=f"the decimal mark: {', '.join(DECIMAL_MARKS)}")
     add("--dates", choices=ORDERS, help="how to read a date such as 01/02/2024")
     add(
@@ -66,27 +70,50 @@ def add_role_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="A,B,...",
         help="columns of numbers that are codes, not quantities",
     )
-    add("--weights", metavar="COLUMN", help="how much each row counts")
+    add("--weights", metavar="COLUMN", help="a column that says how much each row counts")
     add(
         "--class-weights",
         type=_class_weights,
         metavar="WEIGHTS",
-        help="balanced, or such as yes=5,no=1",
+        help="how much each class counts: balanced, or weights such as yes=5,no=1",
     )
-    add("--groups", metavar="COLUMN", help="rows that share a value are never split up")
+    add(
+        "--groups",
+        metavar="COLUMN",
+        help="rows with the same value in this column are held out together",
+    )
 
 
 def add_layout_arguments(parser: argparse.ArgumentParser, title: str) -> argparse._ArgumentGroup:
     """Add the flags that say where a file's cells are, as a group."""
     group = parser.add_argument_group(title)
     add = group.add_argument
-    add("--delimiter", metavar="NAME", help=f"between cells: {', '.join(DELIMITERS)}")
-    add("--quote", metavar="NAME", help=f"around cells: {', '.join(QUOTES)}")
+    add("--delimiter", metavar="NAME", help=f"what separates the cells: {', '.join(DELIMITERS)}")
+    add(
+        "--quote",
+        metavar="NAME",
+        help=f"the kind of quotation mark around cells: {', '.join(QUOTES)}",
+    )
     add("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
-    add("--skip-rows", type=int, default=0, metavar="N", help="lines to pass over at the top")
-    add("--skip-footer", type=int, metavar="N", help="rows to leave out at the bottom")
-    add("--comment", metavar="MARK", help="starts a comment line (default: #; '' for none)")
-    add("--encoding", default="utf-8", metavar="NAME", help="of the file (default: utf-8)")
+    add(
+        "--skip-rows",
+        type=int,
+        default=0,
+        metavar="N",
+        help="the number of lines to skip at the top",
+    )
+    add("--skip-footer", type=int, metavar="N", help="the number of rows to skip at the bottom")
+    add(
+        "--comment",
+        metavar="MARK",
+        help="the mark that starts a comment line (default: #; '' for none)",
+    )
+    add(
+        "--encoding",
+        default="utf-8",
+        metavar="NAME",
+        help="the text encoding of the file (default: utf-8)",
+    )
     return group
 
 

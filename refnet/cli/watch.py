@@ -40,25 +40,54 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_force(parser)
     group = parser.add_argument_group("training")
-    note = "(default: sigmoid); a sigmoidal one also serves the output layer"
+    note = "; a sigmoidal one also serves the output layer (default: sigmoid)"
     add_activation(group, note=note, default="sigmoid")
     training = group.add_argument
-    training("--hidden", type=int, default=paper.HIDDEN, help="hidden units (default: %(default)s)")
-    training("--epochs", type=int, default=paper.EPOCHS, help="(default: %(default)s)")
+    training(
+        "--hidden",
+        type=int,
+        default=paper.HIDDEN,
+        help="the number of hidden units (default: %(default)s)",
+    )
+    training(
+        "--epochs",
+        type=int,
+        default=paper.EPOCHS,
+        help="passes over the rows (default: %(default)s)",
+    )
     training(
         "--learning-rate",
         type=float,
         default=paper.RATE,
         metavar="RATE",
-        help="for half the squared error of one sample (default: %(default)s)",
+        help="the rate for a loss of half the squared error of one sample (default: %(default)s)",
     )
-    training("--momentum", type=float, default=paper.MOMENTUM, help="(default: %(default)s)")
+    training(
+        "--momentum",
+        type=float,
+        default=paper.MOMENTUM,
+        help="the share of each step that carries over (default: %(default)s)",
+    )
     picture = parser.add_argument_group("the picture").add_argument
     picture(
-        "--every", type=int, metavar="K", help="epochs a frame (default: few at first, then more)"
+        "--every",
+        type=int,
+        metavar="K",
+        help="the number of epochs between frames (default: few at first, then more)",
     )
-    picture("--sigma", type=float, default=0.35, help="smaller is sharper (default: %(default)s)")
-    picture("--scaling", choices=SCALINGS, default="fixed", help="of sigma (default: fixed)")
+    picture(
+        "--sigma",
+        type=float,
+        default=0.35,
+        help="the width of the Gaussian that weighs each corner; a smaller one pulls the dots"
+        " towards the corners (default: %(default)s)",
+    )
+    picture(
+        "--scaling",
+        choices=SCALINGS,
+        default="fixed",
+        help="max and avg give each class a width of its own (default: fixed)",
+    )
     picture("--hulls", action="store_true", help="outline each class")
     picture("--no-trails", action="store_true", help="leave out the dots' trails")
     add_seed(parser)
