@@ -88,7 +88,7 @@ class Semilinear(Ramp):
 
     def term_sizes(self, x: Floats, eps: float) -> TermSizes:
         value, slope = (
-            1 + (abs(self.a) + size) / self.delta for size in (np.abs(x), gate_reach(x, eps))
+            1 + (np.abs(self.a) + size) / self.delta for size in (np.abs(x), gate_reach(x, eps))
         )
         in_parameter = dict.fromkeys(self.params, value / self.delta)
         return TermSizes(value, 1 / self.delta, slope, in_parameter)

@@ -151,7 +151,7 @@ class LogExp(Sigmoidal):
     def term_sizes(self, x: Floats, eps: float) -> TermSizes:
         """A difference of two softplus values, over 2b."""
         value, slope = (
-            1 + (1 + abs(self.a) + self.c * size) / self.b
+            1 + (1 + np.abs(self.a) + self.c * size) / self.b
             for size in (np.abs(x), gate_reach(x, eps))
         )
         return TermSizes(value, self.c, slope, {"a": value, "b": value * (1 + 1 / self.b)})

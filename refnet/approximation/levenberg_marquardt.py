@@ -141,7 +141,7 @@ def linear_step(fit: F, damping: float) -> tuple[F, float]:
         stacked = np.block(
             [[a, r[:, None]], [np.diag(np.sqrt(mu * squares)), 0 * squares[:, None]]]
         )
-        upper = np.linalg.qr(stacked, "r")  # its last column is Qᵀr
+        upper = np.asarray(np.linalg.qr(stacked, "r"))  # its last column is Qᵀr
         return -solve_triangular(upper[:-1, :-1], upper[:-1, -1], check_finite=False)
 
     while damping < 1e6 and 0 < squares.max() < np.inf and squares.min() > 0:

@@ -1,6 +1,6 @@
 """The network of a solution: how it starts, how it grows, and how its scalings are folded in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -58,7 +58,8 @@ class Builder:
         old: Network | None = None,
     ) -> Network:
         """A network that computes what `old` does, or else 0. Unit j has z = 0 at centres[j]."""
-        weights, biases, layers, frozen = [], [], [], []
+        layers: list[Activation] = []
+        weights, biases, frozen = [], [], []
         h, at_centres = self.scaled(self.domain.sample(256, self.rng, {})), self.scaled(centres)
         if self.domain.periodic.any():
             weight, bias = _periodic_layer(self.domain.periodic)
@@ -94,9 +95,10 @@ def check_activation(f: Activation, order: int) -> None:
             f"{f.name} cannot solve an equation of second order: its second derivative is 0 "
             f"wherever it exists, and so is that of any network of it. {advice}"
         )
+    derivatives: list[tuple[str, Callable[[Array], Array]]] = [("value", f), ("slope", f.grad)]
     for kink in f.kinks():
         sides = kink + np.array([-1e-12, 1e-12]) * max(abs(kink), 1)
-        for what, derivative in [("value", f), ("slope", f.grad)][:order]:
+        for what, derivative in derivatives[:order]:
             if np.ptp(derivative(sides)) > 1e-5:
                 raise ValueError(
                     f"{f.name} cannot solve an equation of order {order}: its {what} jumps at "

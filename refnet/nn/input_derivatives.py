@@ -48,7 +48,8 @@ class Tape(NamedTuple):
 def forward(net: Layers, x: Array, wanted: Iterable[Index] = ()) -> Tape:
     """Carry the value, the `wanted` derivatives, and the first derivatives that those need."""
     # ∂x/∂xⱼ is row j of the identity for every sample, and the second derivatives are 0.
-    jet, identity = {(): x}, np.eye(x.shape[1], dtype=x.dtype)
+    jet: Jet = {(): x}
+    identity = np.eye(x.shape[1], dtype=x.dtype)
     for index in wanted:
         for j in index:
             jet[j,] = identity[[j]]
@@ -77,7 +78,7 @@ def _slopes(f: Activation, z: Jet, *wrt: str) -> Sequence[Array]:
 
 def chain_rule(g: Sequence[Array], z: Jet) -> Jet:
     """The jet of g(z), from g, g′ and g″:  g(z)ⱼ = g′ zⱼ  and  g(z)ⱼₖ = g″ zⱼ zₖ + g′ zⱼₖ."""
-    h = {}
+    h: Jet = {}
     for index in z:
         match index:
             case ():

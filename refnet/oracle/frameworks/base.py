@@ -148,7 +148,9 @@ class Framework(ABC):
     def holding(self, function: Function, call: Call, arrays: Arrays) -> Iterator[Arrays]:
         """Set the stage for a call. Gives `arrays`, with a module's own parameters among them."""
         devices = [tensor.device for tensor in call.tensors.values()]
-        lent = function.holding(arrays) if isinstance(function, Stateful) else nullcontext({})
+        lent: AbstractContextManager[dict[str, Any]] = nullcontext({})
+        if isinstance(function, Stateful):
+            lent = function.holding(arrays)
         generators = nullcontext() if call.seed is None else seeded(call.seed + call.draw, devices)
         with self.scope(call), generators, lent as parameters:
             yield arrays | parameters

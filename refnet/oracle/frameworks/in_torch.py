@@ -48,7 +48,7 @@ class Torch(Framework):
         return Tensor(values, dtype, array.requires_grad, layout, str(array.device))
 
     def make(self, tensor: Tensor) -> Any:
-        values = self.torch.from_numpy(np.require(tensor.values, requirements="CW"))
+        values = self.torch.from_numpy(np.require(tensor.values, requirements=["C", "W"]))
         device = tensor.device if isinstance(tensor.device, str) else "cpu"
         made = self.torch.empty(
             values.shape, dtype=getattr(self.torch, tensor.dtype), device=device

@@ -173,6 +173,7 @@ class Comparison:
 
     def _by_rounding(self, name: str) -> CaseResult:
         error, rounding = self._error(name), self.rounding
+        cause: str | None
         if self._is_biased(name):
             half = rounding.least_unit(name) / 2
             cause = self._cause(name, error > half)
@@ -370,7 +371,7 @@ class Comparison:
             allowed=here if np.isfinite(here) else 0.0,
             bound=self.rounding.bound,
             failures=len(failing),
-            entries=expected.size - np.count_nonzero(np.isnan(expected)),
+            entries=int(np.count_nonzero(~np.isnan(expected))),
             region=tuple((int(axis.min()), int(axis.max()) + 1) for axis in failing.T if axis.size),
             rejects_zeros=bool(np.any((sizes > passing) & (sizes < np.inf))),
             call=self.case.call,

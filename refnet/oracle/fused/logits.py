@@ -50,7 +50,7 @@ def _masked(
         shift = _shift(cases, reference, name)
         for axis in reversed(range(values.ndim)) if shift is not None else ():
             # A row is masked from some place on, as in causal attention, or up to it, as padding.
-            place = np.indices(values.shape, sparse=True)[axis]
+            place: np.ndarray = np.indices(values.shape, sparse=True)[axis]
             rows = importance.max(axis, keepdims=True).shape
             cut, is_padding = (
                 cases.rng.integers(values.shape[axis], size=rows),

@@ -169,7 +169,8 @@ class Reference:
     def draws_like(self, function: Runner, call: Call) -> bool:
         """Whether other random numbers change the outputs of both in the same way."""
         changes: list[list[Any]] = [[], []]
-        for side, run in zip(changes, (self.outputs_at, function), strict=True):
+        runners: list[Callable[[Call], Numbers]] = [self.outputs_at, function]
+        for side, run in zip(changes, runners, strict=True):
             try:
                 runs = [run(replace(call.forward_only(), draw=draw)) for draw in range(DRAWS)]
             except Misbehaviour:
@@ -218,7 +219,7 @@ def _no_finer_than(form: Format, tensor: Tensor) -> Tensor:
 
 
 def _count_gaps(outputs: Numbers) -> int:
-    return sum(values.size - np.count_nonzero(np.isfinite(values)) for values in outputs.values())
+    return sum(int(np.count_nonzero(~np.isfinite(values))) for values in outputs.values())
 
 
 def _matched(own: dict[str, Tensor], theirs: dict[str, Tensor]) -> dict[str, str]:

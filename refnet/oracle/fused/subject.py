@@ -10,7 +10,15 @@ import numpy as np
 from refnet._support.arrays import Array
 from refnet.oracle.calling import Misbehaviour
 from refnet.oracle.formats import FORMATS, coarsest
-from refnet.oracle.frameworks import Call, Framework, Function, NumPy, Results, frameworks_in_use
+from refnet.oracle.frameworks import (
+    Call,
+    Framework,
+    Function,
+    NumPy,
+    Results,
+    Tensor,
+    frameworks_in_use,
+)
 from refnet.oracle.frameworks.base import renamed
 from refnet.oracle.fused.cases import GIVEN, Case
 from refnet.oracle.fused.report import CaseResult
@@ -68,7 +76,7 @@ def as_numbers(results: Results, call: Call) -> Numbers:
     """All that the call asks for. A derivative that the function lacks counts as 0."""
     tensors = results.outputs | {f"buffer_{name}": one for name, one in results.buffers.items()}
     numbers = {name: np.asarray(one.values, float) for name, one in tensors.items()}
-    asked = {}
+    asked: dict[str, Tensor] = {}
     if call.upstream and call.mode != "forward":
         prefix = "grad2" if call.mode == "double backward" else "grad"
         asked |= {f"{prefix}_{name}": call.tensors[name] for name in call.differentiated}

@@ -99,8 +99,8 @@ class Neighbourhood:
             total(got - expected),
             total(self.rounding.bound * self.rounding.least_unit(name)),
         )
-        if np.any(error > allowed):
-            allowed += 2 * np.max([total(one[name] - expected) for one in self._runs] or [0], 0)
+        if np.any(error > allowed) and self._runs:
+            allowed += 2 * np.max([total(one[name] - expected) for one in self._runs], 0)
         return error > allowed
 
     @property
