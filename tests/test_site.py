@@ -21,6 +21,7 @@ from scripts.site.sliders import SLIDERS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.stem: page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md")}
+SLIDER = "](figures/sliders/"
 BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
 
 
@@ -53,7 +54,8 @@ def check_pages(site):
     assert not re.findall(r'<(?:script|link|img)[^>]+"(?:https?:)?//[^>]+', everything)
     documented = set(re.findall(r'id="refnet\.(\w+)"', everything))
     assert set(refnet.__all__) - documented == {"__version__"}
-    assert everything.count('<form class="slider"') == "".join(PAGES.values()).count("/sliders/")
+    pictures = "".join(PAGES.values()).count(SLIDER)
+    assert everything.count('<form class="slider"') == pictures == len(SLIDERS)
 
 
 def check_notebooks(site):
@@ -74,7 +76,7 @@ def check_notebooks(site):
 
 def check_in_a_browser(site):
     """At a phone's width, no page with a slider is too wide, and every value has its picture."""
-    sliders = {name: text.count("/sliders/") for name, text in PAGES.items() if "/sliders/" in text}
+    sliders = {name: text.count(SLIDER) for name, text in PAGES.items() if SLIDER in text}
     addresses = {name: (site / f"{name}.html").as_uri() for name in sliders}
     driver = Path(__file__).with_name("site_in_a_browser.html").as_uri()
     flags = [

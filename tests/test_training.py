@@ -188,7 +188,8 @@ def test_each_epoch_takes_the_seeds_next_permutation():
 
     refnet.train(network(), X, np.arange(50.0), loss=loss, epochs=3, batch_size=7, seed=4)
     rng = np.random.default_rng(4)
-    assert seen == [row for _ in range(3) for row in rng.permutation(50)]
+    # Later calls are the check for a stall, which follows training.
+    assert seen[:150] == [row for _ in range(3) for row in rng.permutation(50)]
 
 
 class Scaled(refnet.Activation):

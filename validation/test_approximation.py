@@ -75,14 +75,22 @@ def test_a_product_networks_derivatives_in_its_inputs():
     assert_same_input_derivatives(net, twin, rng.normal(size=(5, 3)))
 
 
-@pytest.mark.parametrize("case", ["default", "steps", "classes", "levenberg-marquardt"])
+@pytest.mark.parametrize(
+    "case", ["adam", "steps", "classes", "levenberg-marquardt", "gaussian-process"]
+)
 def test_a_models_jacobian_through_a_category_gaps_and_a_long_tail(case):
     rng = np.random.default_rng(0)
     a, b = rng.normal(size=(2, 300))
     site, is_gap = rng.choice(["north", "south", "east"], 300), np.arange(300) % 7 == 0
     x = {"site": site, "tail": np.exp(4 * b), "a": np.where(is_gap, np.nan, 1e3 * a + 50)}
-    y = np.floor(2 * a) % 2 if case == "steps" else 50 * a + 20 * b + 9 * (site == "east")
-    options = {"solver": case, "hidden": 3, "epochs": 10} if "-" in case else {}
+    y = (
+        1.0 * (a > 0.5) + (abs(b) < 0.5)
+        if case == "steps"
+        else 50 * a + 20 * b + 9 * (site == "east")
+    )
+    options = {"solver": case if "-" in case else "adam"}
+    if case == "levenberg-marquardt":
+        options |= {"hidden": 3, "epochs": 10}
     task = "classification" if case == "classes" else "regression"
     model = refnet.fit(x, y > 0 if case == "classes" else y, task=task, **options)
     net, squash, scaling = model.network, model.squash, model.x_scaling
@@ -92,13 +100,15 @@ def test_a_models_jacobian_through_a_category_gaps_and_a_long_tail(case):
         """The site's three indicators, the tail, a, and the flag of a's gaps."""
         tail = jax.numpy.arcsinh((features[3] - squash.centre[3]) / squash.width[3])
         z = (features.at[3].set(4 * LIB.tanh(tail / 4)) - scaling.mean) / scaling.spread
-        layers = [(f.name, {}) for f in net.activations]
+        layers = [(f.name, f.params) for f in net.activations]
         found = networks.outputs(LIB, net.params, layers, jax.numpy.nan_to_num(z)[None])[0]
         return found * model.y_scaling.spread if model.y_scaling else found
 
     slopes = jax.jit(jax.vmap(jax.jacfwd(outputs)))(model.features(x))
     expected = np.dstack([0 * slopes[..., 0], slopes[..., 3], slopes[..., 4]])
-    rounding = 1000 * np.finfo(net.dtype).eps * np.abs(expected).max(axis=(0, 1))
+    # The heights of a Gaussian process's bells are large and cancel, and each is rounded.
+    units = np.abs(net.params["W2"]).sum() if case == "gaussian-process" else 1000
+    rounding = units * np.finfo(net.dtype).eps * np.abs(expected).max(axis=(0, 1))
     assert (np.abs(model.jacobian(x) - expected) <= rounding).all()
 
 

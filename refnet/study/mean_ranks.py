@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from refnet._support.arrays import Array
 from refnet._support.wording import counted
@@ -78,7 +77,9 @@ def overall_verdict(
     }
     hardest = min(wins, key=wins.__getitem__)
     # The sign test: the chance of so many wins in fair tosses, for any of the networks.
-    p_value = len(ranking) * special.bdtr(tables - wins[hardest], tables, 0.5)
+    from scipy.special import bdtr
+
+    p_value = len(ranking) * bdtr(tables - wins[hardest], tables, 0.5)
     failed = [
         table
         for table, each in comparisons.items()

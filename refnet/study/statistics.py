@@ -5,7 +5,6 @@ from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 
 def standard_error(values: ArrayLike, *, test_share: float = 0.0) -> float:
@@ -35,7 +34,9 @@ def margin_of_error(
     J values have J − 1 degrees of freedom, unless they were all computed from fewer independent
     `units`, such as groups of rows. Then they have one less than there are units.
     """
-    quantile = -float(special.stdtrit(min(np.size(values), units) - 1, alpha / 2))
+    from scipy.special import stdtrit
+
+    quantile = -float(stdtrit(min(np.size(values), units) - 1, alpha / 2))
     return quantile * standard_error(values, test_share=test_share)
 
 
@@ -56,7 +57,9 @@ def paired_p_value(
     error = standard_error(differences, test_share=test_share)
     if error == 0:
         return 1.0 if gap == 0 else 0.0
-    return 2 * float(special.stdtr(min(differences.size, units) - 1, -gap / error))
+    from scipy.special import stdtr
+
+    return 2 * float(stdtr(min(differences.size, units) - 1, -gap / error))
 
 
 def holm(p_values: ArrayLike) -> NDArray[np.float64]:

@@ -116,7 +116,7 @@ def test_a_small_factor_in_bfloat16(torch):
 
 def test_misbehaving_pytorch_functions(torch):
     for function, message in [
-        (torch.relu_, "changed its input in place"),
+        (lambda x: (x.data.relu_(), x.relu())[1], "changed its input in place"),
         (lambda x: x.relu().sum(), "returned shape ()"),
         (lambda x: x.detach().relu(), "autograd cannot differentiate"),
         (lambda x: x.detach().float().numpy(), "returned ndarray"),
@@ -124,6 +124,11 @@ def test_misbehaving_pytorch_functions(torch):
         report = refnet.check_torch("relu", function, dtype="bfloat16")
         assert report.verdict == "wrong"
         assert message in str(report)
+
+
+def test_work_in_place_that_autograd_knows_of_is_judged_like_any_other(torch):
+    assert refnet.check_torch("relu", torch.relu_, dtype="bfloat16")
+    assert refnet.check_torch("relu", torch.tanh_, dtype="bfloat16").verdict == "wrong"
 
 
 def test_bfloat16_rounding_agrees_with_pytorch(torch):
