@@ -155,7 +155,7 @@ BELL = Slider(
     [
         Control("bell", ["b-tanh", "b-relu", "b-gelu", "b-elu", "b-repu", "b-spline"], "b-tanh"),
         Control("width θ", [0.2, 0.3, 0.4, 0.5, 0.8, 1, 1.5, 2], 0.3),
-        Control("power q", [1, 1.25, 1.5, 1.75, 2, 2.25, 2.5, 2.75, 3, 4, 5, 6], 2),
+        Control("power q", [1, 1.25, 1.5, 1.75, 2, 2.25, 2.5, 2.75, 3, 4, 5, 6], 2.5),
     ],
     [
         Panel(
