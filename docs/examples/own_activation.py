@@ -2,7 +2,8 @@
 
 The snake activation x + sin²(αx)/α (Ziyin, Hartwig and Ueda, 2020) lets a network keep oscillating
 beyond the range of its data. Writing it as one class is enough to train α and to use the compiled
-kernels. One more call converts the trained network to PyTorch.
+kernels. One more call converts the trained network to PyTorch. refnet has a `snake` of its own, but
+this script does not use it.
 """
 
 import sys
