@@ -8,7 +8,7 @@ from refnet._support.arrays import Array
 from refnet._support.notices import notice
 from refnet.approximation.signal_statistics import LayerStatistics, measured
 from refnet.nn.descent import Samples
-from refnet.nn.losses import Loss
+from refnet.nn.losses import Loss, mse
 from refnet.nn.network import Network
 
 ROWS = 128  # enough to tell, and quick beside any training
@@ -65,6 +65,10 @@ def report_stall(
 ) -> None:
     """Say why, if training that began at the arrays `start` hardly beats a constant."""
     if len(net.activations) == 1 or len(losses) < FEWEST_EPOCHS:
+        return
+    # The best constant's squared error is known, which spares a small run a forward pass.
+    is_plain_mse = loss is mse and samples.weights is None
+    if is_plain_mse and losses[-1] < NO_PROGRESS * samples.y.var(axis=0).mean():
         return
     rows = _some_rows(len(samples.x))
     x, y = samples.x[rows], samples.y[rows]
