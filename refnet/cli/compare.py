@@ -87,7 +87,7 @@ def run(args: argparse.Namespace) -> int:
     jobs = _jobs(args, out)  # every table is read before the first is trained on
     checkpoints = [job.folder / CHECKPOINT for job in jobs]
     try:
-        with open_executor(args.workers, args.scheduler) as executor:
+        with open_executor(args.workers, args.scheduler, fork=True) as executor:
             comparisons = {}
             for number, job in enumerate(jobs, 1):
                 if not is_one:

@@ -1,31 +1,40 @@
-"""Running a sweep's tasks on threads, or on any other `concurrent.futures.Executor`."""
+"""Running a sweep's tasks on threads, on processes, or on any `concurrent.futures.Executor`."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from refnet._support.arrays import whole_number
 from refnet._support.limits import within_limit
 from refnet._support.threads import available_cores
 from refnet.study import cluster
+from refnet.study.processes import Processes, can_fork
 
 Result = TypeVar("Result")
 
 
 @contextmanager
-def open_executor(workers: int | None = None, scheduler: str | None = None) -> Iterator[Executor]:
+def open_executor(
+    workers: int | None = None, scheduler: str | None = None, *, fork: bool = False
+) -> Iterator[Executor]:
     """A pool of threads, one a core by default, or the Dask cluster at the address `scheduler`.
 
-    Threads are enough because the kernels release the interpreter lock.
+    Threads are enough for long runs, because the kernels release the interpreter lock. For many
+    short ones, `fork` asks for processes wherever that is safe.
     """
     if scheduler is not None:
         with cluster.connected(scheduler) as client:
             yield client.get_executor(pure=False)
         return
     count = available_cores() if workers is None else whole_number(workers, "workers")
-    pool = ThreadPoolExecutor(within_limit(count, "threads", "that is", "use one a core"))
+    within_limit(count, "threads", "that is", "use one a core")
+    if fork and count > 1 and can_fork():
+        yield Processes(count)
+        return
+    pool = ThreadPoolExecutor(count)
     try:
         yield pool
     finally:  # after an error or Ctrl-C, nobody wants to wait for the tasks that are running
@@ -59,10 +68,16 @@ def run_tasks(
     """
     with ExitStack() as stack:
         pool = executor or stack.enter_context(open_executor())
-        submit = stack.enter_context(cluster.submitter(pool, function, shared))
+        started: Iterable[Future[Result]]
+        if isinstance(pool, Processes):
+            started = stack.enter_context(
+                pool.running([partial(function, t, *shared) for t in tasks])
+            )
+        else:
+            started = map(stack.enter_context(cluster.submitter(pool, function, shared)), tasks)
         futures = {}
-        for number, task in enumerate(tasks):
-            futures[future := submit(task)] = number
+        for number, future in enumerate(started):
+            futures[future] = number
             stack.callback(future.cancel)
         with progress_bar(len(futures), progress, unit) as bar:
             for future in as_completed(futures):
