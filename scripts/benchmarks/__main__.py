@@ -59,7 +59,7 @@ AVX2 = {
     "ONEDNN_MAX_CPU_ISA": "AVX2",
     "OPENBLAS_CORETYPE": "Haswell",
 }
-
+WITH_AVX2 = "table-networks", "sweep"
 
 _PACKAGES = "numpy", "numba", "jax", "pandas", "scikit-learn"
 
@@ -77,6 +77,8 @@ def _options():
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"unknown benchmark {unknown.pop()!r}; choose from {', '.join(BENCHMARKS)}")
+    if options.docs and options.avx2 and not set(options.names or TIMINGS) <= set(WITH_AVX2):
+        parser.error(f"the manual has tables with --avx2 only for {', '.join(WITH_AVX2)}")
     if min(options.rounds, options.targets) < 1:
         parser.error("--rounds and --targets must be at least 1")
     return options
@@ -104,7 +106,9 @@ def main():
         start = time.perf_counter()
         result = BENCHMARKS[name](options)
         print(f"\n{result}\n\n{name} took {time.perf_counter() - start:.0f} s")
-        if options.docs and name in TIMINGS:
+        if options.docs and options.avx2:
+            replace_block(page, f"{name}-avx2", result)
+        elif options.docs and name in TIMINGS:
             replace_block(page, "machine", _machine())
             replace_block(page, name, result)
     if against_peers.different_losses:
