@@ -51,7 +51,6 @@ class Reference:
         self.function, home = function, subject.runner.framework
         given = subject.call.widened(width) if width else subject.call
         self._types = {name: tensor.dtype for name, tensor in given.tensors.items()}
-        self.is_random = True  # until it is seen not to be
         call = self._prepared(given)
         if isinstance(function, Named):
             runner = Runner(function, NumPy())
@@ -86,8 +85,7 @@ class Reference:
             self.is_repeatable, self.is_random = True, False
             return
         self.is_repeatable = self.agree(values, self.outputs_at(given))
-        others = (self.outputs_at(replace(given, draw=draw)) for draw in (1, 2))
-        self.is_random = not all(self.agree(values, other) for other in others)
+        self.is_random = self.varies_with_the_draw(given)
         if self.form.name == "float64" and self.is_repeatable and self._has_float32_step(given):
             self.form = FORMATS["float32"]
 
@@ -166,6 +164,11 @@ class Reference:
             for label, one in some.items()
         )
 
+    def varies_with_the_draw(self, call: Call) -> bool:
+        """Whether other random numbers change the outputs of this call."""
+        first = self.outputs_at(call)
+        return not all(self.agree(first, self.outputs_at(replace(call, draw=n))) for n in (1, 2))
+
     def draws_like(self, function: Runner, call: Call) -> bool:
         """Whether other random numbers change the outputs of both in the same way."""
         changes: list[list[Any]] = [[], []]
@@ -182,7 +185,7 @@ class Reference:
         return bool(np.mean(ours / size_of(ours) * theirs / size_of(theirs)) > 0.99)
 
     def _prepared(self, call: Call) -> Call:
-        seed = call.seed if self.is_random else None  # seeding takes longer than a small call
+        seed = None if isinstance(self.function, Named) else call.seed  # seeding takes a while
         call = replace(call, mode="backward", tangents={}, between=None, seed=seed).contiguous()
         typed = {name: replace(one, dtype=self._types[name]) for name, one in call.tensors.items()}
         return self._with_its_state(call.with_tensors(typed))

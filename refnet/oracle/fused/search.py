@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from refnet.oracle.calling import Misbehaviour, Refusal, identical
 from refnet.oracle.formats import coarsest
-from refnet.oracle.frameworks import Call
+from refnet.oracle.frameworks import Call, Tensor
 from refnet.oracle.fused.cases import SECOND_ORDER, Case, Cases, scale_of, size_of
 from refnet.oracle.fused.comparison import FLOAT32, Comparison, Criteria, NotTried
 from refnet.oracle.fused.logits import logit_cases
@@ -162,7 +163,20 @@ class Search:
 
     def _draws_differ(self, case: Case) -> bool:
         reference = self.reference
-        return reference.is_random and not reference.draws_like(self.subject.runner, case.call)
+        call = case.call
+        # Dropout behind a weight or a gate of 0 changes no output, but it changes a gradient.
+        with suppress(Misbehaviour):
+            if not (reference.is_random or reference.varies_with_the_draw(call)):
+                call = call.with_tensors(self._other_parameters)
+                if not (self._other_parameters and reference.varies_with_the_draw(call)):
+                    return False
+            return not reference.draws_like(self.subject.runner, call)
+        return False
+
+    @cached_property
+    def _other_parameters(self) -> dict[str, Tensor]:
+        call = self.cases.other_parameters().call
+        return {name: call.tensors[name] for name in call.floats("parameter")}
 
     def _is_settled(self, name: str) -> bool:
         return sum(one.verdict == "wrong" for one in self.results.get(name, ())) > LISTED

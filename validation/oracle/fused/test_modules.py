@@ -188,6 +188,27 @@ def test_dropout(function, verdict):
     assert refnet.check_op(function, reference, X).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("dropout", "factor", "verdict"),
+    [
+        (nn.Dropout(0.5), 1, "accurate"),
+        (nn.Dropout(0.5), -1, "wrong"),
+        (nn.Dropout1d(0.5), 1, "inconclusive"),
+    ],
+)
+def test_dropout_that_a_weight_of_zero_hides(dropout, factor, verdict):
+    """A low-rank adapter starts so. No output shows the random numbers, but a gradient does."""
+
+    def adapter(dropout):
+        layers = nn.Sequential(dropout, nn.Linear(4, 2), nn.Linear(2, 4))
+        nn.init.zeros_(layers[2].weight)
+        return layers
+
+    module = adapter(dropout)
+    module[2].weight.register_hook(lambda gradient: factor * gradient)
+    assert refnet.check_op(module, adapter(nn.Dropout(0.5)), X).verdict == verdict
+
+
 def test_a_reference_with_a_generator_of_its_own():
     rng = np.random.default_rng(0)
 
