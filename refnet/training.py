@@ -13,7 +13,7 @@ from refnet._support.limits import within_limit
 from refnet._support.notices import notice
 from refnet._support.threads import COMPILER_LOCK
 from refnet.approximation.products import ProductNetwork
-from refnet.approximation.signal_check import obstacle, report_stall
+from refnet.approximation.signal_check import obstacle, stall
 from refnet.nn.constraints import check_trainable
 from refnet.nn.descent import SCHEDULES, Recipe, ReferenceTrainer, Samples, Trainer
 from refnet.nn.losses import LossLike, as_loss, relative_weights
@@ -57,6 +57,7 @@ class History:
         backend: "numpy" or "numba", whichever ran.
         checkpoint: what `resume` goes on from: the settings, the optimiser's state and the
             shuffle's generator. It is None after a run that diverged.
+        stall: why the network hardly beats a constant, if that is so and the cause is known.
 
     >>> import refnet
     >>> history = train(refnet.mlp([1, 1], "linear"), [0.0], [3.0], epochs=2, backend="numpy")
@@ -67,6 +68,7 @@ class History:
     loss: Array
     backend: str
     checkpoint: Checkpoint | None = field(default=None, repr=False, compare=False)
+    stall: str | None = None
 
 
 class DivergenceError(ArithmeticError):
@@ -114,6 +116,7 @@ def train(
     callback: Callable[[int, Network], object] | None = None,
     every: int = 1,
     resume: History | None = None,
+    warn: bool = True,
 ) -> History:
     """Train `net` in place by gradient descent.
 
@@ -139,6 +142,7 @@ def train(
             the optimiser's state and the shuffle. `loss`, `optimizer`, `schedule`, `batch_size`
             and `theta_update` stay as they were unless given. The history, the callback and the
             schedule count from the start of the first call.
+        warn: whether to log a stall and its cause. `history.stall` has it in either case.
 
     >>> import refnet
     >>> x = np.linspace(-2, 2, 50)
@@ -212,10 +216,12 @@ def train(
         net.validate()
         _check_same_network(net, last, "the callback has changed the network too much")
         check_trainable(net, x=inputs, y=targets)
-    report_stall(net, start, samples, recipe.loss, losses[first:done])
+    stalled = stall(net, start, samples, recipe.loss, losses[first:done])
+    if stalled and warn:
+        notice(stalled)
     if rng is not None and rng is seed:  # its owner may go on to draw from it
         last = last._replace(rng=copy.deepcopy(rng))
-    return History(losses[:done], used, last)
+    return History(losses[:done], used, last, stalled)
 
 
 def predict(net: Network | ProductNetwork, x: ArrayLike, backend: str = "auto") -> Array:

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet._support.notices import notice
 from refnet.approximation.signal_statistics import LayerStatistics, measured
 from refnet.nn.descent import Samples
 from refnet.nn.losses import Loss, mse
@@ -60,35 +59,36 @@ def obstacle(net: Network, x: Array) -> str | None:
     return found and f"{found}. {ADVICE}"
 
 
-def report_stall(
+def stall(
     net: Network, start: Mapping[str, Array], samples: Samples, loss: Loss, losses: Array
-) -> None:
-    """Say why, if training that began at the arrays `start` hardly beats a constant."""
+) -> str | None:
+    """The reason, if training that began at the arrays `start` hardly beats a constant."""
     if len(net.activations) == 1 or len(losses) < FEWEST_EPOCHS:
-        return
+        return None
     # The best constant's squared error is known, which spares a small run a forward pass.
     is_plain_mse = loss is mse and samples.weights is None
     if is_plain_mse and losses[-1] < NO_PROGRESS * samples.y.var(axis=0).mean():
-        return
+        return None
     rows = _some_rows(len(samples.x))
     x, y = samples.x[rows], samples.y[rows]
     with np.errstate(all="ignore"):
         outputs = net.forward(x)[2][-1]
         constant = np.tile(outputs.mean(axis=0), (len(x), 1))
         if loss(outputs, y, None)[0] < NO_PROGRESS * loss(constant, y, None)[0]:
-            return
+            return None
     now = measured(net, x)
     if not cause(now):  # it may only need more epochs, or there may be nothing to learn
-        return
+        return None
     at_start = net.copy()
     at_start.params.update(start)
     if found := obstacle(at_start, x):
-        notice(f"{STALLED}. From the start, {found}")
-    elif (now.saturated[:-1] >= MOST).any():
-        notice(
+        return f"{STALLED}. From the start, {found}"
+    if (now.saturated[:-1] >= MOST).any():
+        return (
             f"{STALLED}. Its steps have left a layer's units dead or saturated, so lower the "
             "learning rate"
         )
+    return None
 
 
 def _some_rows(count: int) -> Array:

@@ -171,6 +171,8 @@ def fit_dataset(
     best = request.best() if solver is None else request.by(choice(solver, SOLVERS, "solver"))
     model = assessed(best, source, request.loss)
     record = {"rows": len(data), **model.training, "notices": list(data.notices)}
+    if "stall" in record:
+        notice(record["stall"])
     if loss is not None:
         record["loss"] = str(loss)
     rows = best.held_out.rows if best.held_out.parts else np.arange(0)

@@ -132,6 +132,7 @@ class Schedule:
             seed=seed,
             callback=callback,
             every=math.ceil(epochs / checks),
+            warn=False,  # a search expects some of its settings to fail
         )
 
 

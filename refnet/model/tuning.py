@@ -59,6 +59,7 @@ class Search:
     diverged: int
     members: int = 1
     stepped: int = 0  # of the members
+    stall: str | None = None  # why, if every run with that setting stalled
 
     def record(self) -> dict[str, Any]:
         """What `Model.training` keeps of it."""
@@ -77,7 +78,7 @@ class Search:
             "members": self.members,
             "diverged_runs": self.diverged,
             "how": how,
-        }
+        } | ({"stall": self.stall} if self.stall else {})
 
 
 class Setting(NamedTuple):
@@ -96,6 +97,7 @@ class Run(NamedTuple):
     part: int
     outputs: Array
     checks: list[tuple[int, float, Network]]
+    stall: str | None
 
 
 class Trial(NamedTuple):
@@ -129,7 +131,9 @@ def tune(
         net = tuner.steps.before(net, tuner.step_means)
     curve = tuner.curve(best)
     chosen = replace(curve[-1], holdout_loss=tuner.trials[best].loss)
-    return net, Search(chosen, curve, tuner.held_out(runs), len(tuner.failures), len(nets), stepped)
+    stall = runs[0].stall if all(run.stall for run in runs) else None
+    held_out, diverged = tuner.held_out(runs), len(tuner.failures)
+    return net, Search(chosen, curve, held_out, diverged, len(nets), stepped, stall)
 
 
 @dataclass
@@ -339,4 +343,4 @@ class Tuner:
         with np.errstate(all="ignore"):
             outputs = outputs_of(net, tested, self.schedule.backend)
         losses = [(done, float(history.loss[done - 1]), copy) for done, copy in copies.items()]
-        return Run(net, part, outputs, losses)
+        return Run(net, part, outputs, losses, history.stall)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from refnet._support.arrays import Array
+from refnet._support.notices import notice
 from refnet.model.baselines import constant_baseline, linear_baseline
 from refnet.model.dataset import Dataset
 from refnet.model.designs import Design
@@ -117,6 +118,8 @@ def run_fold(task: Task, trial: Trial) -> FoldResult:
         diverged = len(schedule.learning_rates)
     else:
         result, diverged = tested(net, schedule.backend), search.diverged
+        if search.stall:
+            notice(f"with {task.candidate.activation.name}, {search.stall}")
         if math.isfinite(result.score):
             curve = search.curve if fold.is_drawn else ()
             return replace(

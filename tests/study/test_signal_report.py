@@ -88,7 +88,8 @@ def test_the_command(tmp_path, capsys):
 @pytest.fixture
 def said(monkeypatch):
     messages = []
-    monkeypatch.setattr("refnet.approximation.signal_check.notice", messages.append)
+    monkeypatch.setattr("refnet.training.notice", messages.append)
+    monkeypatch.setattr("refnet.model.fitting.notice", messages.append)
     return messages
 
 
@@ -114,6 +115,15 @@ def test_so_does_one_whose_loss_still_falls_towards_a_constant(said, f, init, wo
     losses = refnet.train(net, x, x + 5, epochs=10, backend="numpy").loss
     assert losses[-1] < 0.98 * losses[6]
     assert words in said[0]
+
+
+def test_fit_speaks_only_of_the_setting_that_it_keeps(said):
+    x, y = np.abs(X[:, :4]), np.abs(X[:, 0] * X[:, 1])
+    options = {"activation": "relu", "hidden": 3, "epochs": 30, "backend": "numpy"}
+    refnet.fit(x, y, learning_rates=3, **options)
+    assert "Its steps have left a layer's units dead" in said.pop()
+    refnet.fit(x, y, learning_rates=[3, 0.02], **options)
+    assert said == []
 
 
 def test_so_does_one_that_killed_its_units(said):

@@ -102,7 +102,7 @@ def train_on_glass(task: Task) -> Run:
 
     history = train_online(
         net, x, target_vectors(data.outputs)[data.y], task.variant.rate, epochs=task.epochs,
-        backend=task.settings.backend, seed=rng,
+        backend=task.settings.backend, seed=rng, warn=False,
         callback=record, every=1 if task.every_epoch else task.epochs,
     )  # fmt: skip
     return Run(

@@ -120,6 +120,7 @@ def train_and_score(net: Network, problem: Problem, protocol: Protocol, backend:
             epochs=EPOCHS,
             theta_update=protocol.theta_update,
             backend=backend,
+            warn=False,
         )
     except DivergenceError as error:
         return Score(math.nan, math.nan, error.epoch)
