@@ -38,6 +38,10 @@ def favours_logarithm(y: Array, plain: Array, logarithmic: Array, shares: Array)
     gain = np.log(before.sum() / in_logs.sum()) / 2 - np.average(np.log(np.abs(y)), weights=shares)
     if after.sum() < before.sum():
         return True
+    # Few rows can never give a clear loss. Yet twice the error on all but the worst rows is one.
+    bulk = len(y) - max(len(y) // 50, 1)
+    if np.sort(after)[:bulk].sum() > 2**2 * np.sort(before)[:bulk].sum():
+        return False
     return bool(gain > 0) and not is_clear_gain(after - before, 1 + 2 * gain)
 
 

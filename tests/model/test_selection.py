@@ -8,6 +8,7 @@ import pytest
 import refnet
 from refnet.model.dataset import make_dataset
 from refnet.model.detail import Detail
+from refnet.model.target_scale import favours_logarithm
 
 rng = np.random.default_rng(0)
 X, NEW = rng.uniform(-1, 1, (2, 100, 3))
@@ -124,6 +125,14 @@ def test_each_skewed_target_gets_its_own_scale_and_keeps_its_sign(tmp_path):
     again = refnet.load(tmp_path / "m.npz")
     assert again.targets == tuple("abcd")
     np.testing.assert_equal([again.predict(NEW), again.error], [model.predict(NEW), model.error])
+
+
+def test_a_logarithm_that_misses_a_peak_loses_however_few_rows_show_it():
+    y = np.exp(-(np.linspace(-4, 4, 30) ** 2))
+    wobble, shares = np.resize([1.0, -1.0], 30), np.full(30, 1 / 30)
+    by_logarithm = y * (1 + 0.05 * wobble)
+    assert not favours_logarithm(y, y + 0.001 * wobble, by_logarithm, shares)
+    assert favours_logarithm(y, y + 0.012 * wobble, by_logarithm, shares)
 
 
 def test_a_logarithm_still_predicts_the_mean():
