@@ -127,7 +127,7 @@ def run(args: argparse.Namespace) -> int:
         dots = rng.choice(dots, MOST_DOTS, replace=False)
     watcher = Watcher(
         x[dots], [names[column] for column in data.y[dots]], classes=names, live=not args.out,
-        title=f"{source}: a {'-'.join(map(str, net.sizes))} network, {args.activation}",
+        title=f"{source}, training rows: {'-'.join(map(str, net.sizes))} {args.activation} network",
         sigma=args.sigma, scaling=args.scaling, hulls=args.hulls, trails=not args.no_trails,
         backend=args.backend,
     )  # fmt: skip

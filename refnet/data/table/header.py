@@ -172,8 +172,8 @@ def _start_without_header(sample: Sample, above: list[Record], first: Record) ->
         stray = above[-1]
         raise ValueError(
             f"line {stray.line} has {counted(len(stray.cells), 'cell')}, but the rows below it "
-            f"have {sample.width}, so it cannot be their header; correct it, or pass it with "
-            f"--skip-rows {stray.line}"
+            f"have {sample.width}. If it is their header, give every line as many cells, even "
+            f"empty ones. If it is not, pass over it with --skip-rows {stray.line}"
         )
     if sample.options.header is None and (doubt := _looks_like_names(sample, first)):
         raise ValueError(f"line {first.line} could be data or the names ({doubt}); {_SAY_WHICH}")
