@@ -10,8 +10,6 @@ from pathlib import Path
 import numpy as np
 from numpy import arctan, cos, cosh, exp, log, sin, sqrt
 from scipy.interpolate import RBFInterpolator
-from scipy.linalg import cho_factor
-from scipy.linalg.blas import dsyrk
 from scipy.special import airy, erf, gamma, j1
 
 import refnet
@@ -159,28 +157,6 @@ def noisy(folder):
     return table(["data", "certified", "fitted", "cross-validated"], rows)
 
 
-def step_times(rounds=3):
-    """A step, with its share of all that a run does, against its own `syrk` and Cholesky."""
-    rows, rng = [], np.random.default_rng(0)
-    for sizes in ([17, 32, 1], [2, 16, 16, 16, 1]):
-        x = rng.uniform(-1, 1, (3000, sizes[0]))
-        y = sin(3 * x[:, 0]) * cos(2 * x[:, 1]) + x[:, -1] ** 2
-        a = rng.normal(size=(len(x), 609))
-        ours, blas = [], []
-        for _ in range(rounds):
-            net, start = refnet.mlp(sizes, "tanh", seed=0), time.process_time()
-            steps = refnet.levenberg_marquardt(net, x, y, max_steps=60).steps
-            middle = time.process_time()
-            for _ in range(20):
-                cho_factor(dsyrk(1, a.T), overwrite_a=True, check_finite=False)
-            ours.append(1000 * (middle - start) / steps)
-            blas.append(1000 * (time.process_time() - middle) / 20)
-        ours, blas = min(ours), min(blas)
-        name = "-".join(map(str, sizes))
-        rows.append([name, f"{ours:.0f} ms", f"{blas:.0f} ms", f"{ours / blas:.1f}"])
-    return table(["network", "a step", "`syrk` and Cholesky", "ratio"], rows)
-
-
 def _median_and(worst, values, show):
     return f"{show(np.median(values))} ({show(worst(values))})"
 
@@ -209,14 +185,3 @@ def approximation(options):
             if options.docs:
                 replace_block(PAGE, name, results[-1])
     return "\n\n".join(results)
-
-
-def least_squares_step(options):
-    """A Levenberg-Marquardt step on 3,000 rows and 609 parameters, against the BLAS in it"""
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):
-        result = step_times(options.rounds)
-    if options.docs:
-        replace_block(PAGE, "step", result)
-    return result
