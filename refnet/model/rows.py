@@ -65,6 +65,11 @@ class Dataset:
         return math.prod(self.y.shape[1:]) if self.classes is None else len(self.classes)
 
     @property
+    def group_count(self) -> int:
+        """Without `groups`, each row is a group of its own."""
+        return len(self) if self.groups is None else len(np.unique(self.groups))
+
+    @property
     def shares(self) -> Array:
         """Each row's weight over the mean weight."""
         return np.ones(len(self)) if self.weights is None else self.weights / self.weights.mean()
@@ -103,7 +108,7 @@ class Dataset:
         keys = sorted(columns[:50], key=lambda column: -len(np.unique(column)))[:5]
         order = np.lexsort([key[first] for key in reversed(keys)])
         weights, merged = np.bincount(same, self.weights)[order], self.take(first[order])
-        is_grouped = merged.groups is not None and len(np.unique(merged.groups)) < len(merged)
+        is_grouped = merged.group_count < len(merged)
         return replace(
             merged,
             weights=weights / weights.max() if np.ptp(weights) else None,

@@ -175,8 +175,7 @@ def compare(
         evenly_spaced = (2 * np.arange(max_rows) + 1) * len(data) // (2 * max_rows)
         data = data.take(data.shuffled_rows(rng)[evenly_spaced])
     _require_something_to_learn(data, folds, fewest_rows)
-    units = len(data) if data.groups is None else len(np.unique(data.groups))
-    if units == folds and repeats > 1:
+    if data.group_count == folds and repeats > 1:
         notices.append("There is a group for each fold, so they are dealt only once.")
         repeats = 1
 
@@ -202,7 +201,7 @@ def compare(
     tasks = [Task(entrant, i) for i in range(len(trial.folds)) for entrant in entrants.values()]
     done = _run(tasks, trial, executor, checkpoint, progress, notify)
     fold_results = {name: done[i :: len(entrants)] for i, name in enumerate(entrants)}
-    ranking = rank(fold_results, test_share=1 / (folds - 1), units=units)
+    ranking = rank(fold_results, test_share=1 / (folds - 1), units=data.group_count)
     winner, verdict = judge(ranking, activations_of(designs))
     return Comparison(
         Record(
@@ -243,7 +242,7 @@ def _run(
 def _require_something_to_learn(data: Dataset, folds: int, fewest_rows: int) -> None:
     if len(data) < fewest_rows:
         raise ValueError(f"{folds} folds need at least {fewest_rows} rows, not {len(data)}")
-    if data.groups is not None and (count := len(np.unique(data.groups))) < folds:
+    if (count := data.group_count) < folds:
         raise ValueError(f"{folds} folds need at least {folds} groups, not {count}; see --folds")
     if not Scaling.of(data.y[:, None]).spread.any():
         raise ValueError(f"the target {data.target!r} is the same in every row")

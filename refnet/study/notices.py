@@ -26,8 +26,7 @@ def data_notices(data: Dataset, folds: int) -> list[str]:
     notices = []
     if data.weights is not None:
         notices.append("The rows count by their weights, in training and in the scores.")
-    count = len(data) if data.groups is None else len(np.unique(data.groups))
-    if count < 0.95 * len(data):
+    if (count := data.group_count) < 0.95 * len(data):
         notices.append(f"Each of the {count:,} groups stays within one fold.")
     if constant := [repr(name) for name in constant_inputs(data)]:
         notices.append(f"Inputs that never vary have no effect: {listed(constant, most=8)}.")

@@ -80,7 +80,7 @@ class Record:
                 "notices": self.notices,
                 "categories": [data.inputs[j] for j in data.levels],
                 "weighted": data.weights is not None,
-                "groups": None if data.groups is None else len(np.unique(data.groups)),
+                "groups": None if data.groups is None else data.group_count,
             },
             "settings": {
                 "seed": self.seed,
