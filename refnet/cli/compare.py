@@ -119,7 +119,6 @@ def _compare(
     comparison = compare(
         activations=activations,
         architectures=args.architectures,
-        init=args.init,
         folds=args.folds,
         repeats=args.repeats,
         max_rows=args.max_rows,

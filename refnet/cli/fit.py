@@ -91,7 +91,6 @@ def run(args: argparse.Namespace) -> int:
         activation,
         architecture=args.architecture,
         train=args.train,
-        init=args.init,
         solver=args.solver,
         loss=args.loss,
         holdout=args.holdout,

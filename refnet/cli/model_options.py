@@ -47,5 +47,14 @@ def add_network_arguments(parser: argparse.ArgumentParser) -> None:
 
 def network_settings(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords for the network that `refnet.compare` and `refnet.fit` have in common."""
-    shared = ("hidden", "learning_rates", "epochs", "batch_size", "seed", "dtype", "backend")
+    shared = (
+        "hidden",
+        "init",
+        "learning_rates",
+        "epochs",
+        "batch_size",
+        "seed",
+        "dtype",
+        "backend",
+    )
     return {name: getattr(args, name) for name in shared}
