@@ -85,7 +85,7 @@ class Reference:
             self.is_repeatable, self.is_random = True, False
             return
         self.is_repeatable = self.agree(values, self.outputs_at(given))
-        self.is_random = self.varies_with_the_draw(given)
+        self.is_random = self.varies_with_the_draw(given, values)
         if self.form.name == "float64" and self.is_repeatable and self._has_float32_step(given):
             self.form = FORMATS["float32"]
 
@@ -164,9 +164,11 @@ class Reference:
             for label, one in some.items()
         )
 
-    def varies_with_the_draw(self, call: Call) -> bool:
-        """Whether other random numbers change the outputs of this call."""
-        first = self.outputs_at(call)
+    def varies_with_the_draw(self, call: Call, outputs: Numbers | None = None) -> bool:
+        """Whether other random numbers change this call's `outputs`, which may be known already."""
+        if isinstance(self.function, Named):
+            return False
+        first = outputs or self.outputs_at(call)
         return not all(self.agree(first, self.outputs_at(replace(call, draw=n))) for n in (1, 2))
 
     def draws_like(self, function: Runner, call: Call) -> bool:

@@ -74,8 +74,11 @@ class Search:
 
     def unproven(self) -> list[str]:
         """The results for which zeros would have passed in every case so far."""
-        results = {name: some for name, some in self.results.items() if name != "call"}
-        return [k for k, some in results.items() if not any(one.rejects_zeros for one in some)]
+        return [
+            name
+            for name, some in self.results.items()
+            if name != "call" and not any(one.rejects_zeros for one in some)
+        ]
 
     def try_shape(self, n: int, call: Call) -> None:
         """`call` is like the subject's, but of another size."""
