@@ -222,7 +222,7 @@ def qbnn(
 ) -> Network:
     """The quadrature based network F(x) = Σ vᵢ B(x − nodeᵢ) + b, nAI paper (4.3).
 
-    It is an MLP with W0 = 1 and b0 = −nodes, both frozen. The weights w start at 0.
+    It is an MLP with W0 = 1 and b0 = −nodes, both frozen. The weights v start at 0.
 
     Args:
         nodes: where the bells stand.

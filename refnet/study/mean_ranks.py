@@ -76,9 +76,9 @@ def overall_verdict(
         for name in BASELINES
     }
     hardest = min(wins, key=wins.__getitem__)
-    # The sign test: the chance of so many wins in fair tosses, for any of the networks.
     from scipy.special import bdtr
 
+    # The sign test: the chance of so many wins in fair tosses, for any of the networks.
     p_value = len(ranking) * bdtr(tables - wins[hardest], tables, 0.5)
     failed = [
         table

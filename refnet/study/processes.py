@@ -23,9 +23,8 @@ _tasks: Sequence[Callable[[], Any]] = ()  # in a worker
 
 def can_fork() -> bool:
     """A copy has only the thread that made it, so it would wait for ever on the others' locks."""
-    has_framework = (
-        "jax" in sys.modules or "torch" in sys.modules
-    )  # they start threads of their own
+    # These start threads that Python does not count.
+    has_framework = "jax" in sys.modules or "torch" in sys.modules
     return sys.platform == "linux" and threading.active_count() == 1 and not has_framework
 
 
