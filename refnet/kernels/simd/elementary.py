@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 
 from refnet.kernels.formulas.fitting import fitted
-from refnet.kernels.simd.machine import DType
+from refnet.kernels.simd.machine import HAS_AVX512, DType
 from refnet.tracing.tracer import Node, Traced, apply
 
 LN2, SQRT2, PI = math.log(2), math.sqrt(2), math.pi
 
 
-def _expm1_ratio(r: float) -> float:
-    return math.expm1(r) / r
+def _exp2m1_ratio(r: float) -> float:
+    """(2ʳ − 1)/r."""
+    return math.expm1(r * LN2) / r
 
 
 def _odd_part(function: Callable[[float], float], square: float) -> float:
@@ -78,40 +79,48 @@ class Elementary:
 
     # Exponentials.
 
-    def _power_of_two(self, x: Any) -> tuple[Any, Any]:
-        """2ⁿ and r, for which eˣ = 2ⁿ·eʳ with n the integer nearest x/ln 2.
+    def _power_of_two(self, t: Any) -> tuple[Any, Any]:
+        """2ⁿ and r, for which 2ᵗ = 2ⁿ·2ʳ with n the integer nearest t.
 
-        Adding 2^(fraction bits) rounds x/ln 2 to n and leaves n in the last bits of the float.
+        Adding 2^(fraction bits) rounds t to n and leaves n in the last bits of the float.
         Shifted up into the exponent field, with its bias, they spell 2ⁿ; and at the ends 0 or ∞.
         """
         rounder = 2.0**self.fraction_bits + self.bias
-        rounded = x * (1 / LN2) + rounder
-        return apply("bits_left", rounded, self.fraction_bits), x - (rounded - rounder) * LN2
+        rounded = t + rounder
+        return apply("bits_left", rounded, self.fraction_bits), t - (rounded - rounder)
+
+    def _exp2(self, t: Any) -> Any:
+        if HAS_AVX512:  # it has instructions for t − ⌊t⌋ and for p·2^⌊t⌋, which need no clipping
+            rest = self._polynomial(apply("fraction", t), math.exp2, (0, 1), (5, 10))
+            return apply("times_power_of_two", rest, t)
+        clipped = self.maximum(t, -self.bias)
+        if _sign(t.node) >= 0:
+            clipped = self.minimum(clipped, self.bias + 1)
+        power, r = self._power_of_two(clipped)
+        return power * self._polynomial(r, math.exp2, (-0.5, 0.5), (5, 10))
 
     def exp(self, x: Any) -> Any:
-        rest, shift = _without_constant(x.node)
-        if 0 < abs(shift) <= 4:  # so the terms of a bell, at u + 1, u and u − 1, share one eᵘ
-            return self.exp(Traced(rest)) * math.exp(shift)
-        clipped = self.maximum(x, -self.bias * LN2)
-        if _sign(x.node) >= 0:
-            clipped = self.minimum(clipped, (self.bias + 1) * LN2)
-        power, r = self._power_of_two(clipped)
-        return power * self._polynomial(r, math.exp, (-LN2 / 2, LN2 / 2), (5, 10))
+        rest, factor, shift = _as_line(x)
+        if abs(shift) > 4:
+            return self._exp2(x * (1 / LN2))
+        # The terms of a bell, at u + 1, u and u − 1, then share one eᵘ.
+        power = self._exp2(rest * (factor / LN2))
+        return power * math.exp(shift) if shift else power
 
-    def _finite_expm1(self, x: Any, limit: float) -> Any:
-        power, r = self._power_of_two(self._clip(x, -limit, limit))
-        ratio = self._polynomial(r, _expm1_ratio, (-LN2 / 2, LN2 / 2), (5, 10))
+    def _finite_exp2m1(self, t: Any, limit: float) -> Any:
+        power, r = self._power_of_two(self._clip(t, -limit, limit))
+        ratio = self._polynomial(r, _exp2m1_ratio, (-0.5, 0.5), (5, 10))
         return (power * r) * ratio + (power - 1)
 
     def expm1(self, x: Any) -> Any:
-        limit = self.bias * LN2
-        return np.where(x > limit, np.inf, self._finite_expm1(x, limit))
+        t = x * (1 / LN2)
+        return np.where(t > self.bias, np.inf, self._finite_exp2m1(t, self.bias))
 
     def expit(self, x: Any) -> Any:
         return 1 / (1 + self.exp(-x))
 
     def tanh(self, x: Any) -> Any:
-        e = self._finite_expm1(2 * x, 40)
+        e = self._finite_exp2m1(x * (2 / LN2), 60)
         return e / (e + 2)
 
     def sinh(self, x: Any) -> Any:
@@ -240,19 +249,18 @@ def _either(x: Any, y: Any, loses: Any) -> Any:
     return np.where(loses(x, y) if is_constant else loses(x, y) | np.isnan(y), y, x)
 
 
-def _without_constant(node: Node) -> tuple[Node, float]:
-    """a and c with node = a + c, for a constant c that is in plain view; else c = 0."""
-    if node.operation == "negative":
-        rest, shift = _without_constant(node.arguments[0])
-        return Node("negative", rest), -shift
-    if node.operation in ("add", "subtract", "multiply"):
-        left, right = node.arguments
-        if right.operation == "constant":
-            (number,), (rest, shift) = right.arguments, _without_constant(left)
-            if node.operation == "multiply":
-                return Node("multiply", rest, right), shift * number
-            return rest, shift + (number if node.operation == "add" else -number)
-    return node, 0.0
+def _as_line(x: Traced) -> tuple[Traced, float, float]:
+    """a, f and c with x = a·f + c, for the constants f and c that are in plain view."""
+    operation, arguments = x.node.operation, x.node.arguments
+    if operation == "negative":
+        rest, factor, shift = _as_line(Traced(arguments[0]))
+        return rest, -factor, -shift
+    if operation in ("add", "subtract", "multiply") and arguments[1].operation == "constant":
+        (number,), (rest, factor, shift) = arguments[1].arguments, _as_line(Traced(arguments[0]))
+        if operation == "multiply":
+            return rest, factor * number, shift * number
+        return rest, factor, shift + (number if operation == "add" else -number)
+    return x, 1.0, 0.0
 
 
 def _sign(node: Node) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from llvmlite import ir
 
 from refnet.kernels.simd.assembly import Code, Value
-from refnet.kernels.simd.machine import IS_X86, REGISTER_BYTES, DType, lane_count
+from refnet.kernels.simd.machine import HAS_AVX512, DType, lane_count
 from refnet.tracing.tracer import Program
 
 _COMPARISONS = {
@@ -20,6 +20,7 @@ _COMPARISONS = {
 }
 _DIRECT = {"logical_and": "and_", "logical_or": "or_", "logical_xor": "xor", "logical_not": "not_"}
 _INTRINSICS = ("sqrt", "copysign", "floor", "ceil", "rint", "trunc")
+_AS_USUAL, _DOWNWARDS = 4, 9  # how AVX-512 is told to round
 
 
 def written(
@@ -41,7 +42,7 @@ class _Writer:
         self.code, self.steps, self.symbols = code, program.steps, symbols
         self.precision, self.lanes, self.divisions = precision, lanes, 0
         self.constant = partial(code.constant, dtype=precision, lanes=lanes)
-        self.has_estimates = IS_X86 and REGISTER_BYTES == 64 and lanes >= lane_count(precision)
+        self.has_estimates = HAS_AVX512 and lanes >= lane_count(precision)
         self.instructions: dict[str, Callable[..., Value]] = {
             "add": Value.__add__,
             "subtract": Value.__sub__,
@@ -57,6 +58,8 @@ class _Writer:
             **{name: partial(code.emit, instruction) for name, instruction in _DIRECT.items()},
             **{name: partial(code.intrinsic, name) for name in _INTRINSICS},
             **({"sqrt": self._root} if self.has_estimates else {}),
+            "fraction": partial(self._of_avx512, "mask.reduce"),
+            "times_power_of_two": partial(self._of_avx512, "mask.scalef"),
         }
 
     def values(self, wanted: Sequence[int], known: dict[int, Any]) -> list[Any]:
@@ -111,13 +114,13 @@ class _Writer:
         self.divisions += 1
         if self.divisions == 1 or not self.has_estimates:
             return x / y
-        inverse, one = self._estimate("rcp14", y), self.constant(1)
+        inverse, one = self._of_avx512("rcp14", y), self.constant(1)
         for _ in range(self.precision.itemsize // 4):
             inverse += inverse * self._below(one - y * inverse, one)
         return x * inverse
 
     def _root(self, x: Value) -> Value:
-        inverse, half = self._estimate("rsqrt14", x), self.constant(0.5)
+        inverse, half = self._of_avx512("rsqrt14", x), self.constant(0.5)
         root, half_inverse = x * inverse, half * inverse
         for _ in range(self.precision.itemsize // 4):
             error = half - root * half_inverse
@@ -131,9 +134,17 @@ class _Writer:
         """min(x, bound), and `bound` for NaN: an estimate of 0 or ∞ then stays as it is."""
         return self.code.emit("select", self.code.emit("fcmp_ordered", "<", x, bound), x, bound)
 
-    def _estimate(self, name: str, x: Value) -> Value:
-        lanes, kind = lane_count(self.precision), "ps" if self.precision.itemsize == 4 else "pd"
-        every_lane = Value(self.code, ir.IntType(lanes)(-1))
-        parts = self.code.parts(x, self.lanes // lanes)
-        full = f"llvm.x86.avx512.{name}.{kind}.512"
-        return self.code.joined([self.code.call(full, part, part, every_lane) for part in parts])
+    def _of_avx512(self, name: str, *vectors: Value) -> Value:
+        """One of its own instructions, a register at a time."""
+        code, lanes = self.code, lane_count(self.precision)
+        full = f"llvm.x86.avx512.{name}.{'ps' if self.precision.itemsize == 4 else 'pd'}.512"
+        every_lane = Value(code, ir.IntType(lanes)(-1))
+        rounding = [Value(code, ir.IntType(32)(_AS_USUAL))] * name.startswith("mask")
+        downwards = [Value(code, ir.IntType(32)(_DOWNWARDS))] * (name == "mask.reduce")
+        results = []
+        for start in range(0, self.lanes, lanes):
+            own = [(start + i) % self.lanes for i in range(lanes)]  # a short vector is repeated
+            parts = [code.shuffle(vector, vector, own) for vector in vectors]
+            results.append(code.call(full, *parts, *downwards, parts[0], every_lane, *rounding))
+        whole = code.joined(results)
+        return code.shuffle(whole, whole, range(self.lanes))

@@ -31,8 +31,9 @@ IS_X86 = TRIPLE.startswith("x86")
 if IS_X86 and "+sse4.1" not in FEATURES:  # NUMBA_CPU_NAME=generic, where rounding would be a call
     FEATURES = f"{FEATURES},+sse4.1".lstrip(",")
 
-REGISTER_BYTES = 64 if "+avx512f" in FEATURES else 32 if "+avx" in FEATURES else 16
-REGISTERS = 16 if IS_X86 and REGISTER_BYTES < 64 else 32
+HAS_AVX512 = "+avx512f" in FEATURES and "+avx512dq" in FEATURES
+REGISTER_BYTES = 64 if HAS_AVX512 else 32 if "+avx" in FEATURES else 16
+REGISTERS = 16 if IS_X86 and not HAS_AVX512 else 32
 CACHE_LINE = 64
 
 
