@@ -153,6 +153,18 @@ class Code:
             vector = low + high
         return self.emit("extract_element", vector, ir.IntType(32)(0))
 
+    def totals(self, vectors: Sequence[Value]) -> Value:
+        """The vector whose lane i is the `total` of vector i. There is one for each lane."""
+        n = len(vectors)
+        while half := len(vectors) // 2:  # two vectors become one, with half the lanes for each
+            own = [lane + n * bool(lane & half) for lane in range(n)]
+            other = [lane ^ half for lane in own]
+            vectors = [
+                self.shuffle(a, b, own) + self.shuffle(a, b, other)
+                for a, b in zip(vectors[:half], vectors[half:], strict=True)
+            ]
+        return vectors[0]
+
     def converted(self, vector: Value, dtype: DType) -> Value:
         kind = ir.VectorType(scalar_type(dtype), vector.raw.type.count)
         if vector.raw.type == kind:

@@ -90,14 +90,19 @@ class Elementary:
         return apply("bits_left", rounded, self.fraction_bits), t - (rounded - rounder)
 
     def _exp2(self, t: Any) -> Any:
-        if HAS_AVX512:  # it has instructions for t − ⌊t⌋ and for p·2^⌊t⌋, which need no clipping
-            rest = self._polynomial(apply("fraction", t), math.exp2, (0, 1), (5, 10))
-            return apply("times_power_of_two", rest, t)
+        if HAS_AVX512:  # it has instructions for r and for the product, which need no clipping
+            r = apply("fraction", t)
+            return apply("times_power_of_two", self._exp2_near_zero(r), t - r)
         clipped = self.maximum(t, -self.bias)
         if _sign(t.node) >= 0:
             clipped = self.minimum(clipped, self.bias + 1)
         power, r = self._power_of_two(clipped)
-        return power * self._polynomial(r, math.exp2, (-0.5, 0.5), (5, 10))
+        return power * self._exp2_near_zero(r)
+
+    def _exp2_near_zero(self, r: Any) -> Any:
+        """Exactly 1 at 0. Otherwise a θ that steps by factors would drift without a gradient."""
+        ratio = fitted(_exp2m1_ratio, (-0.5, 0.5), 4 if self.is_single else 9, np.abs)
+        return 1 + r * np.polyval(ratio, r)
 
     def exp(self, x: Any) -> Any:
         rest, factor, shift = _as_line(x)

@@ -33,6 +33,7 @@ class Shape(NamedTuple):
     is_flat: bool = False  # rows are adjacent, and a fixed value or a sum is one number
     is_precise: bool = False  # compute in float64 whatever `dtype` is
     is_one_column: bool = False  # which spares a short loop much of its setting up
+    by_row: tuple[str, ...] = ()  # streams with one number for a whole row
 
 
 class Loop(NamedTuple):
@@ -118,6 +119,8 @@ def _loop_code(
     def place(name: str, row: Value) -> Value:
         if name in handed_on:
             return handed_on[name] + (row - top) * row_bytes
+        if name in shape.by_row:
+            return addresses[name] + row * shape.dtype.itemsize
         return places[name] + row * (REGISTER_BYTES if shape.is_flat else stride)
 
     def rows(
@@ -128,7 +131,8 @@ def _loop_code(
         sums = [code.constant(0, precision, count * code.lanes)] * (len(part.results) - len(stores))
         with code.loop(first, stop, count, sums) as row:
             for name in (name for name in part.symbols if name not in fixed):
-                vectors = [code.load(place(name, row + i), dtypes[name]) for i in range(count)]
+                load = code.broadcast if name in shape.by_row else code.load
+                vectors = [load(place(name, row + i), dtypes[name]) for i in range(count)]
                 symbols[name] = code.converted(code.joined(vectors), precision)
             results = iter(written(code, part, symbols, precision, count * code.lanes))
             for name, result in zip(stores, results, strict=False):

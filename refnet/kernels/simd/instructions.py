@@ -20,7 +20,7 @@ _COMPARISONS = {
 }
 _DIRECT = {"logical_and": "and_", "logical_or": "or_", "logical_xor": "xor", "logical_not": "not_"}
 _INTRINSICS = ("sqrt", "copysign", "floor", "ceil", "rint", "trunc")
-_AS_USUAL, _DOWNWARDS = 4, 9  # how AVX-512 is told to round
+_AS_USUAL, _TO_NEAREST = 4, 8  # how AVX-512 is told to round
 
 
 def written(
@@ -140,11 +140,11 @@ class _Writer:
         full = f"llvm.x86.avx512.{name}.{'ps' if self.precision.itemsize == 4 else 'pd'}.512"
         every_lane = Value(code, ir.IntType(lanes)(-1))
         rounding = [Value(code, ir.IntType(32)(_AS_USUAL))] * name.startswith("mask")
-        downwards = [Value(code, ir.IntType(32)(_DOWNWARDS))] * (name == "mask.reduce")
+        nearest = [Value(code, ir.IntType(32)(_TO_NEAREST))] * (name == "mask.reduce")
         results = []
         for start in range(0, self.lanes, lanes):
             own = [(start + i) % self.lanes for i in range(lanes)]  # a short vector is repeated
             parts = [code.shuffle(vector, vector, own) for vector in vectors]
-            results.append(code.call(full, *parts, *downwards, parts[0], every_lane, *rounding))
+            results.append(code.call(full, *parts, *nearest, parts[0], every_lane, *rounding))
         whole = code.joined(results)
         return code.shuffle(whole, whole, range(self.lanes))

@@ -5,7 +5,8 @@ into *panels* a few registers wide. A panel is worked on while it is in the cach
 network the panels go to different cores.
 
 The first layer's weights belong to the panels that they lead into, and all others to the panels
-that they leave. An output layer of one unit then wastes no lanes in its gradient and its step.
+that they leave. An output layer of a few units then wastes no lanes in its weights, and it has
+the samples along the vectors.
 """
 
 from collections.abc import Sequence
@@ -29,20 +30,15 @@ from refnet.kernels.simd.machine import (
 from refnet.kernels.trainers.base import Blueprint, CompiledTrainer
 from refnet.kernels.trainers.binding import Extent, bind
 from refnet.kernels.trainers.outputs import cross_entropy_calls, tally
-from refnet.kernels.trainers.plan import BATCH, Call, Plan, Private, Task
-from refnet.kernels.trainers.products import (
-    PANEL,
-    is_narrow,
-    narrow_product,
-    product,
-    transposition,
-)
+from refnet.kernels.trainers.plan import BATCH, BLOCK, Call, Plan, Private, Task
+from refnet.kernels.trainers.products import PANEL, narrow_product, product, transposition
 from refnet.kernels.trainers.samples import fetch, fetch_sparse, fetch_targets, point_at, shuffle
 from refnet.kernels.trainers.steps import Part
 from refnet.nn.descent import Samples
 from refnet.tracing.tracer import Program, record, symbol
 
 _BLOCK_SIZE = 128  # samples, at most: their working arrays should stay in the cache
+_NARROW = 4  # units, at most, of an output layer that has the samples along the vectors
 _WORK_PER_THREAD = 5_000_000  # multiplications in a block that are worth a thread
 
 
@@ -75,6 +71,18 @@ def _chain_rule(quantities: tuple[str, ...], is_padded: bool) -> Program:
     return record(_chained(symbol("value"), [*map(symbol, quantities[1:])], is_padded))
 
 
+@cache
+def _from_narrow(quantities: tuple[str, ...], is_padded: bool, units: int, learns: bool) -> Program:
+    """The chain rule below a narrow layer, whose two products have so few terms that they fit in.
+
+    If that layer `learns`, the gradients of its weights come last.
+    """
+    above = [symbol(f"dz {k}") for k in range(units)]
+    dh = sum(dz * symbol(f"W {k}") for k, dz in enumerate(above))
+    gradients = [dz * symbol("value") for dz in above if learns]
+    return record([*_chained(dh, [*map(symbol, quantities[1:])], is_padded), *gradients])
+
+
 @lru_cache(maxsize=512)
 def _through_loss(activation: Program, loss: Program) -> Program:
     """The last layer's activation, the loss and the chain rule in one. The loss is last."""
@@ -87,17 +95,15 @@ class _Layer:
     """A layer's arrays for one block of samples."""
 
     def __init__(self, trainer: "LayeredTrainer", i: int) -> None:
-        self.plan, self.formula, self.lanes = (
-            trainer.plan,
-            trainer.blueprint.layers[i],
-            trainer.lanes,
-        )
+        self.plan, self.lanes = trainer.plan, trainer.lanes
+        self.formula = trainer.blueprint.layers[i]
         self.inputs, self.units = trainer.blueprint.sizes[i : i + 2]
         self.width, step = round_up(self.units, self.lanes), PANEL * self.lanes
         self.panels = [slice(j, min(j + step, self.width)) for j in range(0, self.width, step)]
+        self.is_padded = self.units < self.width
         # The first holds z, then h, then ∂loss/∂h, then ∂loss/∂z.
-        streams = trainer.rows(len(self.formula.quantities), self.width)
-        self.h, self.is_padded = streams[0], self.units < self.width
+        streams = self.streams(trainer, len(self.formula.quantities))
+        self.h = streams[0]
         names = "bias", "real", *self.formula.symbols
         self.fixed = dict(
             zip(names, aligned_zeros((len(names), self.width), self.h.dtype), strict=True)
@@ -110,28 +116,41 @@ class _Layer:
         self.arrays = dict(zip(self.formula.quantities, streams, strict=True))
         self.arrays |= self.fixed | self.gradients
 
-        # The weights into each panel, and from each panel of the layer below.
-        self.incoming, self.leaving = [], []
-        self.is_narrow = i > 0 and is_narrow(self.inputs, self.units, self.lanes)
-        for panel in [] if self.is_narrow else self.panels:
-            weights = trainer.zeros(round_up(self.inputs, self.lanes), panel.stop - panel.start)
-            if i > 0:
-                trainer.copies.append(self.entering(i, panel, weights))
-            self.incoming.append(weights)
-        for panel in trainer.layers[-1].panels if i else []:
-            self.leaving.append(trainer.zeros(self.width, panel.stop - panel.start))
+        # The weights from each panel of the layer below, and into each of this layer's.
+        below = trainer.layers[-1].panels if i else []
+        self.leaving = [trainer.zeros(self.width, panel.stop - panel.start) for panel in below]
+        self.incoming = self.incoming_weights(trainer, i)
+
+    def streams(self, trainer: "LayeredTrainer", count: int) -> Array:
+        """So many arrays with an entry for each sample and unit."""
+        return trainer.rows(count, self.width)
+
+    def incoming_weights(self, trainer: "LayeredTrainer", i: int) -> list[Array]:
+        height = round_up(self.inputs, self.lanes)
+        arrays = [trainer.zeros(height, panel.stop - panel.start) for panel in self.panels]
+        if i > 0:
+            trainer.copies += [self.entering(i, *p) for p in zip(self.panels, arrays, strict=True)]
+        return arrays
 
     def entering(self, i: int, panel: slice, weights: Array) -> Part:
         return Part(f"W{i}", (..., panel), weights[: self.inputs, : self.units - panel.start])
 
-    def loop(self, panel: slice, program: Program, shape: Shape) -> list[Call]:
-        arrays = {name: array[..., panel] for name, array in self.arrays.items()}
+    def loop(self, panel: slice, program: Program, shape: Shape, **more: Array) -> list[Call]:
+        arrays = {name: array[..., panel] for name, array in self.arrays.items()} | more
         columns = (panel.stop - panel.start) // self.lanes
         return bind(program, shape, arrays, Extent(columns, self.plan.now, self.h.strides[0]))
 
+    def sums(self, inputs: Any) -> list[Task]:
+        """For each panel, z without its bias."""
+        block = self.h[: self.plan.block_size]
+        return [
+            product(block[:, panel], inputs, weights, self.plan.count, self.inputs)
+            for panel, weights in zip(self.panels, self.incoming, strict=True)
+        ]
+
     def forward(self, inputs: Any, loss: Program | None) -> list[Task]:
         """With a `loss`, this also goes back as far as ∂loss/∂z."""
-        formula, count = self.formula, self.plan.count
+        formula = self.formula
         shape = Shape(
             self.h.dtype, formula.quantities, fixed=tuple(self.fixed), is_precise=formula.is_precise
         )
@@ -140,18 +159,84 @@ class _Layer:
             shape = shape._replace(stores=("value",), sums=(*self.gradients, "loss"))
         else:
             program = with_bias(formula.program, self.is_padded)
-        loops = [self.loop(panel, program, shape) for panel in self.panels]
-        if self.is_narrow:
-            parts = [weights[: self.units] for weights in self.leaving]
-            return [narrow_product(self.h, inputs, parts, count) + loops[0]]
-        return [
-            product(self.h[:, panel], inputs, weights, count, self.inputs) + loop
-            for panel, weights, loop in zip(self.panels, self.incoming, loops, strict=True)
-        ]
+        products = zip(self.panels, self.sums(inputs), strict=True)
+        return [calls + self.loop(panel, program, shape) for panel, calls in products]
+
+    def loss_calls(self, trainer: "LayeredTrainer") -> tuple[Call, Task]:
+        """The call that fetches the targets, and those that follow the forward pass."""
+        if trainer.blueprint.loss:
+            targets, shares = self.streams(trainer, 2)
+            self.arrays |= {"target": targets, "weight": shares, "loss": trainer.zeros(self.width)}
+            real = np.s_[:, : self.units]
+            calls = [tally(self.plan, self.arrays["loss"][: self.units])]
+            return fetch_targets(self.plan, targets[real], shares[real]), calls
+        labels, shares = trainer.zeros(2, len(self.h))
+        self.arrays["weight"] = np.broadcast_to(shares[:, None], self.h.shape)
+        z, there, back = self.transposed(trainer)
+        calls = cross_entropy_calls(self.plan, z, labels, shares, trainer.zeros)
+        return fetch_targets(self.plan, labels[:, None], shares[:, None]), there + calls + back
+
+    def transposed(self, trainer: "LayeredTrainer") -> tuple[Array, Task, Task]:
+        """h as (units, samples), with the calls that fill it and that copy it back."""
+        h, z = self.h[:, : self.width], trainer.zeros(self.width, len(self.h))
+        return z[: self.units], [transposition(z, h, BLOCK)], [transposition(h, z, BLOCK)]
 
     def chain_rule(self, panel: slice) -> list[Call]:
         shape = Shape(self.h.dtype, ("value",), tuple(self.gradients), ("real",))
         return self.loop(panel, _chain_rule(self.formula.quantities, self.is_padded), shape)
+
+    def back_into(
+        self, trainer: "LayeredTrainer", below: "_Layer", p: int, part: Part, weights: Array
+    ) -> Task:
+        """∂loss/∂z in panel p of the layer below, and the step of the weights that leave it."""
+        panel = below.panels[p]
+        h = below.h[: self.plan.block_size, panel]
+        gradient, step = trainer.weight_calls(part, weights, self.h.T, h)
+        calls = gradient + product(h, self.h, weights, self.plan.count, self.units) + step
+        # The forward pass reads these weights the other way round.
+        for columns, incoming in zip(self.panels, self.incoming if step else [], strict=False):
+            calls.append(transposition(incoming[panel], self.leaving[p][columns], BATCH))
+        return calls + below.chain_rule(panel)
+
+
+class _NarrowLayer(_Layer):
+    """An output layer of a few units. Its arrays are transposed in memory, so no lane is idle."""
+
+    def streams(self, trainer: "LayeredTrainer", count: int) -> Array:
+        samples = round_up(self.plan.block_size, self.lanes)
+        return trainer.zeros(count, self.units, samples).swapaxes(1, 2)
+
+    def incoming_weights(self, trainer: "LayeredTrainer", i: int) -> list[Array]:
+        return []
+
+    def loop(self, panel: slice, program: Program, shape: Shape, **more: Array) -> list[Call]:
+        """Here the padding is the lanes past the last sample, whose weight is 0."""
+        arrays = {name: array.T for name, array in self.arrays.items()}
+        arrays["real"] = arrays["weight"]
+        fixed = tuple(name for name in shape.fixed if name != "real")
+        extent = Extent(self.units, [0, len(self.h) // self.lanes], per_column=arrays)
+        return bind(program, shape._replace(fixed=fixed, is_flat=True), arrays, extent)
+
+    def sums(self, inputs: Any) -> list[Task]:
+        return [narrow_product(self.h.T, inputs, self.leaving, self.plan.count)]
+
+    def transposed(self, trainer: "LayeredTrainer") -> tuple[Array, Task, Task]:
+        return self.h.T, [], []
+
+    def back_into(
+        self, trainer: "LayeredTrainer", below: _Layer, p: int, part: Part, weights: Array
+    ) -> Task:
+        gradient = trainer.zeros(*weights.shape)
+        step = trainer.step(part, weights, gradient)
+        dz, rows, sums = (
+            {f"{name} {k}": row for k, row in enumerate(array)}
+            for name, array in (("dz", self.h.T), ("W", weights), ("d W", gradient if step else []))
+        )
+        program = _from_narrow(below.formula.quantities, below.is_padded, self.units, bool(step))
+        shape = Shape(
+            self.h.dtype, ("value",), (*below.gradients, *sums), ("real", *rows), by_row=tuple(dz)
+        )
+        return below.loop(below.panels[p], program, shape, **dz, **rows, **sums) + step
 
 
 class LayeredTrainer(CompiledTrainer):
@@ -159,8 +244,9 @@ class LayeredTrainer(CompiledTrainer):
         super().__init__(blueprint, plan := _plan(blueprint))
         sizes, dtype, self.lanes = blueprint.sizes, blueprint.dtype, lane_count(blueprint.dtype)
         self.layers: list[_Layer] = []
-        for i in range(len(blueprint.layers)):
-            self.layers.append(_Layer(self, i))
+        for i, units in enumerate(sizes[1:]):
+            is_narrow = 0 < i == len(sizes) - 2 and units <= min(_NARROW, self.lanes // 2)
+            self.layers.append((_NarrowLayer if is_narrow else _Layer)(self, i))
         deepest = max([sizes[0], *sizes[2:]])
         self.scratch = aligned_zeros((plan.threads, deepest * PANEL * self.lanes), dtype)
 
@@ -170,14 +256,8 @@ class LayeredTrainer(CompiledTrainer):
         else:
             (inputs,) = self.rows(1, sizes[0])
             fetching, self.transposed = fetch(plan, inputs, sizes[0]), inputs.T
-        start, last = [shuffle(plan), fetching], self.layers[-1]
-        if blueprint.loss:
-            targets, shares = self.rows(2, last.width)
-            last.arrays |= {"target": targets, "weight": shares, "loss": self.zeros(last.width)}
-            start.append(fetch_targets(plan, targets, shares, last.units))
-            loss = [tally(plan, last.arrays["loss"][: last.units])]
-        else:
-            loss = cross_entropy_calls(plan, last.h, last.units, self.zeros)
+        last = self.layers[-1]
+        fetching_targets, loss = last.loss_calls(self)
         sources = [inputs, *(layer.h for layer in self.layers)]
         forward = [
             layer.forward(h, blueprint.loss if layer is last else None)
@@ -194,7 +274,7 @@ class LayeredTrainer(CompiledTrainer):
             for layer in self.layers
             for call in self._parameter_steps(layer, np.s_[:], are_shared=True)
         ]
-        start += self.steps.preludes
+        start = [shuffle(plan), fetching, fetching_targets, *self.steps.preludes]
         plan.phases = [[start], *forward, [loss], *backward, [[*end, self.divergence_check()]]]
 
     def rows(self, count: int, width: int) -> Array:
@@ -206,28 +286,20 @@ class LayeredTrainer(CompiledTrainer):
 
     def _backward(self, i: int, p: int) -> Task:
         """All that panel p of layer i does once the layer above has its ∂loss/∂z."""
-        layer, calls = self.layers[i], []
+        layer = self.layers[i]
         panel = layer.panels[p]
-        h = layer.h[:, panel]
         if i + 1 < len(self.layers):
             above = self.layers[i + 1]
             weights = above.leaving[p][: above.units]
             part = Part(f"W{i + 1}", panel, weights[:, : layer.units - panel.start].T)
-            gradient, step = self._weight_calls(part, weights, above.h.T, h)
-            calls += gradient + product(h, above.h, weights, self.plan.count, above.units) + step
-            # The forward pass reads these weights the other way round.
-            for columns, incoming in zip(
-                above.panels, above.incoming if step else [], strict=False
-            ):
-                calls.append(transposition(incoming[panel], above.leaving[p][columns], BATCH))
-
-        if layer is not self.layers[-1] or not self.blueprint.loss:
-            calls += layer.chain_rule(panel)
+            calls = above.back_into(self, layer, p, part, weights)
+        else:
+            calls = [] if self.blueprint.loss else layer.chain_rule(panel)
         calls += self._parameter_steps(layer, panel, are_shared=False)
         if i == 0:
             weights = layer.incoming[p][: layer.inputs]
             part = layer.entering(0, panel, weights)
-            gradient, step = self._weight_calls(part, weights, self.transposed, h)
+            gradient, step = self.weight_calls(part, weights, self.transposed, layer.h[:, panel])
             calls += gradient + step
         return calls
 
@@ -239,7 +311,7 @@ class LayeredTrainer(CompiledTrainer):
                 calls += self.step_units(parameter, *rows, layer.units, panel)
         return calls
 
-    def _weight_calls(
+    def weight_calls(
         self, part: Part, weights: Array, left: Any, right: Array
     ) -> tuple[Task, Task]:
         """The calls for the gradient of a panel's weights, left @ right, and for their step."""

@@ -10,11 +10,9 @@ from refnet._support.arrays import Array
 from refnet.kernels.simd.assembly import Code
 from refnet.kernels.simd.cache import cached
 from refnet.kernels.simd.elementwise import Shape
-from refnet.kernels.simd.machine import DOUBLE, DType, lane_count, round_up
+from refnet.kernels.simd.machine import DOUBLE, DType, lane_count
 from refnet.kernels.trainers.binding import Extent, bind
 from refnet.kernels.trainers.plan import BLOCK, LOSS, Call, Plan
-from refnet.kernels.trainers.products import transposition
-from refnet.kernels.trainers.samples import fetch_targets
 from refnet.tracing.tracer import Program, symbol, trace
 
 
@@ -35,33 +33,19 @@ def _cross_entropy_passes() -> list[tuple[Program, tuple[str, ...]]]:
 
 
 def cross_entropy_calls(
-    plan: Plan, outputs: Array, classes: int, zeros: Callable[..., Array]
+    plan: Plan, z: Array, labels: Array, shares: Array, zeros: Callable[..., Array]
 ) -> list[Call]:
-    """On the transposed outputs, where a sum over the classes is a sum of vectors."""
-    dtype, lanes = outputs.dtype, lane_count(outputs.dtype)
-    logits = outputs[:, : round_up(classes, lanes)]
-    z, span = zeros(*logits.shape[::-1]), [0, len(outputs) // lanes]
-    names = "label", "weight", "largest", "total", "chosen", "inverse", "loss"
-    arrays = dict(zip(names, zeros(len(names), len(outputs)), strict=True))
-    arrays |= {"z": z, "class": np.arange(classes, dtype=dtype)}
-    calls = [
-        fetch_targets(plan, arrays["label"][:, None], arrays["weight"][:, None], 1, len(outputs))
-    ]
-    calls.append(transposition(z, logits, BLOCK))
+    """`z` is (classes, samples), so that a sum over the classes is a sum of vectors."""
+    dtype, (classes, samples), calls = z.dtype, z.shape, []
+    names = "largest", "total", "chosen", "inverse", "loss"
+    arrays = dict(zip(names, zeros(len(names), samples), strict=True))
+    arrays |= {"z": z, "label": labels, "weight": shares, "class": np.arange(classes, dtype=dtype)}
     for program, results in _cross_entropy_passes():
         sums = ("loss",) * ("loss" in results)
         shape = Shape(dtype, results[: len(results) - len(sums)], sums, ("class",), is_flat=True)
-        calls += bind(
-            program,
-            shape,
-            arrays,
-            Extent(classes if "z" in program.symbols else 1, span, per_column=("z", "class")),
-        )
-    return [
-        *calls,
-        transposition(logits, z, BLOCK),
-        tally(plan, arrays["loss"][:1]),
-    ]
+        columns, span = classes if "z" in program.symbols else 1, [0, samples // lane_count(dtype)]
+        calls += bind(program, shape, arrays, Extent(columns, span, per_column=("z", "class")))
+    return [*calls, tally(plan, arrays["loss"][:1])]
 
 
 def tally(plan: Plan, totals: Array, when: int = BLOCK) -> Call:

@@ -88,28 +88,29 @@ def _copy_inputs(dtype: DType, lanes: int, vectors: int) -> Code:
     return code
 
 
-def fetch_targets(plan: Plan, targets: Array, shares: Array, columns: int, rows: int = 0) -> Call:
-    """Also each entry's share of the batch's mean loss: 0 from the last sample up to `rows`."""
-    arguments = plan.now, targets, shares, targets.strides[0], columns, rows
+def fetch_targets(plan: Plan, targets: Array, shares: Array) -> Call:
+    """Also each entry's share of the batch's mean loss, which is 0 past the last sample."""
+    arguments = plan.now, targets, shares, *targets.shape, *targets.strides
     return Call(_copy_targets(targets.dtype), arguments)
 
 
 @cached
 def _copy_targets(dtype: DType) -> Code:
-    code, size = Code(6, dtype, lanes=1), dtype.itemsize
-    now, targets, shares, stride, columns, rows = code.arguments
+    code, size = Code(7, dtype, lanes=1), dtype.itemsize
+    now, targets, shares, rows, columns, row_stride, column_stride = code.arguments
     y, weights, order, start, count, batch_size = (
         code.read(now + 8 * i) for i in (TARGETS, WEIGHTS, ORDER, START, COUNT, BATCH_SIZE)
     )
     entries = code.repeated(code.emit("sitofp", batch_size * columns, scalar_type(dtype)), 1)
     share = code.constant(1) / entries
-    with code.loop(0, columns * size, size) as k:
+    with code.loop(0, columns) as k:
         with code.loop(0, count) as s:
-            row, place = code.read(order + (start + s) * 8) * size, s * stride + k
-            code.store(targets + place, code.load(y + row * columns + k))
+            row = code.read(order + (start + s) * 8) * size
+            place = s * row_stride + k * column_stride
+            code.store(targets + place, code.load(y + row * columns + k * size))
             code.store(shares + place, share * code.load(weights + row))
         with code.loop(count, rows) as s:
-            code.store(shares + s * stride + k, code.constant(0))
+            code.store(shares + s * row_stride + k * column_stride, code.constant(0))
     return code
 
 

@@ -1,5 +1,6 @@
 """The optimiser's step as calls of a plan: the three lines of `nn.descent`, traced."""
 
+import math
 from dataclasses import fields
 from typing import Any, NamedTuple
 
@@ -19,7 +20,8 @@ from refnet.tracing.tracer import Node, Program, Traced, Untraceable, symbol, tr
 
 # Settings are symbols, so that another learning rate needs no compiling.
 _SETTINGS = tuple(dict.fromkeys(field.name for kind in (Adam, Momentum) for field in fields(kind)))
-_FIXED = (*_SETTINGS, "zero", "t", "rate")
+_LOGARITHMS = tuple(f"ln {name}" for name in _SETTINGS)
+_FIXED = (*_SETTINGS, *_LOGARITHMS, "zero", "t", "rate")
 
 _programs: dict[Any, Program] = {}
 
@@ -45,9 +47,14 @@ def step_programs(net: Network, recipe: Recipe) -> tuple[tuple[str, Program], ..
     return tuple(programs)
 
 
-class _NonZero(Traced):
+class _Setting(Traced):
+    """One that is not 0. Its logarithm is at hand, so βᵗ costs each step only an exponential."""
+
     def __bool__(self) -> bool:
         return True
+
+    def __pow__(self, exponent: Any) -> Any:
+        return np.exp(exponent * symbol(f"ln {self.node.arguments[0]}"))
 
 
 def _traced_step(
@@ -55,7 +62,7 @@ def _traced_step(
 ) -> Program:
     optimizer = object.__new__(kind)
     vars(optimizer).update(
-        {s: _NonZero(Node("symbol", s)) if s in settings else 0 for s in _SETTINGS}
+        {s: _Setting(Node("symbol", s)) if s in settings else 0 for s in _SETTINGS}
     )
     value, gradient, first, second = (
         symbol(n, dtype) for n in ("value", "gradient", "first", "second")
@@ -89,7 +96,7 @@ class Steps:
 
     def __init__(self, plan: Plan, programs: dict[str, Program], dtype: DType) -> None:
         self.programs, self.dtype = programs, dtype
-        self.settings = np.zeros((len(_SETTINGS) + 1, 1))
+        self.settings = np.zeros((2 * len(_SETTINGS) + 1, 1))
         self.fixed = dict(zip(_FIXED, (*self.settings, plan.step, plan.rate), strict=True))
         self.preludes: list[Call] = []
         self.memories: list[Array] = []  # of the optimiser's running sums, its moments
@@ -119,7 +126,8 @@ class Steps:
         return [step]
 
     def restart(self, net: Network, recipe: Recipe, state: State | None) -> None:
-        self.settings[:-1, 0] = [getattr(recipe.optimizer, name, 0) for name in _SETTINGS]
+        settings = [getattr(recipe.optimizer, name, 0) for name in _SETTINGS]
+        self.settings[:-1, 0] = settings + [math.log(setting or 1) for setting in settings]
         origins = recipe.origins(net)
         for key, place, view in self.origins:
             view[...] = origins[key][place]

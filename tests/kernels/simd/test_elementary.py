@@ -48,6 +48,11 @@ def test_each_operation(name, dtype):
     assert_as_numpy(lambda x, y: ufunc(*(x, y)[: ufunc.nin]), dtype, x)
 
 
+def test_the_exponential_of_a_tiny_step_has_no_bias(dtype):
+    x = (np.arange(-8, 8) * np.finfo(dtype).eps / 64).astype(dtype)
+    assert (compiled(lambda x, y: np.exp(x), x, x) == 1).all()
+
+
 def test_nextafter_moves_the_right_way_by_a_rounding_or_two(dtype):
     x = X[~np.isnan(X)][:1008].astype(dtype)
     for toward in -np.inf, np.inf:
