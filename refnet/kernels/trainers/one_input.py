@@ -4,12 +4,14 @@ So few units cannot fill a vector, so here the samples lie along the vectors. Th
 The samples that a bell reaches are then one run, its *window*, and the rest are skipped.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
+from refnet._support.arrays import Array
 from refnet.kernels.formulas.layers import LayerFormula
 from refnet.kernels.formulas.simplifying import cut, retraced, simplified, worth_keeping
 from refnet.kernels.simd.compiler import Integers, Numbers, routine
@@ -18,9 +20,11 @@ from refnet.kernels.simd.machine import aligned_zeros, lane_count, round_up
 from refnet.kernels.trainers.base import Blueprint, CompiledTrainer
 from refnet.kernels.trainers.binding import Extent, bind
 from refnet.kernels.trainers.outputs import tally
-from refnet.kernels.trainers.plan import BATCH, BLOCK, COUNT, START, Call, Plan
+from refnet.kernels.trainers.plan import BATCH, COUNT, START, Call, Plan
+from refnet.kernels.trainers.series import Series
 from refnet.kernels.trainers.steps import Part
-from refnet.nn.descent import Samples
+from refnet.nn.descent import Recipe, Samples
+from refnet.nn.network import Network
 from refnet.tracing.tracer import Program, record, symbol
 
 _BLOCK = 1024
@@ -82,7 +86,8 @@ class OneInputTrainer(CompiledTrainer):
         keys = _WEIGHTS | {parameter.symbol: parameter.key for parameter in layer.trained}
         fixed = *_WEIGHTS, *layer.symbols
         names = (*fixed, *(f"d {name}" for name in keys))
-        arrays = dict(zip(names, self.zeros(len(names), width), strict=True))
+        parameters = self.zeros(len(names), width)
+        arrays = dict(zip(names, parameters, strict=True))
         self.padded += [(0, name, arrays[name]) for name in layer.symbols]
         steps = []
         for name, key in _WEIGHTS.items():
@@ -130,19 +135,43 @@ class OneInputTrainer(CompiledTrainer):
             tally(plan, arrays["loss"][:1]),
             *(bind(programs.backward, unit._replace(sums=sums), arrays, each) if sums else ()),
         ]
-        plan.phases = [[[*self.steps.preludes, *calls, *steps, self.divergence_check()]]]
+        self.series = Series(plan, [self.data, parameters, *self.steps.remembered()])
+        ends = self.divergence_check(), self.series.call
+        plan.phases = [[[*self.steps.preludes, *calls, *steps, *ends]]]
 
     def use_data(self, samples: Samples) -> None:
         """Work on these samples from now on. There must be as many as before."""
-        x, count = samples.x[:, 0], len(samples.x)
-        order = x.argsort() if (x[1:] < x[:-1]).any() else slice(None)
-        self.data[0, :count], self.data[1, :count] = x[order], samples.y[order, 0]
-        self.data[0, count:] = self.data[0, count - 1]
-        self.data[2, :count] = (1 if samples.weights is None else samples.weights[order, 0]) / count
+        _lay_out(samples, self.data)
 
-    def loss(self) -> float:
-        """The loss as things stand. Only `load` may follow, as this adds to the gradients."""
-        return float(self.plan.run(np.ones((1, 1)), None, stage=BLOCK)[0])
+    def train_each(
+        self,
+        runs: Sequence[tuple[Network, Samples, Samples]],
+        recipe: Recipe,
+        epochs: int,
+    ) -> tuple[Array, Array]:
+        """Train a copy of each network on its first samples, and test it on its second.
+
+        Returns the losses before each epoch and after the last, and the losses in the tests.
+        """
+        images = self.series.images(len(runs))
+        for image, (net, samples, _) in zip(images[1:], runs, strict=False):
+            self.load(net, recipe)
+            self.use_data(samples)
+            self.series.save(image)
+        no_step = np.zeros((1, 1))
+        losses = self.series.run(images, np.vstack([np.ones((epochs, 1)), no_step]))
+        for image, (_, _, test) in zip(images[1:], runs, strict=False):
+            _lay_out(test, image[: self.data.size].reshape(self.data.shape))
+        return losses, self.series.run(images, no_step)[:, 0]
+
+
+def _lay_out(samples: Samples, rows: Array) -> None:
+    """Rows of x, the targets and their shares of the loss, in the order of x."""
+    x, count = samples.x[:, 0], len(samples.x)
+    order = x.argsort() if (x[1:] < x[:-1]).any() else slice(None)
+    rows[0, :count], rows[1, :count] = x[order], samples.y[order, 0]
+    rows[0, count:] = rows[0, count - 1]
+    rows[2, :count] = (1 if samples.weights is None else samples.weights[order, 0]) / count
 
 
 @routine

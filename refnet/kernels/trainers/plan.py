@@ -28,8 +28,8 @@ from refnet.kernels.simd.primitives import (
     pointer_like,
 )
 
-# A call is made for every block, or only for the last block of a batch, or of an epoch.
-BLOCK, BATCH, EPOCH = range(3)
+# A call is made for every block, or only for the last block of a batch, an epoch or a run.
+BLOCK, BATCH, EPOCH, RUN = range(4)
 
 # `now` tells a call where the run is. Its first two entries are the span of the block's rows.
 ZERO, COUNT, START, BATCH_SIZE, SAMPLES, DONE, LOSS = range(7)
@@ -66,44 +66,44 @@ class Plan:
     def __init__(self, batch_size: int, block_size: int, weights: int, threads: int = 1) -> None:
         self.batch_size, self.block_size, self.threads = batch_size, block_size, threads
         self.samples, self.samples_per_call = batch_size, max(_WORK_PER_CALL // (weights + 100), 1)
-        self.data: dict[int, Array] = {}  # the arrays whose addresses `now` is to hold
+        self.data: dict[int, Array] = {}
         self.phases: list[list[Task]] = []
         self._now = np.zeros((threads, 2 * CACHE_LINE // 8), np.int64)
         self._clock = np.ones((threads, 2 * CACHE_LINE // 8))
         self.now, self.count, self.start = (Private(self._now[:, i:]) for i in (ZERO, COUNT, START))
         # The step's number, counted from 1, and the schedule's factor for it.
         self.step, self.rate = Private(self._clock), Private(self._clock[:, 1:])
+        self._counters = np.zeros(2, np.int64)  # of the tasks that are drawn, and finished
         self._tables: list[Array] = []
 
-    def run(
-        self, rates: Array, rng: np.random.Generator | None, steps: int = 0, stage: int = EPOCH
-    ) -> Array:
-        """Each epoch's summed losses, after `steps` earlier steps. No call past `stage` is made."""
-        for entry, array in self.data.items():
+    def point_at(self, data: dict[int, Array]) -> None:
+        """Put the addresses of some arrays into `now`, and keep the arrays alive."""
+        self.data = data
+        for entry, array in data.items():
             self._now[:, entry] = array.ctypes.data
-        self._now[:, SAMPLES], self._now[:, DRAW] = self.samples, 0
+
+    def run(
+        self, rates: Array, rng: np.random.Generator | None, steps: int = 0, runs: int = 1
+    ) -> Array:
+        """Each epoch's summed losses, in so many runs. Each counts on from `steps` earlier steps."""
+        self._now[:, SAMPLES], self._now[:, DRAW], self._now[:, DONE] = self.samples, 0, 0
         if rng:
             interface = rng.bit_generator.ctypes
             self._now[:, DRAW] = ctypes.cast(interface.next_uint32, ctypes.c_void_p).value or 0
             self._now[:, GENERATOR] = interface.state_address
-        losses, counters = np.zeros(len(rates)), np.zeros(2, np.int64)
-        shared = (
-            *(self._tasks, len(self._tasks), counters, _YIELD.value),
-            *(self.batch_size, self.block_size),
-            *(np.ascontiguousarray(rates, DOUBLE), rates.shape[1], steps, stage, losses),
-        )
+        rates, losses = np.ascontiguousarray(rates, DOUBLE), np.zeros(runs * len(rates))
+        run = rates.ctypes.data, *rates.shape, steps, losses.ctypes.data
 
         def work(thread: int) -> None:
-            own = self._calls[thread], self._now[thread], self._clock[thread]
-            self._drive(*words((*own, *shared, until), thread, []))  # without the interpreter lock
+            self._drive(*self._arguments[thread], *run, until)  # without the interpreter lock
 
-        self._now[:, DONE], total = 0, len(rates) * self.samples
+        total = len(losses) * self.samples
         with (
             rng.bit_generator.lock if rng else nullcontext(),
             ThreadPoolExecutor(self.threads) if self.threads > 1 else nullcontext() as pool,
         ):
             while (done := int(self._now[0, DONE])) < total:
-                until, counters[:] = min(done + self.samples_per_call, total), 0
+                until, self._counters[:] = min(done + self.samples_per_call, total), 0
                 list((pool.map if pool else map)(work, range(self.threads)))
         return losses
 
@@ -116,14 +116,17 @@ class Plan:
         for phase in phases:
             for i, task in enumerate(phase):
                 tasks.append((i == 0, stop, stop := stop + len(task)))
-        self._tasks = np.array(tasks, np.int64)
-        self._calls: list[Array] = []
+        self._tables.append(task_table := np.array(tasks, np.int64))
+        self._arguments = []
         for thread in range(self.threads):
-            table = np.zeros((len(calls), 2 + ARGUMENTS), np.int64)
+            self._tables.append(table := np.zeros((len(calls), 2 + ARGUMENTS), np.int64))
             for row, one in zip(table, calls, strict=True):
                 arguments = words(one.arguments, thread, self._tables)
                 row[: 2 + len(arguments)] = one.when, one.routine.address, *arguments
-            self._calls.append(table)
+            own = table, self.now, self.step
+            shared = task_table, len(tasks), self._counters, _YIELD.value
+            sizes = self.batch_size, self.block_size
+            self._arguments.append(words((*own, *shared, *sizes), thread, []))
 
 
 def words(arguments: Sequence[Any], thread: int, tables: list[Array]) -> list[int]:
@@ -158,13 +161,13 @@ def _drive(
     batch_size: int,
     block_size: int,
     rates: Numbers,
+    epochs: int,
     batches: int,
     steps: int,
-    last_stage: int,
     losses: int,
     until: int,
 ) -> None:
-    """Go on, a block at a time, until at least so many samples of the run are done.
+    """Go on, a block at a time, until at least so many samples are done.
 
     Every thread counts through all tasks, and does those whose number it has drawn.
     """
@@ -173,14 +176,17 @@ def _drive(
     number, awaited, drawn = 0, 0, fetch_and_add(tickets, 1)
     epoch, start = now[DONE] // samples, now[DONE] % samples
     batch = start // batch_size
+    step = epoch % epochs * batches + batch
     while now[DONE] < until:
-        step, end = epoch * batches + batch, min((batch + 1) * batch_size, samples)
+        end = min((batch + 1) * batch_size, samples)
         clock[0], clock[1] = steps + step + 1, rates[step]
         now[LOSS], now[BATCH_SIZE] = losses + 8 * epoch, end - batch * batch_size
         now[START], now[COUNT] = start, min(block_size, end - start)
         now[DONE] += now[COUNT]
         start += now[COUNT]
         stage = BLOCK if start < end else BATCH if end < samples else EPOCH
+        if stage == EPOCH and step + 1 == epochs * batches:
+            stage = RUN
         for task in range(task_count):
             if tasks[3 * task]:  # a phase begins, once all before it have ended
                 awaited = number
@@ -190,13 +196,13 @@ def _drive(
                 for i in range(tasks[3 * task + 1], tasks[3 * task + 2]):
                     address = calls + 8 * (2 + ARGUMENTS) * i
                     row = pointer_like(now, address)  # when, the routine, its arguments
-                    if row[0] <= min(stage, last_stage):
+                    if row[0] <= stage:
                         call(row[1], address + 16)
                 fetch_and_add(finished, 1)
                 drawn = fetch_and_add(tickets, 1)
             number += 1
-        if stage == EPOCH:
+        if stage >= BATCH:
+            batch, step = batch + 1, 0 if stage == RUN else step + 1
+        if stage >= EPOCH:
             epoch, batch, start = epoch + 1, 0, 0
-        elif stage == BATCH:
-            batch += 1
     flush_subnormals(mode)

@@ -32,7 +32,7 @@ def point_at(plan: Plan, samples: Samples) -> None:
     x, y, weights = samples
     weights = np.ones(len(x), x.dtype) if weights is None else weights
     plan.samples, order = len(x), np.arange(len(x), dtype=np.int64)
-    plan.data = {INPUTS: x, TARGETS: y, WEIGHTS: weights, ORDER: order}
+    plan.point_at({INPUTS: x, TARGETS: y, WEIGHTS: weights, ORDER: order})
 
 
 def shuffle(plan: Plan) -> Call:

@@ -10,7 +10,7 @@ from refnet._support.arrays import Array
 from refnet.activations import Parameter
 from refnet.kernels.formulas.rules import check_rule
 from refnet.kernels.simd.elementwise import Shape
-from refnet.kernels.simd.machine import DType, aligned_zeros, lane_count
+from refnet.kernels.simd.machine import DType, aligned_zeros, lane_count, round_up
 from refnet.kernels.trainers.binding import Extent, bind
 from refnet.kernels.trainers.plan import BATCH, Call, Plan, Private
 from refnet.nn.descent import Recipe, stepping_value, updater
@@ -124,6 +124,11 @@ class Steps:
         *prelude, step = bind(program, shape, arrays, extent, BATCH, self._hoisted)
         self.preludes += prelude
         return [step]
+
+    def remembered(self) -> list[Array]:
+        """What the steps carry from one to the next. Each array is of whole registers."""
+        alarms = self.alarms[: round_up(len(self.memories), lane_count(self.dtype))]
+        return [*self.memories, alarms]
 
     def restart(self, net: Network, recipe: Recipe, state: State | None) -> None:
         settings = [getattr(recipe.optimizer, name, 0) for name in _SETTINGS]

@@ -6,12 +6,12 @@ errors of two bells can be compared target by target.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
@@ -27,6 +27,9 @@ from refnet.nn.optimizers import Adam
 from refnet.reproduce.protocols import Protocol
 from refnet.study.executors import run_tasks
 from refnet.training import DivergenceError, pick_trainer, predict, train
+
+if TYPE_CHECKING:
+    from refnet.kernels.trainers.one_input import OneInputTrainer
 
 ARCHITECTURES = ("fixed-theta", "trained-theta", "qbnn")
 UNITS = 10
@@ -97,16 +100,17 @@ def initial_network(
     else:
         frozen = ["theta0"] if architecture == "fixed-theta" else []
         net = mlp([1, UNITS, 1], bell, frozen=frozen, seed=0, dtype=dtype)
-    _reset(net, problem, protocol)
-    return net
+    return _started(net, problem, protocol)
 
 
-def _reset(net: Network, problem: Problem, protocol: Protocol) -> None:
+def _started(like: Network, problem: Problem, protocol: Protocol) -> Network:
+    """A copy of a network, with the initial values for this problem."""
+    net = like.copy()
     for name, draw in problem.draws.items():
         net.params[name][...] = protocol.weight_sd * draw
     if "b0" in net.frozen:  # the QBNN
         net.params["W0"][...], net.params["b0"][...] = 1, -problem.nodes
-    net.params["theta0"][...] = protocol.theta
+    return net
 
 
 def train_and_score(net: Network, problem: Problem, protocol: Protocol, backend: str) -> Score:
@@ -162,7 +166,8 @@ def score_models(
     progress: str | None = None,
 ) -> Array:
     """Every model's Score, as an array over (architecture, bell, problem, field)."""
-    groups = [problems[i : i + _TASK_SIZE] for i in range(0, len(problems), _TASK_SIZE)]
+    size = math.ceil(len(problems) / math.ceil(len(problems) / _TASK_SIZE))  # even, for the cores
+    groups = [problems[i : i + size] for i in range(0, len(problems), size)]
     work = partial(_score_group, protocol, backend)
     scores = run_tasks(work, product(ARCHITECTURES, bells, groups), executor, progress=progress)
     return np.concatenate(scores).reshape(len(ARCHITECTURES), len(bells), len(problems), -1)
@@ -172,29 +177,25 @@ def _score_group(
     protocol: Protocol, backend: str, task: tuple[str, str | Activation, Sequence[Problem]]
 ) -> list[Score]:
     architecture, bell, problems = task
-    net = initial_network(problems[0], protocol, architecture, bell)
+    first = initial_network(problems[0], protocol, architecture, bell)
+    nets = [_started(first, problem, protocol) for problem in problems]
+    runs = [
+        (net, Samples(p.x, p.y), Samples(p.test_x, p.test_y))
+        for net, p in zip(nets, problems, strict=True)
+    ]
     recipe = Recipe(mse, Adam(LEARNING_RATE), POINTS, protocol.theta_update == "direct")
-    trainer, backend = pick_trainer(net, Samples(problems[0].x, problems[0].y), recipe, backend)
-    if backend == "numba":
-        return list(_scores_from_one_trainer(trainer, net, recipe, problems, protocol))
-    nets = [initial_network(problem, protocol, architecture, bell) for problem in problems]
-    return [train_and_score(n, p, protocol, "numpy") for n, p in zip(nets, problems, strict=True)]
-
-
-def _scores_from_one_trainer(
-    trainer: Any, net: Network, recipe: Recipe, problems: Sequence[Problem], protocol: Protocol
-) -> Iterator[Score]:
-    """As `train_and_score` for each problem. Setting a kernel up costs as much as running it."""
-    rates = np.ones((EPOCHS, 1))
-    for problem in problems:
-        _reset(net, problem, protocol)
-        trainer.load(net, recipe)
-        trainer.use_data(Samples(problem.x, problem.y))
-        finished = len(trainer.run(rates, None))
-        if finished < EPOCHS:
-            yield Score(math.nan, math.nan, finished + 1)
-            continue
-        train_mse = trainer.loss()
-        trainer.use_data(Samples(problem.test_x, problem.test_y))
-        yield _score(train_mse, trainer.loss())
+    trainer, backend = pick_trainer(first, runs[0][1], recipe, backend)
+    if backend == "numpy":
+        pairs = zip(nets, problems, strict=True)
+        return [train_and_score(net, problem, protocol, backend) for net, problem in pairs]
+    # The same, in one call: a call of `train` for each would cost as much as the training.
+    losses, test_losses = cast("OneInputTrainer", trainer).train_each(runs, recipe, EPOCHS)
     trainer.close()
+    return list(map(_score_from_losses, losses, test_losses.tolist()))
+
+
+def _score_from_losses(losses: Array, test_mse: float) -> Score:
+    is_finite = np.isfinite(losses[:EPOCHS])
+    if is_finite.all():
+        return _score(float(losses[EPOCHS]), test_mse)
+    return Score(math.nan, math.nan, int(is_finite.argmin()) + 1)
