@@ -29,7 +29,8 @@ class Unit(NamedTuple):
 
 
 def _relu(u: Any, is_single: bool) -> Unit:
-    return Unit(np.maximum(1 - abs(u), 0), np.where(abs(u) < 1, -np.sign(u), 0), 1.0)
+    is_on_a_side = (abs(u) < 1) & (u != 0)
+    return Unit(np.maximum(1 - abs(u), 0), -np.where(is_on_a_side, np.copysign(1, u), 0), 1.0)
 
 
 def _tanh(u: Any, is_single: bool) -> Unit:
