@@ -1,5 +1,6 @@
 """The work in JAX: jitted, `lax.scan` over the steps, units on the first axis, buffers donated."""
 
+import os
 from functools import partial
 
 import jax
@@ -10,8 +11,11 @@ import optax
 from refnet._support.threads import available_cores
 from refnet.activations.parameter import FLOOR
 from scripts.benchmarks.formulas import bell_with_q, fixed_bell
+from scripts.benchmarks.jax_avx2 import hold_products_to_avx2
 
 jax.config.update("jax_num_cpu_devices", available_cores())
+if "--xla_cpu_max_isa=AVX2" in os.environ.get("XLA_FLAGS", ""):
+    hold_products_to_avx2()
 
 _ACTIVATIONS = {
     "relu": jax.nn.relu,
