@@ -1,7 +1,7 @@
 """Training and predicting with compiled code. What has no kernel raises `Untraceable`.
 
 `plan` is the loop over epochs and batches. `layered` and `one_input` fill it with the calls of
-`products`, `outputs` and `steps`, and with the programs of `refnet.kernels.formulas`.
+`layer`, `products`, `outputs` and `steps`, and with the programs of `refnet.kernels.formulas`.
 """
 
 from functools import partial

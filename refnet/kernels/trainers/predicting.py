@@ -10,7 +10,7 @@ from refnet.kernels.formulas.layers import fill_row, layer_formula
 from refnet.kernels.simd.elementwise import Shape
 from refnet.kernels.simd.machine import aligned_zeros, lane_count, round_up, row_length
 from refnet.kernels.trainers.binding import Extent, bind
-from refnet.kernels.trainers.layered import with_bias
+from refnet.kernels.trainers.layer import with_bias
 from refnet.kernels.trainers.plan import Call, make_now
 from refnet.nn.network import Network
 
