@@ -20,7 +20,9 @@ _COMPARISONS = {
 }
 _DIRECT = {"logical_and": "and_", "logical_or": "or_", "logical_xor": "xor", "logical_not": "not_"}
 _INTRINSICS = ("sqrt", "copysign", "floor", "ceil", "rint", "trunc")
-_AS_USUAL, _TO_NEAREST = 4, 8  # how AVX-512 is told to round
+# What an instruction of AVX-512 takes before and after its mask: 8 rounds to the nearest whole
+# number, and 4 rounds the result as usual.
+_SETTINGS = {"mask.reduce": ([8], [4]), "mask.scalef": ([], [4])}
 
 
 def written(
@@ -139,12 +141,14 @@ class _Writer:
         code, lanes = self.code, lane_count(self.precision)
         full = f"llvm.x86.avx512.{name}.{'ps' if self.precision.itemsize == 4 else 'pd'}.512"
         every_lane = Value(code, ir.IntType(lanes)(-1))
-        rounding = [Value(code, ir.IntType(32)(_AS_USUAL))] * name.startswith("mask")
-        nearest = [Value(code, ir.IntType(32)(_TO_NEAREST))] * (name == "mask.reduce")
+        before, after = (
+            [Value(code, ir.IntType(32)(setting)) for setting in settings]
+            for settings in _SETTINGS.get(name, ([], []))
+        )
         results = []
         for start in range(0, self.lanes, lanes):
             own = [(start + i) % self.lanes for i in range(lanes)]  # a short vector is repeated
             parts = [code.shuffle(vector, vector, own) for vector in vectors]
-            results.append(code.call(full, *parts, *nearest, parts[0], every_lane, *rounding))
+            results.append(code.call(full, *parts, *before, parts[0], every_lane, *after))
         whole = code.joined(results)
         return code.shuffle(whole, whole, range(self.lanes))

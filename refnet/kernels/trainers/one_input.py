@@ -151,6 +151,7 @@ class OneInputTrainer(CompiledTrainer):
     ) -> tuple[Array, Array]:
         """Train a copy of each network on its first samples, and test it on its second.
 
+        The networks may differ in their values, and the samples in all but their number.
         Returns the losses before each epoch and after the last, and the losses in the tests.
         """
         images = self.series.images(len(runs))

@@ -85,7 +85,7 @@ class Plan:
     def run(
         self, rates: Array, rng: np.random.Generator | None, steps: int = 0, runs: int = 1
     ) -> Array:
-        """Each epoch's summed losses, in so many runs. Each counts on from `steps` earlier steps."""
+        """Each epoch's summed losses in so many runs, which count on from `steps` steps."""
         self._now[:, SAMPLES], self._now[:, DRAW], self._now[:, DONE] = self.samples, 0, 0
         if rng:
             interface = rng.bit_generator.ctypes

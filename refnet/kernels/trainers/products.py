@@ -38,8 +38,8 @@ def product(
     count = [rows] if isinstance(rows, int) else rows
     if isinstance(left, Sparse):
         routine = _sparse_rows(right.dtype, right.shape[1] // lanes)
-        matrices = out, whole.strides[-2], *left, left.values.shape[1], right, right.strides[0]
-        return [Call(routine, (*matrices, count, int(adds)))]
+        sparse = out, whole.strides[-2], *left, left.values.shape[1], right, right.strides[0]
+        return [Call(routine, (*sparse, count, int(adds)))]
     parts: list[tuple[int, list[int] | Private]]
     if isinstance(depth, int):
         step = -(-depth // -(-depth // _DEPTH))

@@ -99,9 +99,8 @@ class Steps:
         self.settings = np.zeros((2 * len(_SETTINGS) + 1, 1))
         self.fixed = dict(zip(_FIXED, (*self.settings, plan.step, plan.rate), strict=True))
         self.preludes: list[Call] = []
-        self.memories: list[Array] = []  # of the optimiser's running sums, its moments
-        self.moments: tuple[list[Part], list[Part]] = [], []  # the first and the second
-        self.origins: list[Part] = []
+        self.memories: list[Array] = []  # a step's moments, and the origin that it decays to
+        self.held: dict[str, list[Part]] = {"first": [], "second": [], "origin": []}
         self.alarms = np.zeros(1024, dtype)  # NaN once a step leaves the finite numbers
         self._hoisted: dict[Any, Array] = {}
 
@@ -112,14 +111,13 @@ class Steps:
         stores = ("value", "gradient", "first", "second")[: len(program.results) - 1]
         shape = Shape(self.dtype, stores, ("alarm",), _FIXED, doubles=_FIXED, is_flat=True)
         arrays = self.fixed | {"alarm": self.alarms[len(self.memories) % len(self.alarms) :]}
-        self.memories.append(memory := aligned_zeros((len(stores) - 2, value.size), self.dtype))
-        for parts, moment in zip(self.moments, memory, strict=False):
-            view = np.ndarray(part.view.shape, self.dtype, moment, strides=part.view.strides)
-            parts.append(part._replace(view=view))
-        arrays |= dict(zip(stores, (value, gradient, *memory), strict=True))
-        if "origin" in program.symbols:
-            arrays["origin"] = origin = aligned_zeros(value.shape, self.dtype)
-            self.origins.append(part._replace(view=origin[: len(part.view)]))
+        arrays |= {"value": value, "gradient": gradient}
+        names = [name for name in self.held if name in stores or name in program.symbols]
+        self.memories.append(memory := aligned_zeros((len(names), value.size), self.dtype))
+        for name, row in zip(names, memory, strict=True):
+            view = np.ndarray(part.view.shape, self.dtype, row, strides=part.view.strides)
+            self.held[name].append(part._replace(view=view))
+            arrays[name] = row
         extent = Extent(1, [0, value.size // lane_count(self.dtype)])
         *prelude, step = bind(program, shape, arrays, extent, BATCH, self._hoisted)
         self.preludes += prelude
@@ -133,21 +131,19 @@ class Steps:
     def restart(self, net: Network, recipe: Recipe, state: State | None) -> None:
         settings = [getattr(recipe.optimizer, name, 0) for name in _SETTINGS]
         self.settings[:-1, 0] = settings + [math.log(setting or 1) for setting in settings]
-        origins = recipe.origins(net)
-        for key, place, view in self.origins:
-            view[...] = origins[key][place]
         for array in self.alarms, *self.memories:
             array.fill(0)
-        if state:
-            for parts, arrays in zip(self.moments, (state.first, state.second), strict=True):
-                for key, place, view in parts:
-                    view[...] = arrays[key][place]
+        given = {"origin": recipe.origins(net)}
+        given |= {"first": state.first, "second": state.second} if state else {}
+        for name, arrays in given.items():
+            for key, place, view in self.held[name]:
+                view[...] = arrays[key][place]
 
     def state(self, net: Network, steps: int) -> State:
         """The optimiser's state, as the NumPy loop would hold it."""
         state = State(steps, {}, {})
-        for parts, arrays in zip(self.moments, (state.first, state.second), strict=True):
-            for key, place, view in parts:
+        for name, arrays in ("first", state.first), ("second", state.second):
+            for key, place, view in self.held[name]:
                 if key not in arrays:
                     arrays[key] = np.empty_like(net.params[key])
                 arrays[key][place] = view

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import refnet
 from refnet import activation
 from refnet.kernels import trainers
-from refnet.kernels.trainers import layered, plan
+from refnet.kernels.trainers import base, layered, plan
 from refnet.nn.descent import Recipe, Samples
 from refnet.nn.losses import LOSSES, mse
 
@@ -264,3 +264,42 @@ class Tilted(refnet.Activation):
 def test_shared_parameters_and_vectors(sizes, frozen):
     net, x, y = problem(sizes, Tilted(), frozen=frozen, output=Tilted() if sizes[3:] else "linear")
     assert_agrees(net, x, y, optimizer=ADAMW)
+
+
+@pytest.mark.parametrize("outputs", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize(("hidden", "frozen"), [(7, []), (150, []), (150, ["W1"]), (32, ["b1"])])
+def test_few_outputs_with_a_short_last_batch(outputs, hidden, frozen, dtype):
+    for loss in ["mse", "cross-entropy"][:outputs]:
+        net, x, y = problem((3, hidden, outputs), "b-tanh", loss, frozen=frozen, dtype=dtype)
+        weights = np.arange(len(x)) % 3
+        assert_agrees(net, x, y, loss=loss, batch_size=149, sample_weight=weights)
+
+
+@pytest.mark.parametrize("outputs", [1, 2, 9])
+def test_the_padding_of_the_output_layer_reaches_nothing(outputs):
+    net, x, y = problem((2, 5, outputs), "tanh", samples=21, output=Sinc())
+    net.params["b1"][...] = 0  # so that a sample that only pads a register is at Sinc's NaN
+    assert_agrees(net, x, y, optimizer=refnet.Momentum(1e-3), batch_size=19)
+
+
+@pytest.mark.parametrize("work_per_call", [1, 10**9])
+@pytest.mark.parametrize("samples", [37, 1100])
+def test_a_series_of_runs_equals_a_call_of_train_for_each(monkeypatch, work_per_call, samples):
+    monkeypatch.setattr(plan, "_WORK_PER_CALL", work_per_call)
+    monkeypatch.setattr(base, "_idle", {})
+    runs, rng = [], np.random.default_rng(0)
+    for theta in 0.5, 1.0, 0.7, 2.0:
+        net = refnet.mlp([1, 6, 1], activation("b-gelu", theta=theta), seed=rng)
+        x, y, test_x, test_y = rng.normal(size=(4, samples, 1))
+        runs.append((net, Samples(x, y), Samples(test_x, test_y)))
+    runs[1][0].params["W1"][...] = 1e300  # its NaN must not reach the runs after it
+
+    recipe = Recipe(mse, ADAMW, samples)
+    trainer = trainers.trainer(*runs[0][:2], recipe)
+    losses, test_losses = trainer.train_each(runs, recipe, epochs=5)
+    assert not np.isfinite(losses[1]).any()
+    for i in 0, 2, 3:
+        net, (x, y, _), test = runs[i]
+        history = refnet.train(net, x, y, optimizer=ADAMW, epochs=5, backend="numpy")
+        expected = [*history.loss, mse(net(x), y)[0], mse(net(test.x), test.y)[0]]
+        np.testing.assert_allclose([*losses[i], test_losses[i]], expected, rtol=1e-11)
