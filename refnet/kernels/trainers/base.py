@@ -33,7 +33,7 @@ class Blueprint(NamedTuple):
 
 # Making a plan takes longer than a small run, so the latest are kept for the next.
 _idle: dict[tuple[type, Blueprint], list["CompiledTrainer"]] = {}
-_MOST_IDLE, _MOST_IDLE_BYTES = 32, 2**25
+_MOST_IDLE, _MOST_IDLE_BYTES = 128, 2**25
 
 
 class CompiledTrainer(ABC):
@@ -53,6 +53,8 @@ class CompiledTrainer(ABC):
         """An idle trainer for the blueprint, or else a new one. The caller holds the lock."""
         if idle := _idle.get((cls, blueprint)):
             return idle.pop()
+        while len(_idle) > _MOST_IDLE or _idle_bytes() > _MOST_IDLE_BYTES:
+            del _idle[next(iter(_idle))]
         trainer: CompiledTrainer = cls(blueprint)  # type: ignore[call-arg]
         trainer.plan.assemble()
         return trainer
@@ -62,11 +64,10 @@ class CompiledTrainer(ABC):
         state = self.steps.state(self.net, self.steps_done)
         del self.net
         self.plan.data.clear()
-        with COMPILER_LOCK:
-            key = type(self), self.blueprint
-            _idle[key] = [*_idle.pop(key, ()), self]
-            while len(_idle) > _MOST_IDLE or _idle_bytes() > _MOST_IDLE_BYTES:
-                del _idle[next(iter(_idle))]
+        if self.bytes <= _MOST_IDLE_BYTES:
+            with COMPILER_LOCK:
+                key = type(self), self.blueprint
+                _idle[key] = [*_idle.pop(key, ()), self]
         return state
 
     @abstractmethod
