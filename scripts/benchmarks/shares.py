@@ -28,14 +28,14 @@ BELLS = "b-relu", "b-mish"
 
 
 def _kind(call, phase, layers):
-    """Phase 0 gathers a block, each layer's forward pass follows, and then the loss."""
+    """Phases 0 and 1 gather a block, each layer's forward pass follows, and then the loss."""
     if call.when != BLOCK:
         return "optimiser"
-    if phase in (layers, layers + 1):
+    if phase in (layers + 1, layers + 2):
         return "output layer"
     if call.routine.name == "_loop_code":
         return "activations"
-    return "products" if phase else "finding rows"
+    return "products" if phase > 1 else "finding rows"
 
 
 def _least_seconds(run):

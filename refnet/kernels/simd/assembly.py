@@ -197,7 +197,11 @@ class Code:
 
     @contextmanager
     def loop(
-        self, start: Value | int, stop: Value, step: int = 1, values: list[Value] | None = None
+        self,
+        start: Value | int,
+        stop: Value,
+        step: Value | int = 1,
+        values: list[Value] | None = None,
     ) -> Iterator[Value]:
         """The block runs for each index in a range, and may replace entries of `values`."""
         values, first = [] if values is None else values, self.integer(start)

@@ -71,8 +71,9 @@ class LayeredTrainer(CompiledTrainer):
             for layer in self.layers
             for call in self._parameter_steps(layer, np.s_[:], are_shared=True)
         ]
-        start = [shuffle(plan), fetching, fetching_targets, *self.steps.preludes]
-        plan.phases = [[start], *forward, [loss], *backward, [[*end, self.divergence_check()]]]
+        start = [shuffle(plan), fetching_targets, *self.steps.preludes]
+        end.append(self.divergence_check())
+        plan.phases = [[start], fetching, *forward, [loss], *backward, [end]]
 
     def rows(self, count: int, width: int) -> Array:
         height = round_up(self.plan.block_size, self.lanes)

@@ -37,7 +37,8 @@ ZERO, COUNT, START, BATCH_SIZE, SAMPLES, DONE, LOSS = range(7)
 INPUTS, TARGETS, WEIGHTS, ORDER, DRAW, GENERATOR = range(7, 13)
 
 # Python sees Ctrl-C only between calls of the loop, so each gets about this many samples × weights.
-_WORK_PER_CALL = 200_000_000
+_WORK_PER_CALL = 2_000_000_000
+_WORK_PER_SAMPLE = 1000  # besides the weights'
 
 _library = ctypes.CDLL("kernel32" if os.name == "nt" else None)
 _YIELD = ctypes.cast(
@@ -65,7 +66,8 @@ Task = list[Call]
 class Plan:
     def __init__(self, batch_size: int, block_size: int, weights: int, threads: int = 1) -> None:
         self.batch_size, self.block_size, self.threads = batch_size, block_size, threads
-        self.samples, self.samples_per_call = batch_size, max(_WORK_PER_CALL // (weights + 100), 1)
+        self.samples = batch_size
+        self.samples_per_call = max(_WORK_PER_CALL // (weights + _WORK_PER_SAMPLE), 1)
         self.data: dict[int, Array] = {}
         self.phases: list[list[Task]] = []
         self._now = np.zeros((threads, 2 * CACHE_LINE // 8), np.int64)

@@ -1,11 +1,11 @@
 """Bringing a block of shuffled samples together, dense or without its zeros."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from refnet._support.arrays import Array
-from refnet.kernels.simd.assembly import Code, scalar_type
+from refnet.kernels.simd.assembly import Code, Routine, scalar_type
 from refnet.kernels.simd.cache import cached
 from refnet.kernels.simd.compiler import Integers, Numbers, routine
 from refnet.kernels.simd.machine import DOUBLE, DType, lane_count
@@ -23,6 +23,7 @@ from refnet.kernels.trainers.plan import (
     WEIGHTS,
     Call,
     Plan,
+    Task,
 )
 from refnet.nn.descent import Samples
 
@@ -63,20 +64,25 @@ def _shuffle(now: Integers) -> None:
         mask >>= 1
 
 
-def fetch(plan: Plan, block: Array, inputs: int) -> Call:
+def _shared(plan: Plan, copying: Routine, *arguments: Any) -> list[Task]:
+    """A task for each thread, as the rows come from slow memory. Task t takes every so many."""
+    return [[Call(copying, (plan.now, t, plan.threads, *arguments))] for t in range(plan.threads)]
+
+
+def fetch(plan: Plan, block: Array, inputs: int) -> list[Task]:
     lanes = min(lane_count(block.dtype), 1 << (inputs.bit_length() - 1))
-    arguments = plan.now, block, block.strides[0], inputs * block.itemsize
-    return Call(_copy_inputs(block.dtype, lanes, min(-(-inputs // lanes), 5)), arguments)
+    copying = _copy_inputs(block.dtype, lanes, min(-(-inputs // lanes), 5))
+    return _shared(plan, copying, block, block.strides[0], inputs * block.itemsize)
 
 
 @cached
 def _copy_inputs(dtype: DType, lanes: int, vectors: int) -> Code:
     """Rows of up to four vectors, or else in a loop. The last overlaps, to end with the row."""
-    code = Code(4, dtype, lanes)
-    now, block, stride, length = code.arguments
+    code = Code(6, dtype, lanes)
+    now, first, every, block, stride, length = code.arguments
     x, order, start, count = (code.read(now + 8 * i) for i in (INPUTS, ORDER, START, COUNT))
     step = lanes * dtype.itemsize
-    with code.loop(0, count) as s:
+    with code.loop(first, count, every) as s:
         source, row = x + code.read(order + (start + s) * 8) * length, block + s * stride
         if vectors > 4:
             with code.loop(0, length - step, step) as k:
@@ -132,17 +138,19 @@ def _capacity(columns: int) -> int:
     return (columns + 1) | 1
 
 
-def fetch_sparse(plan: Plan, inputs: int, dtype: DType) -> tuple[Sparse, Call, Sparse, Call]:
-    """A block's inputs and the call that fills them, then the same for their transpose."""
+def fetch_sparse(plan: Plan, inputs: int, dtype: DType) -> tuple[Sparse, list[Task], Sparse, Call]:
+    """A block's inputs and the tasks that fill them, then their transpose and its call."""
     rows, columns = _empty(plan.block_size, inputs, dtype), _empty(inputs, plan.block_size, dtype)
-    shared = plan.now, inputs, *rows, rows.values.shape[1]
-    transpose = Call(_transpose(dtype), (*shared, *columns, columns.values.shape[1]))
-    return rows, Call(_compress(dtype), shared), columns, transpose
+    shared = inputs, *rows, rows.values.shape[1]
+    transpose = Call(_transpose(dtype), (plan.now, *shared, *columns, columns.values.shape[1]))
+    return rows, _shared(plan, _compress(dtype), *shared), columns, transpose
 
 
 @routine
 def _compress(
     now: Integers,
+    first: int,
+    every: int,
     inputs: int,
     counts: Integers,
     columns: Integers,
@@ -150,7 +158,7 @@ def _compress(
     capacity: int,
 ) -> None:
     x, rows = pointer_like(values, now[INPUTS]), pointer_like(now, now[ORDER] + 8 * now[START])
-    for s in range(now[COUNT]):
+    for s in range(first, now[COUNT], every):
         start, place = rows[s] * inputs, s * capacity
         for column in range(inputs):
             # Always written and only sometimes kept: a branch here could not be predicted.
