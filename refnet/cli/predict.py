@@ -108,14 +108,18 @@ def _answers(
     model: Model, rows: Dataset, level: float | None, backend: str
 ) -> Iterator[tuple[str, str, Array]]:
     """Each column's name, format and cells: numbers, or the label and the probabilities."""
-    ends = () if level is None else model.interval(rows, level, backend)
-    outputs = model.outputs(rows, backend)
+    if level is not None:
+        arrays = [
+            a.reshape(len(rows), -1) for a in model.predict_with_interval(rows, level, backend)
+        ]
+    else:
+        arrays = [model.outputs(rows, backend)]
     if model.classes is None:
         for k, name in enumerate(model.targets):
-            yield f"predicted {name}", "%r", outputs[:, k]
-            for side, end in zip(("low", "high"), ends, strict=False):
-                yield f"{side} {name}", "%r", end.reshape(outputs.shape)[:, k]
+            for kind, array in zip(("predicted", "low", "high"), arrays, strict=False):
+                yield f"{kind} {name}", "%r", array[:, k]
         return
+    (outputs,) = arrays
     labels = np.array([_as_csv([_inert(label)]) for label in model.classes], object)
     yield f"predicted {model.target}", "%s", labels[outputs.argmax(axis=1)]
     for label, column in zip(model.classes, softmax(outputs).T, strict=True):

@@ -145,6 +145,18 @@ class Model:
         >>> low.round(), high.round()
         (array([2.]), array([4.]))
         """
+        return self.predict_with_interval(x, level, backend)[1:]
+
+    def predict_with_interval(
+        self, x: TableLike | Dataset, level: float = 0.9, backend: str = "numpy"
+    ) -> tuple[Array, Array, Array]:
+        """(predicted, low, high): `predict` and `interval` from one pass through the network.
+
+        >>> import refnet
+        >>> x = np.random.default_rng(0).normal(size=(2, 200))
+        >>> np.round(refnet.fit(x[0], 3 * x[0] + 0.5 * x[1]).predict_with_interval([1.0], 0.95)).T
+        array([[3., 2., 4.]])
+        """
         if self.classes is not None:
             raise ValueError("a classifier has no intervals; use probabilities")
         if not isinstance(level, Real) or not 0 < level < 1:
@@ -172,7 +184,7 @@ class Model:
             low, high = (predicted + side * halves * self.unit(predicted) for side in (-1, 1))
         if self.link:
             low, high = self.link.with_sign(low), self.link.with_sign(high)
-        return self._as_predicted(low), self._as_predicted(high)
+        return self._as_predicted(predicted), self._as_predicted(low), self._as_predicted(high)
 
     def outside(self, x: TableLike | Dataset) -> Array:
         """For each row, whether it is beyond the training data, where a prediction means little.
