@@ -9,6 +9,7 @@ on different threads. Each writes arrays of its own, so no digit depends on who 
 
 import ctypes
 import os
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
@@ -36,9 +37,9 @@ ZERO, COUNT, START, BATCH_SIZE, SAMPLES, DONE, LOSS = range(7)
 # The rest are addresses: of the data, of the order of its rows, and of a bit generator's parts.
 INPUTS, TARGETS, WEIGHTS, ORDER, DRAW, GENERATOR = range(7, 13)
 
-# Python sees Ctrl-C only between calls of the loop, so each gets about this many samples × weights.
-_WORK_PER_CALL = 2_000_000_000
-_WORK_PER_SAMPLE = 1000  # besides the weights'
+# Python sees Ctrl-C only between calls of the loop. The first gets about so many samples × weights,
+# and they double until one takes so many seconds, as waking the threads for each has its cost.
+_WORK_PER_CALL, _LONG_ENOUGH = 200_000_000, 0.02
 
 _library = ctypes.CDLL("kernel32" if os.name == "nt" else None)
 _YIELD = ctypes.cast(
@@ -66,8 +67,7 @@ Task = list[Call]
 class Plan:
     def __init__(self, batch_size: int, block_size: int, weights: int, threads: int = 1) -> None:
         self.batch_size, self.block_size, self.threads = batch_size, block_size, threads
-        self.samples = batch_size
-        self.samples_per_call = max(_WORK_PER_CALL // (weights + _WORK_PER_SAMPLE), 1)
+        self.samples, self.samples_per_call = batch_size, max(_WORK_PER_CALL // (weights + 100), 1)
         self.data: dict[int, Array] = {}
         self.phases: list[list[Task]] = []
         self._now = np.zeros((threads, 2 * CACHE_LINE // 8), np.int64)
@@ -99,14 +99,17 @@ class Plan:
         def work(thread: int) -> None:
             self._drive(*self._arguments[thread], *run, until)  # without the interpreter lock
 
-        total = len(losses) * self.samples
+        total, stride = len(losses) * self.samples, self.samples_per_call
         with (
             rng.bit_generator.lock if rng else nullcontext(),
             ThreadPoolExecutor(self.threads) if self.threads > 1 else nullcontext() as pool,
         ):
             while (done := int(self._now[0, DONE])) < total:
-                until, self._counters[:] = min(done + self.samples_per_call, total), 0
+                until, self._counters[:] = min(done + stride, total), 0
+                started = time.perf_counter()
                 list((pool.map if pool else map)(work, range(self.threads)))
+                if time.perf_counter() - started < _LONG_ENOUGH:
+                    stride *= 2
         return losses
 
     def assemble(self) -> None:
