@@ -73,7 +73,7 @@ def _rows_together(program: Program, shape: Shape, precision: DType) -> int:
     """While one row waits for a result another has work to do, as far as the registers go."""
     steps, has_many_sums = len(program.steps), len(shape.sums) >= 2
     if REGISTERS == 32:
-        rows = 4 if 20 < steps < 150 and not has_many_sums else 2
+        rows = 4 if steps > 20 and not has_many_sums else 2
     else:
         rows = 1 if steps >= 25 and has_many_sums else 2
     return max(rows * shape.dtype.itemsize // precision.itemsize, 1)

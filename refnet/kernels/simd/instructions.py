@@ -85,10 +85,12 @@ class _Writer:
             case "only_if":
                 lanes = code.emit("bitcast", known[arguments[0]], ir.IntType(self.lanes))
                 results = [self.constant(0)] * (len(arguments) - 1)
+                divisions, self.divisions = self.divisions, 0
                 with code.branch(
                     code.emit("icmp_unsigned", "!=", lanes, lanes.raw.type(0)), results
                 ):
                     results[:] = self.values(arguments[1:], dict(known))
+                self.divisions = divisions
                 return results
             case "item":
                 return known[arguments[0]][self._whole_number(arguments[1])]
@@ -109,8 +111,8 @@ class _Writer:
         return self.code.emit("bitcast", self.code.emit(instruction, *bits), x.raw.type)
 
     # With AVX-512 a division or a root takes as long as 20 to 60 products, on a unit of its own.
-    # That unit gets one division. The rest start from an estimate of 14 bits, which each step of
-    # Newton's method doubles.
+    # That unit gets one division from each branch. The rest start from an estimate of 14 bits,
+    # which each step of Newton's method doubles.
 
     def _divide(self, x: Value, y: Value) -> Value:
         self.divisions += 1
