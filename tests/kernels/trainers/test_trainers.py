@@ -155,6 +155,7 @@ def test_sparse_inputs(batch_size, dtype):
 @pytest.mark.parametrize("zeros", [0, 0.9])
 def test_the_number_of_threads_changes_no_digit(monkeypatch, zeros):
     monkeypatch.setattr(layered, "_WORK_PER_THREAD", 1)
+    monkeypatch.setattr(plan, "_LONG_ENOUGH", 0)  # so that short calls stay short
     results = []
     for threads in (1, 3):
         monkeypatch.setattr(plan, "_WORK_PER_CALL", 10**9 if threads == 1 else 1)
@@ -282,10 +283,11 @@ def test_the_padding_of_the_output_layer_reaches_nothing(outputs):
     assert_agrees(net, x, y, optimizer=refnet.Momentum(1e-3), batch_size=19)
 
 
-@pytest.mark.parametrize("work_per_call", [1, 10**9])
+@pytest.mark.parametrize(("work", "seconds"), [(1, 0), (1, np.inf), (10**9, 0)])
 @pytest.mark.parametrize("samples", [37, 1100])
-def test_a_series_of_runs_equals_a_call_of_train_for_each(monkeypatch, work_per_call, samples):
-    monkeypatch.setattr(plan, "_WORK_PER_CALL", work_per_call)
+def test_a_series_of_runs_equals_a_call_of_train_for_each(monkeypatch, work, seconds, samples):
+    monkeypatch.setattr(plan, "_WORK_PER_CALL", work)
+    monkeypatch.setattr(plan, "_LONG_ENOUGH", seconds)
     monkeypatch.setattr(base, "_idle", {})
     runs, rng = [], np.random.default_rng(0)
     for theta in 0.5, 1.0, 0.7, 2.0:
