@@ -108,18 +108,17 @@ def _answers(
     model: Model, rows: Dataset, level: float | None, backend: str
 ) -> Iterator[tuple[str, str, Array]]:
     """Each column's name, format and cells: numbers, or the label and the probabilities."""
-    if level is not None:
-        arrays = [
-            a.reshape(len(rows), -1) for a in model.predict_with_interval(rows, level, backend)
-        ]
+    if level is None:
+        outputs, ends = model.outputs(rows, backend), []
     else:
-        arrays = [model.outputs(rows, backend)]
+        answers = model.predict_with_interval(rows, level, backend)
+        outputs, *ends = (answer.reshape(-1, len(model.targets)) for answer in answers)
     if model.classes is None:
         for k, name in enumerate(model.targets):
-            for kind, array in zip(("predicted", "low", "high"), arrays, strict=False):
-                yield f"{kind} {name}", "%r", array[:, k]
+            yield f"predicted {name}", "%r", outputs[:, k]
+            for side, end in zip(("low", "high"), ends, strict=False):
+                yield f"{side} {name}", "%r", end[:, k]
         return
-    (outputs,) = arrays
     labels = np.array([_as_csv([_inert(label)]) for label in model.classes], object)
     yield f"predicted {model.target}", "%s", labels[outputs.argmax(axis=1)]
     for label, column in zip(model.classes, softmax(outputs).T, strict=True):

@@ -31,7 +31,8 @@ class Blueprint(NamedTuple):
     is_sparse: bool
 
 
-# Making a plan takes longer than a small run, so the latest are kept for the next.
+# Making a plan takes longer than a small run, so the latest are kept for the next. The oldest go
+# only when a new one is made, so the limits do not count the plans that were in use then.
 _idle: dict[tuple[type, Blueprint], list["CompiledTrainer"]] = {}
 _MOST_IDLE, _MOST_IDLE_BYTES = 128, 2**25
 

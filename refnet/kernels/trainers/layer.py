@@ -19,10 +19,7 @@ from refnet._support.arrays import Array
 from refnet.kernels.formulas.layers import Trained
 from refnet.kernels.formulas.simplifying import retraced
 from refnet.kernels.simd.elementwise import Shape
-from refnet.kernels.simd.machine import (
-    aligned_zeros,
-    round_up,
-)
+from refnet.kernels.simd.machine import aligned_zeros, round_up
 from refnet.kernels.trainers.binding import Extent, bind
 from refnet.kernels.trainers.outputs import cross_entropy_calls, tally
 from refnet.kernels.trainers.plan import BATCH, BLOCK, Call, Task

@@ -64,15 +64,15 @@ def _shuffle(now: Integers) -> None:
         mask >>= 1
 
 
-def _shared(plan: Plan, copying: Routine, *arguments: Any) -> list[Task]:
-    """A task for each thread, as the rows come from slow memory. Task t takes every so many."""
+def _for_each_thread(plan: Plan, copying: Routine, *arguments: Any) -> list[Task]:
+    """The rows come from slow memory, so of n threads each copies every n-th."""
     return [[Call(copying, (plan.now, t, plan.threads, *arguments))] for t in range(plan.threads)]
 
 
 def fetch(plan: Plan, block: Array, inputs: int) -> list[Task]:
     lanes = min(lane_count(block.dtype), 1 << (inputs.bit_length() - 1))
     copying = _copy_inputs(block.dtype, lanes, min(-(-inputs // lanes), 5))
-    return _shared(plan, copying, block, block.strides[0], inputs * block.itemsize)
+    return _for_each_thread(plan, copying, block, block.strides[0], inputs * block.itemsize)
 
 
 @cached
@@ -143,7 +143,7 @@ def fetch_sparse(plan: Plan, inputs: int, dtype: DType) -> tuple[Sparse, list[Ta
     rows, columns = _empty(plan.block_size, inputs, dtype), _empty(inputs, plan.block_size, dtype)
     shared = inputs, *rows, rows.values.shape[1]
     transpose = Call(_transpose(dtype), (plan.now, *shared, *columns, columns.values.shape[1]))
-    return rows, _shared(plan, _compress(dtype), *shared), columns, transpose
+    return rows, _for_each_thread(plan, _compress(dtype), *shared), columns, transpose
 
 
 @routine
